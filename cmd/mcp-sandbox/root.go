@@ -1,0 +1,28 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "mcp-sandbox",
+		Short:         "Run MCP servers where they cannot reach your files, secrets or local network",
+		Example:       "  mcp-sandbox scan\n  mcp-sandbox sandbox-all",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	addGroup(root, "Configs")
+	addGroup(root, "Sandboxes")
+	addGroup(root, "Access")
+	addGroup(root, "Setup",
+		newVersion(),
+	)
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}

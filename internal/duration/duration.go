@@ -1,0 +1,64 @@
+// Package duration reads and writes lengths of time as users type them: 90 (seconds), 15m or 2h.
+// It imports nothing of the project.
+package duration
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// longest keeps sums of durations far from overflowing.
+const longest = 10 * 365 * 24 * time.Hour
+
+// Value is a positive duration for flags and TOML files. The zero value means "not set".
+type Value time.Duration
+
+// Parse reads a positive duration.
+func Parse(s string) (time.Duration, error) {
+	text := s
+	if _, err := strconv.ParseFloat(s, 64); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 || d > longest {
+		return 0, fmt.Errorf("%q is not a duration such as 90 (seconds), 15m or 2h", s)
+	}
+	return d, nil
+}
+
+// Format writes d without zero units: 2h, not 2h0m0s.
+func Format(d time.Duration) string {
+	s := d.String()
+	if strings.HasSuffix(s, "m0s") {
+		s = strings.TrimSuffix(s, "0s")
+	}
+	if strings.HasSuffix(s, "h0m") {
+		s = strings.TrimSuffix(s, "0m")
+	}
+	return s
+}
+
+// Set implements pflag.Value.
+func (v *Value) Set(s string) error {
+	d, err := Parse(s)
+	*v = Value(d)
+	return err
+}
+
+func (v Value) String() string {
+	if v == 0 {
+		return ""
+	}
+	return Format(time.Duration(v))
+}
+
+// Type implements pflag.Value.
+func (Value) Type() string { return "duration" }
+
+// MarshalText implements encoding.TextMarshaler.
+func (v Value) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (v *Value) UnmarshalText(text []byte) error { return v.Set(string(text)) }

@@ -1,0 +1,38 @@
+// Package hint attaches the user's next step to an error. It imports nothing of the project.
+package hint
+
+import (
+	"errors"
+	"fmt"
+)
+
+type hinted struct {
+	error
+	next string
+}
+
+func (h hinted) Unwrap() error { return h.error }
+
+// With returns err with a next step, or nil if err is nil.
+func With(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	return hinted{err, fmt.Sprintf(format, args...)}
+}
+
+// Of returns the outermost next step attached to err, or "".
+func Of(err error) string {
+	if h, ok := errors.AsType[hinted](err); ok {
+		return h.next
+	}
+	return ""
+}
+
+// Text returns the cause and the next step on one line, for tables, JSON and notifications.
+func Text(err error) string {
+	if next := Of(err); next != "" {
+		return fmt.Sprintf("%v (hint: %s)", err, next)
+	}
+	return err.Error()
+}

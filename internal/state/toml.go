@@ -1,0 +1,65 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/hint"
+)
+
+// ReadTOML decodes a stored file into v, which must have a "format" key. It refuses a format above newest,
+// and unknown keys, so that a typing slip never widens a sandbox. A missing file gives fs.ErrNotExist.
+func ReadTOML(path string, newest int, v any) error {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	data, err := io.ReadAll(transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	var head struct {
+		Format int `toml:"format"`
+	}
+	if toml.Unmarshal(data, &head) == nil && head.Format > newest {
+		return hint.With(fmt.Errorf("%s: format %d is newer than this program", path, head.Format), "upgrade mcp-sandbox")
+	}
+	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(v); err != nil {
+		return hint.With(locate(path, err), "correct that file")
+	}
+	return nil
+}
+
+func locate(path string, err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		first := unknown.Errors[0]
+		line, _ := first.Position()
+		return fmt.Errorf("%s:%d: unknown key %s", path, line, strings.Join(first.Key(), "."))
+	}
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		return fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(bad.Error(), "toml: "))
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// WriteTOML stores v atomically, unless the file already says the same.
+func WriteTOML(path string, v any) error {
+	data, err := toml.Marshal(v)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return atomicfile.Write(path, data)
+}
