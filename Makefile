@@ -1,0 +1,63 @@
+# No target needs root.
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX  ?= $(HOME)/.local
+GOOS    ?= $(shell go env GOOS)
+EXE     := $(if $(filter windows,$(GOOS)),.exe)
+LDFLAGS := -s -w -X main.version=$(VERSION)
+GUESTS  := bridge/guest/embedded/bin
+
+# The tray needs cgo on macOS, and on Linux with TRAY_TAGS=gtk. On Windows it must open no console.
+TRAY_TAGS    ?=
+TRAY_CGO     := $(if $(filter gtk,$(TRAY_TAGS))$(filter darwin-darwin,$(GOOS)-$(shell go env GOHOSTOS)),1,0)
+TRAY_LDFLAGS := $(LDFLAGS) $(if $(EXE),-H=windowsgui)
+PROGRAMS     := mcp-sandbox$(EXE) $(if $(wildcard cmd/mcp-sandbox-tray),mcp-sandbox-tray$(EXE))
+
+# The race detector needs a C compiler. gotestsum lists each skipped test with its reason.
+RACE     ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+PACKAGES ?= ./...
+GOTEST   := go run gotest.tools/gotestsum@v1.13.0 --format pkgname --format-hide-empty-pkg --
+BENCH    ?= .
+
+.PHONY: build guests install sandbox-all test lint demo bench clean
+
+build: $(if $(filter linux,$(GOOS)),,guests)
+	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
+ifneq ($(wildcard cmd/mcp-sandbox-tray),)
+	GOOS=$(GOOS) CGO_ENABLED=$(TRAY_CGO) go build -tags '$(TRAY_TAGS)' -ldflags '$(TRAY_LDFLAGS)' -o bin/ ./cmd/mcp-sandbox-tray
+endif
+
+# On Linux the CLI is its own guest. Elsewhere it carries one for each kind of Linux container.
+guests:
+	for arch in amd64 arm64; do \
+		GOOS=linux GOARCH=$$arch CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' \
+			-o $(GUESTS)/guest-$$arch ./cmd/mcp-sandbox-guest || exit; \
+	done
+
+# A rename replaces a program that is running, and never shows a client half of one.
+install: build
+	mkdir -p "$(PREFIX)/bin"
+	for name in $(PROGRAMS); do \
+		install -m 755 bin/$$name "$(PREFIX)/bin/.$$name.new" && \
+		mv -f "$(PREFIX)/bin/.$$name.new" "$(PREFIX)/bin/$$name" || exit; \
+	done
+
+sandbox-all: install
+	"$(PREFIX)/bin/mcp-sandbox$(EXE)" sandbox-all $(ARGS)
+
+test:
+	$(if $(RACE),,@echo "missing: a C compiler, so the race detector is off"; test "$$CI" != true)
+	$(GOTEST) $(RACE) -count=1 -timeout 20m $(PACKAGES)
+
+lint:
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	golangci-lint run ./...
+
+demo: build
+	bash e2e/demo.sh
+
+bench:
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -timeout 30m $(PACKAGES)
+
+clean:
+	rm -rf bin $(GUESTS)/guest-*
