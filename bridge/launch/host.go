@@ -1,0 +1,58 @@
+package launch
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var pythonName = regexp.MustCompile(`^(python[\d.]*|py)$`)
+
+// Interpreter returns "node", "python" or "shell" if s runs through one of them, and otherwise "".
+func (s Shape) Interpreter() string {
+	switch name := ProgramName(s.Program); {
+	case s.Kind == NPM, name == "node", name == "nodejs":
+		return "node"
+	case pythonName.MatchString(name):
+		return "python"
+	case slices.Contains([]string{"sh", "bash", "dash", "zsh"}, name):
+		return "shell"
+	}
+	return ""
+}
+
+func parseHost(argv []string, goos string) (Shape, error) {
+	s := Shape{Kind: Host, Program: argv[0], Args: argv[1:]}
+	switch s.Interpreter() {
+	case "node":
+		s.findScript([]string{"-e", "--eval", "-p", "--print"}, []string{"-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file", "-C", "--conditions"})
+		return s, nil
+	case "python":
+		s.findScript([]string{"-c", "-m"}, []string{"-X", "-W"})
+	case "shell":
+		s.findScript([]string{"-c", "-lc", "-ec", "-ic"}, []string{"-o"})
+	}
+	if goos != "linux" {
+		return Shape{}, fmt.Errorf("%s is a program on this machine, and sandboxes run Linux", ProgramName(s.Program))
+	}
+	return s, nil
+}
+
+// findScript splits an interpreter's arguments at its script. After an option in inline there is no script;
+// an option in valued takes the next argument.
+func (s *Shape) findScript(inline, valued []string) {
+	for i := 0; i < len(s.Args); i++ {
+		switch arg := s.Args[i]; {
+		case slices.Contains(inline, arg):
+			end := min(i+2, len(s.Args))
+			s.Options, s.Args = s.Args[:end], s.Args[end:]
+			return
+		case slices.Contains(valued, arg):
+			i++
+		case !strings.HasPrefix(arg, "-"):
+			s.Options, s.Script, s.Args = s.Args[:i], arg, s.Args[i+1:]
+			return
+		}
+	}
+}

@@ -1,0 +1,192 @@
+// Package launch reads command lines: the flags of `mcp-sandbox run`, and the shape of the command that they
+// wrap. It touches no file, and imports only bridge/address and internal packages.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/internal/duration"
+)
+
+// The backends. Auto is a request to choose, and is never recorded for a server.
+const (
+	Auto      = "auto"
+	Container = "container"
+	Native    = "native"
+)
+
+// CheckBackend refuses a name that is no backend.
+func CheckBackend(name string) error {
+	if !slices.Contains([]string{"", Auto, Container, Native}, name) {
+		return fmt.Errorf("backend %q is not auto, container or native", name)
+	}
+	return nil
+}
+
+// Run is a `mcp-sandbox run` command line. Zero values are flags that were not given.
+type Run struct {
+	Name, Client, State     string
+	Backend, Image, Runtime string
+	Env                     []string // KEY or KEY=VALUE
+	Mounts                  []string // PATH or PATH:ro
+	Net                     address.Mode
+	Allow                   []string // HOST or HOST:PORT
+	TTL, Idle, CallTimeout  duration.Value
+	Trace                   string
+	Command                 []string // what follows "--"
+}
+
+// Bind declares run's flags.
+func (r *Run) Bind(f *pflag.FlagSet) {
+	f.StringVar(&r.Name, "name", "", "use the policy and the private home of this `name`")
+	f.StringVar(&r.Client, "client", "", "`id` of the client that launches the server, for ps and logs")
+	f.StringVar(&r.State, "state", "", "state `folder`, for an entry that sets HOME")
+	f.StringVar(&r.Backend, "backend", "", "`backend`: auto, container or native")
+	f.StringVar(&r.Image, "image", "", "container `image`")
+	f.StringVar(&r.Runtime, "runtime", "", "the engine's `runtime`, such as runsc")
+	f.StringArrayVar(&r.Env, "env", nil, "pass a variable, as `KEY[=VALUE]` (repeatable)")
+	f.StringArrayVar(&r.Mounts, "mount", nil, "share a file or folder, as `PATH[:ro]` (repeatable)")
+	f.Var(&r.Net, "net", "network: none, allowlist or public")
+	f.StringArrayVar(&r.Allow, "allow", nil, "grant a host, as `HOST[:PORT]` (repeatable)")
+	f.Var(&r.TTL, "ttl", "end each sandbox after this long (default 8h)")
+	f.Var(&r.Idle, "idle", "end a sandbox after this long without a request (default 30m)")
+	f.Var(&r.CallTimeout, "call-timeout", "fail a tool call that is silent for this long")
+	f.StringVar(&r.Trace, "trace", "", "append every message to this `file`")
+}
+
+// ErrNotRun is ParseRun's answer to the arguments of another command.
+var ErrNotRun = errors.New("not a run command")
+
+// ParseRun reads the arguments of an entry that launches mcp-sandbox.
+func ParseRun(args []string) (Run, error) {
+	var r Run
+	if len(args) == 0 || args[0] != "run" {
+		return r, ErrNotRun
+	}
+	f := pflag.NewFlagSet("run", pflag.ContinueOnError)
+	f.SetOutput(io.Discard)
+	r.Bind(f)
+	if err := f.Parse(args[1:]); err != nil {
+		return r, err
+	}
+	if f.ArgsLenAtDash() != 0 {
+		return r, errNoCommand
+	}
+	r.Command = f.Args()
+	return r, r.Validate()
+}
+
+var errNoCommand = errors.New(`the server's command must follow "--"`)
+
+// Validate refuses flags that cannot be right whatever the policy says.
+func (r *Run) Validate() error {
+	if len(r.Command) == 0 || r.Command[0] == "" {
+		return errNoCommand
+	}
+	if r.Name != "" {
+		if err := CheckName(r.Name); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(r.EnvKeys(), "") {
+		return errors.New("--env needs KEY or KEY=VALUE")
+	}
+	if _, err := r.Hosts(); err != nil {
+		return fmt.Errorf("--allow: %w", err)
+	}
+	if r.Net == address.None && len(r.Allow) > 0 {
+		return errors.New("--allow has no effect with --net none")
+	}
+	if r.Backend == Native && r.Image+r.Runtime != "" {
+		return errors.New("--image and --runtime need --backend container")
+	}
+	return CheckBackend(r.Backend)
+}
+
+// Args returns the arguments that ParseRun reads back as r.
+func (r *Run) Args() []string {
+	args := []string{"run"}
+	add := func(flag string, values ...string) {
+		for _, v := range values {
+			if v != "" {
+				args = append(args, "--"+flag, v)
+			}
+		}
+	}
+	add("name", r.Name)
+	add("client", r.Client)
+	add("state", r.State)
+	add("backend", r.Backend)
+	add("image", r.Image)
+	add("runtime", r.Runtime)
+	add("env", r.Env...)
+	add("mount", r.Mounts...)
+	add("net", r.Net.String())
+	add("allow", r.Allow...)
+	add("ttl", r.TTL.String())
+	add("idle", r.Idle.String())
+	add("call-timeout", r.CallTimeout.String())
+	add("trace", r.Trace)
+	return append(append(args, "--"), r.Command...)
+}
+
+// EnvKeys returns the names of the server's variables.
+func (r *Run) EnvKeys() []string {
+	keys := make([]string, len(r.Env))
+	for i, e := range r.Env {
+		keys[i], _, _ = strings.Cut(e, "=")
+	}
+	return keys
+}
+
+// Hosts returns the hosts given with --allow.
+func (r *Run) Hosts() ([]address.Host, error) {
+	hosts := make([]address.Host, len(r.Allow))
+	for i, s := range r.Allow {
+		if err := hosts[i].UnmarshalText([]byte(s)); err != nil {
+			return nil, err
+		}
+	}
+	return hosts, nil
+}
+
+// SplitMount reads PATH, PATH:ro or PATH:rw.
+func SplitMount(s string) (path string, readOnly bool) {
+	if path, ok := strings.CutSuffix(s, ":ro"); ok {
+		return path, true
+	}
+	return strings.TrimSuffix(s, ":rw"), false
+}
+
+const longestName = 64
+
+var (
+	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+	deviceName   = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
+)
+
+// CheckName refuses a name that cannot be a file's name on every system.
+func CheckName(name string) error {
+	if name == "" || len(name) > longestName || unsafeInName.MatchString(name) || strings.ContainsAny(name[:1], ".-") {
+		return fmt.Errorf("name %q must be up to %d letters, digits, dots, dashes or underscores, and start with no dot or dash", name, longestName)
+	}
+	return nil
+}
+
+// SafeName turns an entry's name into one that CheckName accepts, with room left for a suffix.
+func SafeName(name string) string {
+	name = strings.TrimLeft(unsafeInName.ReplaceAllString(name, "-"), ".-")
+	name = strings.TrimRight(name[:min(len(name), longestName-16)], ".-")
+	if name == "" || deviceName.MatchString(name) {
+		return strings.TrimSuffix("server-"+name, "-")
+	}
+	return name
+}

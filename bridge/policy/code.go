@@ -1,0 +1,84 @@
+package policy
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Code shows the server its own code, read-only: the file, and the package or project around it. It returns
+// the file's resolved path.
+func (v *View) Code(name, file string) (string, error) {
+	file = resolve(file)
+	info, err := os.Stat(file)
+	if err != nil {
+		return "", err
+	}
+	if v.allowedAbove(file) {
+		return file, nil
+	}
+	if err := v.refuseCode(file, info); err != nil {
+		return "", Refusal{"--path", file + ":ro", err}.Err(name)
+	}
+	root := file
+	if dir := packageRoot(file, v.rules.home); dir != "" {
+		if info, err := os.Stat(dir); err == nil && v.refuseCode(dir, info) == nil && !v.rules.shallowAppData(dir) {
+			root = dir
+		}
+	}
+	// Code in a folder that the entry names stays writable only if it is all of that folder.
+	v.share(root, root, true)
+	if !slices.ContainsFunc(v.mounts, func(m Mount) bool { return m.Source == file && !m.ReadOnly }) {
+		v.share(file, file, true)
+	}
+	return file, nil
+}
+
+func (v *View) allowedAbove(path string) bool {
+	return slices.ContainsFunc(v.policy.Shares, func(s Share) bool {
+		return !s.Inferred && within(path, resolve(s.Path)) && !samePath(resolve(s.Path), v.rules.home)
+	})
+}
+
+// refuseCode is laxer than refuse, because programs are installed in system folders and dot-folders.
+func (v *View) refuseCode(path string, info os.FileInfo) error {
+	if err := v.rules.forbid(path); err != nil {
+		return err
+	}
+	if err := v.rules.secret(path); err != nil {
+		return err
+	}
+	installed := withinAny(path, []string{"/usr", "/bin", "/sbin", "/opt", "/nix/store", "/snap", "/home/linuxbrew"})
+	switch {
+	case !info.IsDir() && !info.Mode().IsRegular():
+		return errors.New("it is a socket or a device")
+	case !installed && !within(path, v.rules.home) && system(path, info.Mode()):
+		return errors.New("it belongs to the system")
+	case !installed && v.policy.Project != "" && !within(path, resolve(v.policy.Project)):
+		return errors.New("a project's entry gets only paths in that project")
+	}
+	return nil
+}
+
+// shallowAppData reports whether dir is a whole dot-folder, or the like, rather than one program's folder in it.
+func (r *Rules) shallowAppData(dir string) bool {
+	return r.appData(dir) && (samePath(filepath.Dir(dir), r.home) || samePath(filepath.Dir(dir), filepath.Join(r.home, ".local")))
+}
+
+// packageRoot returns the folder that a program needs around file: the outermost node_modules that holds it, or
+// the nearest folder with a manifest. It is "" for a lone file, whose neighbours may be anything.
+func packageRoot(file, home string) string {
+	var root string
+	for dir := file; filepath.Dir(dir) != dir && !within(home, dir); dir = filepath.Dir(dir) {
+		if filepath.Base(dir) == "node_modules" {
+			root = dir
+		}
+		for _, manifest := range []string{"package.json", "node_modules", "pyproject.toml", "requirements.txt", "pyvenv.cfg"} {
+			if _, err := os.Stat(filepath.Join(dir, manifest)); err == nil && root == "" {
+				root = dir
+			}
+		}
+	}
+	return root
+}

@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"maps"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/launch"
+)
+
+// Entry is a server as its client launches it. At migration, its strings have the client's variables expanded
+// where their value is certain, and left as ${...} where only the launch will tell.
+type Entry struct {
+	Shape       launch.Shape
+	Env         map[string]string // the server's variables; the value is "" where it is not known
+	Dir         string            // the working directory, if it is known
+	NamesDir    bool              // the entry itself sets Dir
+	Project     string            // the project, for an entry in a project's config
+	Config      string            // the config file
+	CallTimeout time.Duration     // the entry's own timeout for tool calls
+}
+
+// pathless reports whether a variable's value must not be searched for grants.
+func pathless(key string) bool {
+	return slices.Contains([]string{"PATH", "HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SHELL", "TMPDIR", "TEMP", "TMP", "DOCKER_HOST", "NO_PROXY"}, strings.ToUpper(key))
+}
+
+// values returns the arguments and the variables' values that may name paths or hosts.
+func (e Entry) values() []string {
+	values := slices.Concat(e.Shape.Options, e.Shape.Args)
+	for _, key := range slices.Sorted(maps.Keys(e.Env)) {
+		if !pathless(key) {
+			values = append(values, e.Env[key])
+		}
+	}
+	return values
+}
+
+var (
+	optionPrefix = regexp.MustCompile(`^--?[\w.-]+=`)
+	fileScheme   = regexp.MustCompile(`^(file://|file:|sqlite[\w+]*:///?|duckdb:///?)`)
+)
+
+// spelling is a part of a value that may be a path. Start and End are its place in the value.
+type spelling struct {
+	Text       string
+	Start, End int
+}
+
+// spellings finds the paths that value may hold: itself, an option's value, a file URL, or a list.
+func spellings(value string) []spelling {
+	start := len(optionPrefix.FindString(value))
+	if scheme := fileScheme.FindString(value[start:]); scheme != "" {
+		start += len(scheme)
+		raw, _, _ := strings.Cut(value[start:], "?")
+		text, err := url.PathUnescape(raw)
+		if err != nil {
+			return nil
+		}
+		// sqlite:///tmp/x.db is written for both a relative and an absolute path.
+		if absolute(text, "/", "/") == "" && strings.HasSuffix(scheme, "///") && !strings.HasPrefix(text, "${") {
+			text, start, raw = "/"+text, start-1, "/"+raw
+		}
+		return []spelling{{text, start, start + len(raw)}}
+	}
+	found := []spelling{{value[start:], start, len(value)}}
+	for _, separator := range []string{",", string(filepath.ListSeparator)} {
+		items := strings.Split(value[start:], separator)
+		if len(items) < 2 || slices.ContainsFunc(items, func(s string) bool { return absolute(strings.TrimSpace(s), "/", "/") == "" }) {
+			continue
+		}
+		at := start
+		for _, item := range items {
+			text := strings.TrimSpace(item)
+			from := at + strings.Index(item, text)
+			found = append(found, spelling{text, from, from + len(text)})
+			at += len(item) + 1
+		}
+	}
+	return found
+}
+
+var (
+	urlInText = regexp.MustCompile(`([A-Za-z][\w+.-]*)://(?:[^/?#\s"']*@)?([^/?#\s"'@;]+)`)
+	hostPort  = regexp.MustCompile(`^(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}$`)
+)
+
+// hosts returns the hosts in the entry's URLs, HOST:PORT values, and pairs of variables such as PGHOST and PGPORT.
+func (e Entry) hosts() []address.Host {
+	var hosts []address.Host
+	add := func(s string, port uint16) {
+		if h, err := address.Parse(s); err == nil && !strings.HasPrefix(h.Name, "*") {
+			if h.Port == 0 {
+				h.Port = port
+			}
+			if h.Port != 0 {
+				hosts = appendNew(hosts, h)
+			}
+		}
+	}
+	for _, value := range e.values() {
+		for _, m := range urlInText.FindAllStringSubmatch(value, -1) {
+			scheme, _, _ := strings.Cut(strings.ToLower(m[1]), "+")
+			for host := range strings.SplitSeq(m[2], ",") {
+				add(host, usualPort(scheme))
+			}
+		}
+		if bare := optionPrefix.ReplaceAllString(value, ""); hostPort.MatchString(bare) {
+			add(bare, 0)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(e.Env)) {
+		prefix, ok := strings.CutSuffix(key, "HOST")
+		if !ok || prefix == "" || pathless(key) {
+			continue
+		}
+		if port := e.Env[prefix+"PORT"]; port != "" {
+			add(e.Env[key]+":"+port, 0)
+		} else {
+			add(e.Env[key], usualPort(strings.ToLower(strings.Trim(prefix, "_"))))
+		}
+	}
+	return hosts
+}
+
+func usualPort(service string) uint16 {
+	return map[string]uint16{
+		"http": 80, "ws": 80, "https": 443, "wss": 443, "pg": 5432, "postgres": 5432, "postgresql": 5432,
+		"mysql": 3306, "mariadb": 3306, "redis": 6379, "rediss": 6379, "mongodb": 27017, "mongo": 27017,
+		"mssql": 1433, "sqlserver": 1433, "amqp": 5672, "amqps": 5671, "bolt": 7687, "neo4j": 7687,
+		"mqtt": 1883, "mqtts": 8883, "nats": 4222, "imaps": 993, "smtps": 465, "ldaps": 636,
+	}[service]
+}

@@ -1,0 +1,83 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
+)
+
+const format = 1
+
+// ErrNone means that a name has no policy.
+var ErrNone = errors.New("no policy")
+
+// Path returns the file of the policy called name.
+func Path(dir state.Dir, name string) string { return dir.Path("servers", name+".toml") }
+
+// Load reads the policy called name.
+func Load(dir state.Dir, name string) (*Policy, error) {
+	if err := launch.CheckName(name); err != nil {
+		return nil, hint.With(err, "the names are those of the files in %s", dir.Path("servers"))
+	}
+	var p Policy
+	path := Path(dir, name)
+	err := state.ReadTOML(path, format, &p)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, hint.With(fmt.Errorf("%w is called %s", ErrNone, name), "the names are those of the files in %s", dir.Path("servers"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.Limits = p.Limits.withDefaults()
+	if err := p.validate(); err != nil {
+		return nil, hint.With(fmt.Errorf("%s: %w", path, err), "correct that file")
+	}
+	return &p, nil
+}
+
+func (p *Policy) validate() error {
+	if err := p.Net.Set(string(p.Net)); err != nil {
+		return fmt.Errorf("net: %w", err)
+	}
+	if l := p.Limits; l.Memory < 16<<20 || !(l.CPUs >= 0.01) || l.Processes < 1 {
+		return errors.New("limits must be at least 16MiB of memory, 0.01 cpus and 1 process")
+	}
+	paths := append([]string(nil), p.DeniedPaths...)
+	for _, s := range p.Shares {
+		paths = append(paths, s.Path)
+	}
+	for _, path := range paths {
+		if !filepath.IsAbs(path) {
+			return fmt.Errorf("path %q must be absolute", path)
+		}
+	}
+	return launch.CheckBackend(p.Backend)
+}
+
+// Update stores what change returns as the policy called name, under a lock. change is given nil if there is
+// none yet.
+func Update(ctx context.Context, dir state.Dir, name string, change func(*Policy) (*Policy, error)) (*Policy, error) {
+	unlock, err := dir.Lock(ctx, "policies")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	p, err := Load(dir, name)
+	if err != nil && !errors.Is(err, ErrNone) {
+		return nil, err
+	}
+	before := fmt.Sprint(p)
+	if p, err = change(p); err != nil {
+		return nil, err
+	}
+	if p.Format = format; fmt.Sprint(p) == before {
+		return p, nil // the user's own comments and layout stay
+	}
+	return p, state.WriteTOML(Path(dir, name), p)
+}

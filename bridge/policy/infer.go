@@ -1,0 +1,177 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/internal/duration"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
+)
+
+// Refusal is something that an entry names and does not get.
+type Refusal struct {
+	Flag  string // the flag of `allow` that grants it, or "" if nothing can
+	Value string
+	Why   error
+}
+
+// Err explains the refusal to the user of the server called name.
+func (r Refusal) Err(name string) error {
+	err := fmt.Errorf("%s is not granted: %w", r.Value, r.Why)
+	switch {
+	case r.Flag == "":
+		return err
+	case name == "":
+		return hint.With(err, "run with --name NAME, then: mcp-sandbox allow NAME %s %s", r.Flag, plain.Word(r.Value))
+	}
+	return hint.With(err, "mcp-sandbox allow %s %s %s", name, r.Flag, plain.Word(r.Value))
+}
+
+// Infer returns the least policy under which the entry should work, and what it names in vain. With strict, a
+// server gets only the hosts in its entry.
+func (r *Rules) Infer(e Entry, strict bool) (*Policy, []Refusal) {
+	p := &Policy{
+		Format:  format,
+		Program: e.program(r.home),
+		Project: e.Project,
+		Config:  e.Config,
+		Env:     slices.Sorted(maps.Keys(e.Env)),
+		Net:     address.Public,
+		Limits:  Limits{}.withDefaults(),
+	}
+	var refused []Refusal
+	note := func(refusal *Refusal) {
+		if refusal != nil && !slices.ContainsFunc(refused, func(r Refusal) bool { return r.Value == refusal.Value }) {
+			refused = append(refused, *refusal)
+		}
+	}
+	if e.Project != "" {
+		note(r.inferShare(p, e.Project, false))
+	}
+	if e.NamesDir {
+		p.Dir = e.Dir
+		note(r.inferPath(p, ".", e.Dir))
+	}
+	for _, value := range e.values() {
+		for _, s := range spellings(value) {
+			note(r.inferPath(p, s.Text, e.Dir))
+		}
+	}
+	for _, h := range e.hosts() {
+		note(p.inferHost(h))
+	}
+	if strict {
+		if p.Net = address.Allowlist; len(p.Hosts)+len(p.PublicHosts) == 0 {
+			p.Net = address.None
+		}
+	}
+	if p.CallTimeout = duration.Value(e.CallTimeout); p.CallTimeout == 0 && !strict && p.Net != address.None {
+		p.CallTimeout = duration.Value(networkCallTimeout)
+	}
+	return p, refused
+}
+
+func (r *Rules) inferPath(p *Policy, text, dir string) *Refusal {
+	path := pattern(text, r.home, dir)
+	switch {
+	case path == "":
+		return nil
+	case !variable.MatchString(path):
+		return r.inferShare(p, path, false)
+	case !secretVariable(path):
+		p.VariablePaths = appendNew(p.VariablePaths, path)
+	}
+	return nil
+}
+
+// inferShare grants an absolute path that an entry names, if it exists and the rules let it through.
+func (r *Rules) inferShare(p *Policy, path string, readOnly bool) *Refusal {
+	resolved := resolve(path)
+	info, err := os.Stat(resolved)
+	if err != nil {
+		return nil // most such strings are not paths at all
+	}
+	if err := r.forbid(resolved); err != nil {
+		return &Refusal{"", path, err}
+	}
+	if p.Project != "" && !within(resolved, resolve(p.Project)) {
+		return &Refusal{"--path", path, errors.New("a project's entry gets only paths in that project")}
+	}
+	if err := r.refuseNew(resolved, info.Mode()); err != nil {
+		return &Refusal{"--path", path, err}
+	}
+	share := Share{Path: path, Resolved: resolved, ReadOnly: readOnly || !info.IsDir(), Inferred: true}
+	if !p.covers(share) {
+		p.Shares = append(p.Shares, share)
+	}
+	return nil
+}
+
+// covers reports whether the server has share already.
+func (p *Policy) covers(share Share) bool {
+	return slices.ContainsFunc(p.Shares, func(s Share) bool {
+		return samePath(s.Path, share.Path) && (share.ReadOnly || !s.ReadOnly)
+	})
+}
+
+// inferHost grants a host that an entry names.
+func (p *Policy) inferHost(h address.Host) *Refusal {
+	class := address.Global
+	if ip, ok := h.Literal(); ok {
+		class = address.Classify(ip)
+	}
+	switch {
+	case class == address.LinkLocal:
+		return &Refusal{"--host", h.String(), errors.New("it is a link-local or metadata address")}
+	case p.Project == "":
+		p.Hosts = appendNew(p.Hosts, h)
+	case class == address.Global:
+		p.PublicHosts = appendNew(p.PublicHosts, h)
+	default:
+		return &Refusal{"--host", h.String(), errors.New("a project's entry gets no local address")}
+	}
+	return nil
+}
+
+// TakeIn adds what an entry has come to name since its policy was made, leaving out what the user has denied or
+// narrowed. fresh is the entry's policy as inferred now. It returns what it added.
+func (p *Policy) TakeIn(fresh *Policy) (added []string) {
+	for _, key := range fresh.Env {
+		if !slices.Contains(p.Env, key) {
+			p.Env, added = append(p.Env, key), append(added, "variable "+key)
+		}
+	}
+	for _, s := range fresh.Shares {
+		known := slices.ContainsFunc(p.Shares, func(old Share) bool { return samePath(old.Path, s.Path) })
+		if !known && !withinAny(s.Resolved, p.DeniedPaths) {
+			p.Shares, added = append(p.Shares, s), append(added, "path "+s.Path)
+		}
+	}
+	for _, v := range fresh.VariablePaths {
+		if !slices.Contains(p.VariablePaths, v) {
+			p.VariablePaths, added = append(p.VariablePaths, v), append(added, "path "+v)
+		}
+	}
+	takeHosts := func(list *[]address.Host, hosts []address.Host) {
+		for _, h := range hosts {
+			if !slices.Contains(p.Hosts, h) && !slices.Contains(*list, h) && !p.deniesHost(h) {
+				*list, added = append(*list, h), append(added, "host "+h.String())
+			}
+		}
+	}
+	takeHosts(&p.Hosts, fresh.Hosts)
+	takeHosts(&p.PublicHosts, fresh.PublicHosts)
+	if fresh.Dir != "" {
+		p.Dir = fresh.Dir
+	}
+	return added
+}
+
+func (p *Policy) deniesHost(h address.Host) bool {
+	return slices.ContainsFunc(p.DeniedHosts, func(d address.Host) bool { return d.Names(h.Name) && (d.Port == 0 || d.Port == h.Port) })
+}

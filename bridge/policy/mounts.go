@@ -1,0 +1,109 @@
+package policy
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Mounts returns the view as mounts, parents first, with what must be read-only or hidden inside them.
+func (v *View) Mounts() []Mount {
+	shares := slices.Clone(v.mounts)
+	slices.SortStableFunc(shares, func(a, b Mount) int { return cmp.Compare(a.Path, b.Path) })
+	var mounts []Mount
+	for _, m := range shares {
+		// A link inside another share is seen through that share, and leads to the resolved spelling.
+		viaLink := slices.ContainsFunc(mounts, func(outer Mount) bool {
+			return within(m.Path, outer.Path) && !samePath(filepath.Join(outer.Source, m.Path[len(outer.Path):]), m.Source)
+		})
+		if !viaLink {
+			mounts = place(mounts, m)
+		}
+	}
+	hidden := slices.Concat(v.rules.ours, v.policy.DeniedPaths)
+	for _, share := range slices.Clone(mounts) {
+		if !share.ReadOnly {
+			for _, path := range v.readOnlyIn(share.Source) {
+				mounts = v.cover(mounts, share, path, false)
+			}
+		}
+		for _, path := range hidden {
+			mounts = v.cover(mounts, share, resolve(path), true)
+		}
+	}
+	mounts = slices.DeleteFunc(slices.Clone(mounts), func(m Mount) bool {
+		return slices.ContainsFunc(mounts, func(h Mount) bool { return h.Hidden && h.Path != m.Path && within(m.Path, h.Path) })
+	})
+	slices.SortStableFunc(mounts, func(a, b Mount) int { return cmp.Compare(a.Path, b.Path) })
+	return mounts
+}
+
+// place adds m. Of two mounts at one path, the writable one stays.
+func place(mounts []Mount, m Mount) []Mount {
+	if i := slices.IndexFunc(mounts, func(old Mount) bool { return old.Path == m.Path }); i >= 0 {
+		mounts[i].ReadOnly = mounts[i].ReadOnly && m.ReadOnly
+		return mounts
+	}
+	return append(mounts, m)
+}
+
+// readOnlyIn lists what the host may later execute from a writable folder.
+func (v *View) readOnlyIn(folder string) []string {
+	paths := slices.Concat(v.rules.configs, v.rules.pathFolders)
+	if v.policy.Config != "" {
+		paths = append(paths, resolve(v.policy.Config))
+	}
+	for _, name := range hostExecuted() {
+		paths = append(paths, resolve(filepath.Join(folder, name)))
+	}
+	// A share inside such a folder, such as .git/hooks, is no way around it.
+	for dir := folder; filepath.Dir(dir) != dir && !within(v.rules.home, dir); dir = filepath.Dir(dir) {
+		if slices.Contains(hostExecuted(), filepath.Base(dir)) && !v.allowed(dir) {
+			paths = append(paths, folder)
+		}
+	}
+	return slices.DeleteFunc(paths, v.allowed)
+}
+
+// allowed reports whether the user has shared this very path for writing.
+func (v *View) allowed(path string) bool {
+	return slices.ContainsFunc(v.policy.Shares, func(s Share) bool { return !s.Inferred && !s.ReadOnly && samePath(resolve(s.Path), path) })
+}
+
+// cover makes source read-only or hidden where it shows in share. The folders on the way down become mounts of
+// their own, since a mount cannot be renamed away and replaced.
+func (v *View) cover(mounts []Mount, share Mount, source string, hide bool) []Mount {
+	if !within(source, share.Source) {
+		return mounts
+	}
+	if _, err := os.Lstat(source); err != nil {
+		return mounts
+	}
+	at := func(source string) string { return filepath.Join(share.Path, source[len(share.Source):]) }
+	mounts = slices.DeleteFunc(mounts, func(m Mount) bool { return m.Path == at(source) && (hide || !m.Hidden) })
+	mounts = place(mounts, Mount{Source: source, Path: at(source), ReadOnly: true, Hidden: hide})
+	for dir := filepath.Dir(source); len(dir) > len(share.Source); dir = filepath.Dir(dir) {
+		if outer := innermost(mounts, at(dir)); outer.Path != at(dir) && !outer.ReadOnly {
+			mounts = append(mounts, Mount{Source: dir, Path: at(dir)})
+		}
+	}
+	// Folders that an earlier call pinned may now be below something read-only.
+	for i, m := range mounts {
+		if within(m.Path, at(source)) && !v.allowed(m.Source) {
+			mounts[i].ReadOnly = true
+		}
+	}
+	return mounts
+}
+
+// innermost returns the mount through which path is seen.
+func innermost(mounts []Mount, path string) Mount {
+	var found Mount
+	for _, m := range mounts {
+		if within(path, m.Path) && len(m.Path) > len(found.Path) {
+			found = m
+		}
+	}
+	return found
+}

@@ -1,0 +1,62 @@
+package policy
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// resolve follows the links in as much of path as exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+func samePath(a, b string) bool {
+	return a == b || runtime.GOOS != "linux" && strings.EqualFold(a, b)
+}
+
+// within reports whether path is dir or is below it. Both are clean.
+func within(path, dir string) bool {
+	if dir == "" || len(path) < len(dir) || !samePath(path[:len(dir)], dir) {
+		return false
+	}
+	return len(path) == len(dir) || path[len(dir)] == filepath.Separator || dir[len(dir)-1] == filepath.Separator
+}
+
+func withinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+}
+
+func holdsAny(dir string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return within(path, dir) })
+}
+
+func overlapsAny(path string, others []string) bool {
+	return withinAny(path, others) || holdsAny(path, others)
+}
+
+func isRelative(s string) bool {
+	first, _, _ := strings.Cut(filepath.ToSlash(s), "/")
+	return first == "." || first == ".."
+}
+
+// absolute returns the path that s spells, starting from home or dir. It is "" if s does not look like a path,
+// or is relative and dir is unknown.
+func absolute(s, home, dir string) string {
+	switch {
+	case s == "~" || strings.HasPrefix(filepath.ToSlash(s), "~/"):
+		return filepath.Join(home, s[1:])
+	case filepath.IsAbs(s):
+		return filepath.Clean(s)
+	case isRelative(s) && dir != "":
+		return filepath.Join(dir, s)
+	}
+	return ""
+}

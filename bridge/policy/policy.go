@@ -1,0 +1,133 @@
+// Package policy decides what a server gets: it infers grants from an entry, stores them by name, and turns
+// them into the mounts of one launch. It starts nothing, and imports only bridge/address, bridge/launch and
+// internal packages.
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/internal/duration"
+)
+
+// Defaults for what a policy leaves out.
+const (
+	DefaultTTL         = 8 * time.Hour
+	DefaultIdle        = 30 * time.Minute
+	DefaultCallTimeout = 30 * time.Second
+	// networkCallTimeout gives a server time to wait for its vendor.
+	networkCallTimeout = 5 * time.Minute
+)
+
+// Policy is all that one server may have.
+type Policy struct {
+	Format  int    `toml:"format"`
+	Program string `toml:"program" comment:"The only code that runs under this policy."`
+	Project string `toml:"project,omitempty" comment:"The only project that it runs for."`
+	Config  string `toml:"config,omitempty" comment:"The file that its entry came from, which it can never change."`
+
+	Backend string `toml:"backend,omitempty" comment:"container or native."`
+	Image   string `toml:"image,omitempty"`
+	Runtime string `toml:"runtime,omitempty"`
+
+	Env []string `toml:"env,omitempty" comment:"Variables that its entry may pass in."`
+
+	Net         address.Mode   `toml:"net" comment:"none, allowlist (the hosts below) or public (those and any public address)."`
+	Hosts       []address.Host `toml:"hosts,omitempty" comment:"With a port, a host may be on this machine or its network."`
+	PublicHosts []address.Host `toml:"public_hosts,omitempty" comment:"Reached only at public addresses."`
+	DeniedHosts []address.Host `toml:"denied_hosts,omitempty"`
+
+	Dir           string   `toml:"dir,omitempty" comment:"The working directory that its entry names."`
+	VariablePaths []string `toml:"variable_paths,omitempty" comment:"Paths that the client fills in, judged anew at each launch."`
+	DeniedPaths   []string `toml:"denied_paths,omitempty"`
+
+	TTL         duration.Value `toml:"ttl,omitempty" comment:"Each sandbox ends after this long."`
+	Idle        duration.Value `toml:"idle,omitempty" comment:"A sandbox ends after this long without a request."`
+	CallTimeout duration.Value `toml:"call_timeout,omitempty" comment:"A tool call fails after this long in silence."`
+
+	Limits Limits  `toml:"limits"`
+	Shares []Share `toml:"share,omitempty"`
+}
+
+// Share is a file or folder of the user's that a server sees at the same path.
+type Share struct {
+	Path     string `toml:"path"`
+	Resolved string `toml:"resolved,omitempty" comment:"The launch is refused if the path leads anywhere else."`
+	ReadOnly bool   `toml:"read_only,omitempty"`
+	// Inferred shares came from an entry and not from the user, so the rules are applied to them at each launch.
+	Inferred bool `toml:"inferred,omitempty"`
+}
+
+// Limits bound a server's use of the machine.
+type Limits struct {
+	Memory    Size    `toml:"memory"`
+	CPUs      float64 `toml:"cpus"`
+	Processes int     `toml:"processes" comment:"Threads count too."`
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{cmp.Or(l.Memory, 1<<30), cmp.Or(l.CPUs, 1.5), cmp.Or(l.Processes, 64)}
+}
+
+// Size is a number of bytes, written as 512MiB or 2GiB.
+type Size int64
+
+// MarshalText implements encoding.TextMarshaler.
+func (s Size) MarshalText() ([]byte, error) {
+	return []byte(units.CustomSize("%.10g%s", float64(s), 1024, []string{"B", "KiB", "MiB", "GiB", "TiB"})), nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Size) UnmarshalText(text []byte) error {
+	n, err := units.RAMInBytes(string(text))
+	*s = Size(n)
+	return err
+}
+
+// Reach says in a few words what the server may reach. home is shortened to ~.
+func (p *Policy) Reach(home string) string {
+	var parts []string
+	for _, s := range p.Shares {
+		part := s.Path
+		if within(s.Path, home) {
+			part = "~" + s.Path[len(home):]
+		}
+		if s.ReadOnly {
+			part += " (read-only)"
+		}
+		parts = append(parts, part)
+	}
+	parts = append(parts, p.VariablePaths...)
+	if len(parts) == 0 {
+		parts = []string{"no files"}
+	}
+	files := strings.Join(parts, ", ")
+
+	var hosts []string
+	listed := slices.Concat(p.Hosts, p.PublicHosts)
+	if p.Net == address.Public {
+		hosts, listed = []string{"the public internet"}, p.Hosts
+	}
+	for _, h := range listed {
+		hosts = append(hosts, h.String())
+	}
+	if p.Net == address.None || len(hosts) == 0 {
+		hosts = []string{"no network"}
+	}
+	return fmt.Sprintf("%s; %s", files, strings.Join(hosts, ", "))
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

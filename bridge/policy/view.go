@@ -1,0 +1,146 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
+)
+
+// Mount makes a resolved path of the host appear at Path.
+type Mount struct {
+	Source, Path string
+	ReadOnly     bool
+	Hidden       bool // an empty file or folder stands in for it
+}
+
+// View is what one launch sees of the user's files.
+type View struct {
+	Refused []Refusal // what the entry names in vain
+
+	rules  *Rules
+	policy *Policy
+	dir    string
+	mounts []Mount
+}
+
+// hostExecuted lists the names in a folder that editors, shells, git and clients run code from.
+func hostExecuted() []string {
+	return []string{".git", ".envrc", ".vscode", ".cursor", ".codex", ".claude", ".gemini", ".zed", ".mcp.json"}
+}
+
+// View checks the policy's shares against the files as they are now. name is the policy's.
+func (r *Rules) View(name string, p *Policy, e Entry) (*View, error) {
+	v := &View{rules: r, policy: p, dir: e.Dir}
+	for _, s := range p.Shares {
+		resolved := resolve(s.Path)
+		info, err := os.Stat(resolved)
+		if err != nil {
+			continue // an unplugged drive, say; the server reports it as it would have
+		}
+		if s.Resolved != "" && !samePath(resolved, s.Resolved) {
+			return nil, hint.With(fmt.Errorf("%s now leads to %s, not to %s", s.Path, resolved, s.Resolved),
+				"if you moved it yourself: mcp-sandbox allow %s --path %s", cmp.Or(name, "NAME"), plain.Word(s.Path))
+		}
+		if err := r.forbid(resolved); err != nil {
+			return nil, Refusal{"", s.Path, err}.Err(name)
+		}
+		if err := r.refuse(resolved, info.Mode()); err != nil && s.Inferred {
+			return nil, Refusal{"--path", s.Path, err}.Err(name)
+		}
+		v.share(s.Path, resolved, s.ReadOnly)
+	}
+	values := e.values()
+	if slices.Contains(p.VariablePaths, workingDir) && p.Dir == "" {
+		values = append(values, ".")
+	}
+	for _, value := range values {
+		for _, s := range spellings(value) {
+			if path := absolute(s.Text, r.home, e.Dir); path != "" {
+				v.named(path)
+			}
+		}
+	}
+	return v, nil
+}
+
+// named shares a path in the launch's arguments if the policy has it as a variable one.
+func (v *View) named(path string) {
+	if _, err := os.Stat(path); err != nil || v.Shows(path) || withinAny(resolve(path), v.policy.DeniedPaths) {
+		return
+	}
+	refusal := &Refusal{"--path", path, errors.New("the policy does not list it")}
+	for _, pattern := range v.policy.VariablePaths {
+		base, ok := match(pattern, path)
+		if rest, relative := strings.CutPrefix(pattern, workingDir); relative {
+			base, ok = v.dir, samePath(filepath.Join(v.dir, rest), path)
+			for !within(path, base) && filepath.Dir(base) != base {
+				base = filepath.Dir(base)
+			}
+		}
+		if !ok {
+			continue
+		}
+		// The client chose the variable's part. The rest may be a link that a repository or the server planted.
+		if within(path, base) && !within(resolve(path), resolve(base)) {
+			refusal.Why = fmt.Errorf("it is a link out of %s", base)
+			break
+		}
+		scratch := &Policy{Project: v.policy.Project}
+		if refusal = v.rules.inferShare(scratch, path, false); refusal == nil {
+			for _, s := range scratch.Shares {
+				v.share(s.Path, s.Resolved, s.ReadOnly)
+			}
+			return
+		}
+		break
+	}
+	v.Refused = append(v.Refused, *refusal)
+}
+
+// share adds a path under both its spellings. The home folder is shared child by child.
+func (v *View) share(path, resolved string, readOnly bool) {
+	if withinAny(resolved, v.policy.DeniedPaths) {
+		return
+	}
+	if !samePath(resolved, v.rules.home) {
+		v.mounts = append(v.mounts, Mount{Source: resolved, Path: resolved, ReadOnly: readOnly}, Mount{Source: resolved, Path: path, ReadOnly: readOnly})
+		return
+	}
+	children, _ := os.ReadDir(resolved)
+	for _, child := range children {
+		source := filepath.Join(resolved, child.Name())
+		if !strings.HasPrefix(child.Name(), ".") && v.rules.refuseNew(source, child.Type()) == nil {
+			v.share(filepath.Join(path, child.Name()), source, readOnly)
+		}
+	}
+}
+
+// Shows reports whether the server sees path, or some of what is in it.
+func (v *View) Shows(path string) bool {
+	return slices.ContainsFunc(v.mounts, func(m Mount) bool {
+		return within(path, m.Path) || samePath(resolve(path), v.rules.home) && samePath(filepath.Dir(m.Path), path)
+	})
+}
+
+// Rewrite respells the shared paths in an argument or a variable's value as the sandbox knows them, since `~`
+// and `.` mean something else in there. inside maps an absolute path of the host.
+func (v *View) Rewrite(value string, inside func(string) string) string {
+	found := spellings(value)
+	if len(found) > 1 {
+		found = found[1:] // a list: its items, not the whole
+	}
+	for _, s := range slices.Backward(found) {
+		path := absolute(s.Text, v.rules.home, v.dir)
+		if path != "" && v.Shows(path) && (!filepath.IsAbs(s.Text) || inside(path) != path) {
+			value = value[:s.Start] + inside(path) + value[s.End:]
+		}
+	}
+	return value
+}

@@ -1,0 +1,68 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+)
+
+const settingsFormat = 1
+
+// Settings hold what applies to every server, and what was learnt of this machine at migration, because
+// clients launch the bridge with almost no environment.
+type Settings struct {
+	Format  int    `toml:"format"`
+	Backend string `toml:"backend,omitempty" comment:"For servers that are sandboxed from now on: auto, container or native."`
+	Engine  string `toml:"engine,omitempty" comment:"Address of the Docker or Podman engine."`
+	Runtime string `toml:"runtime,omitempty" comment:"The engine's runtime, such as runsc."`
+	Node    string `toml:"node,omitempty" comment:"The Node.js that the native backend runs."`
+
+	Registry string `toml:"registry,omitempty" comment:"The npm registry. Without it, ~/.npmrc decides."`
+	Proxy    string `toml:"proxy,omitempty" comment:"Proxy for sandboxes' connections to the internet."`
+	NoProxy  string `toml:"no_proxy,omitempty" comment:"Hosts that are dialled without the proxy."`
+	CA       string `toml:"ca,omitempty" comment:"PEM file of extra certificate authorities that sandboxes trust."`
+
+	PathFolders []string `toml:"path_folders,omitempty,multiline" comment:"Folders on your PATH, which no server gets unasked."`
+
+	Images  Images            `toml:"images,omitempty"`
+	Digests map[string]string `toml:"digests,omitempty" comment:"What each image was when first used. Delete a line to follow its tag again."`
+}
+
+// Images are the default container images, by what they must hold.
+type Images struct {
+	Node string `toml:"node,omitempty"`
+}
+
+// NodeImage returns the image for npm packages and scripts.
+func (s Settings) NodeImage() string { return cmp.Or(s.Images.Node, "node:22-bookworm") }
+
+// SettingsPath returns the settings file.
+func (d Dir) SettingsPath() string { return d.Path("settings.toml") }
+
+// Settings reads the settings. A missing file gives the defaults.
+func (d Dir) Settings() (Settings, error) {
+	var s Settings
+	if err := ReadTOML(d.SettingsPath(), settingsFormat, &s); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Settings{}, err
+	}
+	return s, nil
+}
+
+// UpdateSettings changes the settings under a lock.
+func (d Dir) UpdateSettings(ctx context.Context, change func(*Settings) error) error {
+	unlock, err := d.Lock(ctx, "settings")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	s, err := d.Settings()
+	if err != nil {
+		return err
+	}
+	if err := change(&s); err != nil {
+		return err
+	}
+	s.Format = settingsFormat
+	return WriteTOML(d.SettingsPath(), s)
+}
