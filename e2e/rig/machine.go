@@ -1,0 +1,47 @@
+//go:build linux
+
+package rig
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// What .ci/setup leaves on the machine.
+const (
+	sharedEngine  = "unix:///var/tmp/mcp-sandbox-test/docker.sock"
+	ordinaryUser  = "mcp-sandbox-test"
+	imageRegistry = "127.0.0.1:5055"
+
+	// Image has Node and npm. Both the shared engine and the loopback registry hold it.
+	Image = imageRegistry + "/node:test"
+)
+
+// Missing skips the test for want of part. In CI, where nothing may be missing, it fails the test.
+func Missing(t testing.TB, part string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("missing: %s", part)
+	}
+	t.Skipf("missing: %s (see .ci/setup)", part)
+}
+
+// Need returns the path of a program that the test cannot do without.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	for _, name := range []string{program, "/usr/sbin/" + program} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Missing(t, program)
+	return ""
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
