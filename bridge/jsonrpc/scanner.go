@@ -1,0 +1,176 @@
+package jsonrpc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+)
+
+// maxDepth is encoding/json's limit. It is the reason for a scanner of our own: gjson's validator recurses without
+// one, so a line of brackets would overflow the stack, and encoding/json's is several times slower.
+const maxDepth = 10000
+
+// scanner walks over JSON. Each method starts on the first byte of its value, and reports whether that was valid.
+type scanner struct {
+	text  []byte
+	at    int
+	depth int
+}
+
+// peek skips white space and returns the next byte, or 0 at the end.
+func (s *scanner) peek() byte {
+	for ; s.at < len(s.text); s.at++ {
+		if c := s.text[s.at]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+// skip steps over the next byte if it is one of set.
+func (s *scanner) skip(set string) bool {
+	if s.at < len(s.text) && strings.IndexByte(set, s.text[s.at]) >= 0 {
+		s.at++
+		return true
+	}
+	return false
+}
+
+func (s *scanner) value() bool {
+	switch s.peek() {
+	case '"':
+		return s.string()
+	case '{':
+		return s.object(func([]byte) bool { return s.value() })
+	case '[':
+		return s.array(s.value)
+	case 't':
+		return s.word("true")
+	case 'f':
+		return s.word("false")
+	case 'n':
+		return s.word("null")
+	default:
+		return s.number()
+	}
+}
+
+// object calls member with each quoted key, to scan the value that follows.
+func (s *scanner) object(member func(key []byte) bool) bool {
+	return s.list('}', func() bool {
+		if s.peek() != '"' {
+			return false
+		}
+		from := s.at
+		if !s.string() {
+			return false
+		}
+		key := s.text[from:s.at]
+		if s.peek() != ':' {
+			return false
+		}
+		s.at++
+		return s.peek() != 0 && member(key)
+	})
+}
+
+func (s *scanner) array(element func() bool) bool { return s.list(']', element) }
+
+func (s *scanner) list(end byte, item func() bool) bool {
+	s.at++
+	if s.depth++; s.depth > maxDepth {
+		return false
+	}
+	for more := s.peek() != end; more; {
+		if !item() {
+			return false
+		}
+		if more = s.peek() == ','; more {
+			s.at++
+		}
+	}
+	if s.peek() != end {
+		return false
+	}
+	s.at++
+	s.depth--
+	return true
+}
+
+func (s *scanner) string() bool {
+	text, i := s.text, s.at+1
+	for {
+		for i+8 <= len(text) && ordinary(binary.LittleEndian.Uint64(text[i:])) {
+			i += 8
+		}
+		for i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\' {
+			i++
+		}
+		if i == len(text) || text[i] < ' ' {
+			return false
+		}
+		s.at = i + 1
+		if text[i] == '"' {
+			return true
+		}
+		if !s.escape() {
+			return false
+		}
+		i = s.at
+	}
+}
+
+// ordinary reports whether none of eight bytes is a quote, a backslash or a control character. Large messages
+// are mostly long strings, so this is where their time goes.
+func ordinary(word uint64) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	// Subtracting sets the high bit of an ASCII byte only if it was smaller than what is taken from it.
+	borrows := (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)
+	return borrows&^word&highs == 0
+}
+
+func (s *scanner) escape() bool {
+	if !s.skip("u") {
+		return s.skip(`n"\/bfrt`)
+	}
+	const hex = "0123456789abcdefABCDEF"
+	for range 4 {
+		if !s.skip(hex) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *scanner) word(word string) bool {
+	if !bytes.HasPrefix(s.text[s.at:], []byte(word)) {
+		return false
+	}
+	s.at += len(word)
+	return true
+}
+
+func (s *scanner) number() bool {
+	s.skip("-")
+	if !s.skip("0") && !s.digits() {
+		return false
+	}
+	if s.skip(".") && !s.digits() {
+		return false
+	}
+	if s.skip("eE") {
+		s.skip("+-")
+		return s.digits()
+	}
+	return true
+}
+
+func (s *scanner) digits() bool {
+	from := s.at
+	for s.at < len(s.text) && isDigit(s.text[s.at]) {
+		s.at++
+	}
+	return s.at > from
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

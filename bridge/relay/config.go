@@ -1,0 +1,86 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+// Config connects a relay to its client and its sandboxes.
+type Config struct {
+	In  io.Reader
+	Out io.Writer
+	// Gone reports whether nobody reads Out any more. It must not block, and may be nil.
+	Gone func() bool
+	// Start starts a sandbox. It is not called again until the one before has ended.
+	Start  func(context.Context) (Sandbox, error)
+	Report Reporter
+}
+
+// Sandbox is a running server. Read and Write are its stdout and stdin, and Close closes stdin.
+type Sandbox interface {
+	io.ReadWriteCloser
+	Limits() Limits
+	// Stopped returns an ErrStopped once the user has asked for the sandbox to end. It must be cheap.
+	Stopped() error
+	Terminate()
+	Kill()
+	// Wait returns when the sandbox is gone. What the server wrote can still be read.
+	Wait() Exit
+}
+
+// Limits are a sandbox's times. The deadline may move.
+type Limits struct {
+	Deadline               time.Time
+	TTL, Idle, CallTimeout time.Duration
+}
+
+// Exit says how a sandbox ended.
+type Exit struct {
+	Code    int
+	Expired bool
+	Cause   error    // if more is known than the code
+	Stderr  []string // the server's last lines
+}
+
+// ErrStopped marks the errors that the user's kill causes. They are not held against the server.
+var ErrStopped = errors.New("stopped by the user")
+
+// Reporter is told what happens beside the messages. Its methods must not wait for the client.
+type Reporter interface {
+	Event(text string)
+	// Stray takes a line of the server's output that is not a message.
+	Stray(line []byte)
+	// Received and Sent see each line from and to the client.
+	Received(line []byte)
+	Sent(line []byte)
+}
+
+const (
+	// tick is how often the clocks are read. Timers would not do: they stand still while a laptop sleeps.
+	tick = 200 * time.Millisecond
+
+	// maxOpen bounds the unanswered requests in each direction, and maxBacklog the bytes that wait in a queue.
+	maxOpen    = 4096
+	maxBacklog = 1 << 20
+
+	// holdLimit is how long a request waits for a replacement, and replayLimit how long that may take to answer.
+	holdLimit   = 30 * time.Second
+	replayLimit = time.Minute
+	// recoverLimit is how long a server has to show life after a call has timed out.
+	recoverLimit = 5 * time.Second
+
+	// A server has exitGrace to exit once its stdin is closed, or bootGrace if it may still be starting up, and
+	// termGrace after SIGTERM. Some clients follow their own SIGTERM with SIGKILL after one second.
+	exitGrace = 2 * time.Second
+	bootGrace = 10 * time.Second
+	termGrace = 500 * time.Millisecond
+	// cleanupLimit is how long a relay that must exit waits for a sandbox's removal.
+	cleanupLimit = 10 * time.Second
+
+	// linger is how long a relay that cannot go on waits for a request, to answer it with the cause.
+	linger = 3 * time.Second
+
+	firstBackoff, longestBackoff = time.Second, 30 * time.Second
+)
