@@ -1,0 +1,64 @@
+package clients
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"mcp-sandbox/clients/document"
+)
+
+func claudeDesktop() *Client {
+	return &Client{
+		ID:         "claude-desktop",
+		Name:       "Claude Desktop",
+		Overwrites: true,
+		syntax:     document.JSON,
+		strict:     true,
+		key:        "mcpServers",
+		misplaced:  [][]string{{"servers"}, {"mcp", "servers"}, {"mcp_servers"}, {"context_servers"}},
+		processes:  []string{"Claude", "claude-desktop", "claude.exe"},
+		userFiles:  func(s System) []place { return inClaudeFolders(s, "claude_desktop_config.json") },
+		beyond:     claudeExtensions,
+		// The app ignores cwd, so the server never ran there.
+		details: func(_ *document.Value, e *Entry) { e.Cwd = "" },
+	}
+}
+
+func inClaudeFolders(s System, pattern string) []place {
+	var places []place
+	for _, dir := range s.appData() {
+		places = append(places, place{dir, "Claude/" + pattern})
+		if s.OS == "darwin" {
+			places = append(places, place{dir, "Claude-3p/" + pattern})
+		}
+	}
+	if s.OS == "windows" {
+		// The Store's build sees a private copy of APPDATA. Both files can exist, and either may be in use.
+		local := cmp.Or(s.Getenv("LOCALAPPDATA"), filepath.Join(s.Home, "AppData", "Local"))
+		places = append(places, place{local, "Packages/Claude_*/LocalCache/Roaming/Claude/" + pattern})
+	}
+	return places
+}
+
+func claudeExtensions(f *finder, c *Client, _ []*File) []*File {
+	var files []*File
+	for _, p := range inClaudeFolders(f.System, "Claude Extensions/*/manifest.json") {
+		for _, path := range f.existing(p) {
+			file := &File{Source: Source{Client: c, Path: path, Scope: Extension}}
+			if files = append(files, file); !file.load(document.JSON) {
+				continue
+			}
+			dir := filepath.Dir(path)
+			id, server := filepath.Base(dir), file.root().Get("server")
+			settings := f.peek(filepath.Join(dir, "..", "..", "Claude Extensions Settings", id+".json"), document.JSON)
+			program := cmp.Or(server.Get("mcp_config", "command").Text(), server.Get("entry_point").Text(), id)
+			file.Entries = []*Entry{{
+				Name:     cmp.Or(file.root().Get("name").Text(), id),
+				Command:  append([]string{program}, texts(server.Get("mcp_config", "args"))...),
+				Disabled: settings.Get("isEnabled").Text() == "false",
+				Fixed:    "it is an extension, which Claude Desktop starts itself",
+			}}
+		}
+	}
+	return files
+}

@@ -1,0 +1,73 @@
+// Package clients knows where MCP clients keep their configs, how each reads an entry, and how to change an
+// entry's command without touching the rest. It knows nothing of sandboxes, writes no file, and imports only
+// clients/document and internal packages.
+package clients
+
+import (
+	"fmt"
+	"strings"
+
+	"mcp-sandbox/clients/document"
+)
+
+// Client is one MCP client: a row of the table in All.
+type Client struct {
+	ID   string // as on the command line and in JSON
+	Name string // as people know it
+	// Overwrites says that the client may save its config from memory, losing edits made while it runs.
+	Overwrites bool
+
+	syntax document.Syntax
+	strict bool   // it rejects comments and trailing commas in JSON
+	bom    bool   // it reads UTF-8 with a byte-order mark
+	key    string // the table of servers
+	// misplaced are tables where people put servers that this client does not read.
+	misplaced [][]string
+	splits    bool // a command without args is a command line
+	processes []string
+
+	// userFiles are the user's configs, as patterns. It must be cheap and read no file.
+	userFiles   func(System) []place
+	projectFile string // relative to a project
+	// projects lists the folders that the client has opened.
+	projects func(f *finder, user []*File) []string
+	// beyond reads the servers that no rewrite reaches.
+	beyond func(f *finder, c *Client, user []*File) []*File
+	// details reads the fields of an entry that only this client has.
+	details func(v *document.Value, e *Entry)
+	// layer merges entries of one name across files.
+	layer func(f *finder, files []*File)
+	// expand replaces the client's variables in one value; word is true for the command and its arguments.
+	expand func(s System, project, value string, word bool) string
+	// resembles tells the client's files by their content.
+	resembles func(root *document.Value) bool
+}
+
+// All returns the supported clients.
+func All() []*Client { return []*Client{claudeDesktop(), cursor(), codex()} }
+
+// ByID returns the client with that id.
+func ByID(id string) (*Client, error) {
+	var ids []string
+	for _, c := range All() {
+		if c.ID == id {
+			return c, nil
+		}
+		ids = append(ids, c.ID)
+	}
+	return nil, fmt.Errorf("unknown client %q: choose %s", id, strings.Join(ids, ", "))
+}
+
+// UserPaths returns every client's user-level config files, whether they exist or not. It parses nothing.
+func UserPaths(s System) []string {
+	var paths []string
+	for _, c := range All() {
+		for _, p := range c.userFiles(s) {
+			paths = append(paths, p.paths(func(string) {})...)
+		}
+	}
+	return paths
+}
+
+// Running reports whether the user has the client open. It is false where that cannot be told.
+func (c *Client) Running() bool { return len(c.processes) > 0 && running(c.processes) }

@@ -1,0 +1,103 @@
+package clients
+
+import (
+	"cmp"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"mcp-sandbox/clients/document"
+)
+
+func codex() *Client {
+	return &Client{
+		ID:        "codex",
+		Name:      "Codex",
+		syntax:    document.TOML,
+		bom:       true,
+		key:       "mcp_servers",
+		misplaced: [][]string{{"mcp", "servers"}, {"mcpServers"}},
+		userFiles: func(s System) (places []place) {
+			for _, home := range codexHomes(s) {
+				places = append(places, place{home, "config.toml"}, place{home, "*.config.toml"})
+			}
+			return places
+		},
+		projectFile: ".codex/config.toml",
+		projects:    codexProjects,
+		beyond:      codexBeyond,
+		details:     codexDetails,
+		layer:       layerCodex,
+	}
+}
+
+func codexHomes(s System) []string {
+	return s.withOverride("CODEX_HOME", filepath.Join(s.Home, ".codex"))
+}
+
+// codexSystemFile returns the path of a machine-wide file.
+func codexSystemFile(s System, name string) string {
+	if s.OS == "windows" {
+		return filepath.Join(s.Root, cmp.Or(s.Getenv("ProgramData"), `C:\ProgramData`), "OpenAI", "Codex", name)
+	}
+	return filepath.Join(s.Root, "/etc/codex", name)
+}
+
+func codexProjects(f *finder, user []*File) []string {
+	var dirs []string
+	for _, file := range user {
+		for _, project := range file.root().Get("projects").Children() {
+			if project.Get("trust_level").Text() != "trusted" {
+				continue
+			}
+			dir := strings.TrimPrefix(project.Key, `\\?\`)
+			if rest, ok := strings.CutPrefix(dir, "~/"); ok {
+				dir = filepath.Join(f.Home, rest)
+			}
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+func codexDetails(v *document.Value, e *Entry) {
+	e.Disabled = v.Get("enabled").Text() == "false"
+	for _, item := range v.Get("env_vars").Children() {
+		if name := cmp.Or(item.Text(), item.Get("name").Text()); name != "" {
+			e.Passed = append(e.Passed, name)
+		}
+	}
+	const longest = 1e8 // seconds; keeps the product below from overflowing
+	if seconds, err := strconv.ParseFloat(strings.ReplaceAll(v.Get("tool_timeout_sec").Text(), "_", ""), 64); err == nil && seconds > 0 {
+		e.ToolTimeout = time.Duration(min(seconds, longest) * float64(time.Second))
+	}
+	program := strings.ToLower(v.Get("command").Text())
+	if e.Name == "node_repl" && strings.Contains(program, "node_repl") ||
+		e.Name == "computer-use" && strings.Contains(program, "computeruse") {
+		e.Fixed = "the Codex desktop app maintains this entry"
+	}
+}
+
+func codexBeyond(f *finder, c *Client, user []*File) []*File {
+	var files []*File
+	for _, name := range []string{"config.toml", "managed_config.toml"} {
+		if path := codexSystemFile(f.System, name); f.exists(path) {
+			file := f.read(Source{Client: c, Path: path, Scope: Managed})
+			file.fix("it is set for the whole machine, by an administrator")
+			files = append(files, file)
+		}
+	}
+	for _, home := range codexHomes(f.System) {
+		for _, path := range f.existing(place{home, "plugins/cache/*/*/*/.mcp.json"}) {
+			file := f.plugin(c, path)
+			plugin := filepath.Dir(filepath.Dir(path))
+			id := filepath.Base(plugin) + "@" + filepath.Base(filepath.Dir(plugin))
+			for _, e := range file.Entries {
+				e.Disabled = len(user) > 0 && user[0].root().Get("plugins", id, "enabled").Text() == "false"
+			}
+			files = append(files, file)
+		}
+	}
+	return files
+}

@@ -1,0 +1,89 @@
+package clients
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/clients/document"
+)
+
+func cursor() *Client {
+	return &Client{
+		ID:          "cursor",
+		Name:        "Cursor",
+		syntax:      document.JSON,
+		bom:         true,
+		key:         "mcpServers",
+		misplaced:   [][]string{{"servers"}, {"mcp", "servers"}, {"mcp_servers"}, {"context_servers"}},
+		splits:      true,
+		userFiles:   func(s System) []place { return []place{{s.Home, ".cursor/mcp.json"}} },
+		projectFile: ".cursor/mcp.json",
+		projects:    func(f *finder, _ []*File) []string { return f.workspaces("Cursor") },
+		beyond:      cursorPlugins,
+		details: func(v *document.Value, e *Entry) {
+			e.envFile, e.Disabled = v.Get("envFile").Text(), v.Get("disabled").Text() == "true"
+		},
+		expand:    expandCursor,
+		resembles: resemblesCursor,
+	}
+}
+
+func cursorPlugins(f *finder, c *Client, _ []*File) []*File {
+	var files []*File
+	for _, pattern := range []string{"local/*", "cache/*", "cache/*/*", "cache/*/*/*"} {
+		for _, name := range []string{"/.mcp.json", "/mcp.json"} {
+			for _, path := range f.existing(place{f.Home, ".cursor/plugins/" + pattern + name}) {
+				files = append(files, f.plugin(c, path))
+			}
+		}
+	}
+	return files
+}
+
+var cursorVariable = regexp.MustCompile(`\$\{([^{}]+)\}`)
+
+func expandCursor(s System, project, value string, word bool) string {
+	separator := "/"
+	if s.OS == "windows" {
+		separator = `\`
+	}
+	value = cursorVariable.ReplaceAllStringFunc(value, func(whole string) string {
+		name := whole[2 : len(whole)-1]
+		switch {
+		case name == "userHome":
+			return s.Home
+		case name == "pathSeparator", name == "/":
+			return separator
+		case name == "workspaceFolder" && project != "":
+			return project
+		case name == "workspaceFolderBasename" && project != "":
+			return filepath.Base(project)
+		case strings.HasPrefix(name, "env:"):
+			return s.Getenv(strings.TrimPrefix(name, "env:"))
+		}
+		if name, fallback, ok := strings.Cut(name, ":-"); ok {
+			return cmp.Or(s.Getenv(name), fallback)
+		}
+		return cmp.Or(s.Getenv(name), whole)
+	})
+	switch {
+	case word && strings.HasPrefix(value, "~/"):
+		return filepath.Join(s.Home, value[2:])
+	case word && strings.HasPrefix(value, "./") && project != "":
+		return filepath.Join(project, value)
+	}
+	return value
+}
+
+// resemblesCursor looks for what Cursor understands and Claude Desktop does not.
+func resemblesCursor(root *document.Value) bool {
+	return slices.ContainsFunc(root.Get("mcpServers").Children(), func(v *document.Value) bool {
+		command, args := v.Get("command").Text(), texts(v.Get("args"))
+		program, _, spaced := strings.Cut(command, " ")
+		return v.Get("url") != nil || v.Get("envFile") != nil || slices.ContainsFunc(args, cursorVariable.MatchString) ||
+			spaced && len(args) == 0 && !strings.ContainsAny(program, `/\`)
+	})
+}

@@ -1,0 +1,119 @@
+package clients
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"mcp-sandbox/clients/document"
+	"mcp-sandbox/internal/hint"
+)
+
+// Entry is one server as its client sees it: merged with entries beneath it, and with variables not yet expanded.
+type Entry struct {
+	Name string
+	// Command is the program and its arguments. It is empty for a remote server.
+	Command []string
+	Remote  bool
+	// Env has the variables that the entry sets, those of its env file included.
+	Env map[string]string
+	// Passed names variables that the client hands on from its own environment.
+	Passed      []string
+	Cwd         string
+	Disabled    bool
+	ToolTimeout time.Duration // zero if the entry sets none
+	// Fixed says why the entry cannot be rewritten, if so.
+	Fixed string
+	// Base is the entry of the same name in another file, over which this one is merged.
+	Base *Entry
+	// Spelling is how the entry writes its command.
+	Spelling Spelling
+
+	value   *document.Value
+	envFile string
+}
+
+// EnvKeys returns the names of all variables that the entry gives its server, sorted.
+func (e *Entry) EnvKeys() []string {
+	keys := slices.AppendSeq(slices.Clone(e.Passed), maps.Keys(e.Env))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// entries reads a table of servers into file.
+func (f *finder) entries(file *File, servers *document.Value) {
+	if kind := servers.Kind(); kind != document.Table {
+		if len(servers.Children()) > 0 || servers.Text() != "" {
+			file.Err = hint.With(errors.New(file.at(servers, "%q does not map names to servers", servers.Key)),
+				"correct that line; the file was left as it is")
+		}
+		return
+	}
+	for _, v := range servers.Children() {
+		if v.Kind() != document.Table {
+			file.warn(v, "%q is not a server entry", v.Key)
+			continue
+		}
+		e := file.entry(v)
+		if len(e.Command) == 0 && !e.Remote && e.Fixed == "" && file.Client.layer == nil {
+			file.warn(v, "%q has neither a command nor a URL", v.Key)
+			continue
+		}
+		f.readEnvFile(file, e)
+		file.Entries = append(file.Entries, e)
+	}
+}
+
+func (f *File) entry(v *document.Value) *Entry {
+	e := &Entry{Name: v.Key, Env: map[string]string{}, Cwd: v.Get("cwd").Text(), value: v}
+	for _, variable := range v.Get("env").Children() {
+		if variable.Key != "" && variable.Kind() != document.Null {
+			e.Env[variable.Key] = variable.Text()
+		}
+	}
+	if f.Client.details != nil {
+		f.Client.details(v, e)
+	}
+	command, args := v.Get("command"), v.Get("args")
+	e.Spelling = Spelling{
+		NoCommand: command == nil,
+		NoArgs:    args == nil,
+		NullArgs:  args.Kind() == document.Null,
+		NoHeader:  v.Implied(),
+	}
+	notString := func(item *document.Value) bool { return item.Kind() != document.String }
+	switch {
+	case command.Kind() > document.Null && notString(command):
+		e.Fixed = f.at(command, "command is not a string")
+	case command.Text() == "":
+		e.Remote = v.Get("url").Text() != "" || v.Get("serverUrl").Text() != "" || v.Get("httpUrl").Text() != ""
+	case f.Client.splits && len(args.Children()) == 0 && args.Text() == "":
+		e.readLine(f, command)
+	default:
+		e.Command = append([]string{command.Text()}, texts(args)...)
+	}
+	if args.Kind() > document.Null && (args.Kind() != document.Array || slices.ContainsFunc(args.Children(), notString)) {
+		e.Fixed = f.at(args, "args is not a list of strings")
+	}
+	return e
+}
+
+func (e *Entry) readLine(f *File, command *document.Value) {
+	words, ok := splitLine(command.Text())
+	if !ok {
+		e.Command, e.Fixed = []string{command.Text()}, f.at(command, "command has a quote that is not closed")
+		return
+	}
+	if e.Command = words; len(words) > 0 && words[0] != command.Text() {
+		e.Spelling.Line = command.Text()
+	}
+}
+
+func texts(array *document.Value) []string {
+	var items []string
+	for _, item := range array.Children() {
+		items = append(items, item.Text())
+	}
+	return items
+}

@@ -1,0 +1,139 @@
+package clients
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"mcp-sandbox/clients/document"
+	"mcp-sandbox/internal/hint"
+)
+
+const maxSize = 32 << 20
+
+// Scope says whom a file belongs to.
+type Scope string
+
+// The scopes. Only User and Project files can be rewritten.
+const (
+	User      Scope = "user"
+	Project   Scope = "project"
+	Managed   Scope = "system"
+	Extension Scope = "extension"
+	Plugin    Scope = "plugin"
+)
+
+// Source says where a config is.
+type Source struct {
+	Client  *Client
+	Path    string
+	Scope   Scope
+	Project string // the project's folder, for that scope
+}
+
+// File is a config as it was read.
+type File struct {
+	Source
+	Raw      []byte
+	Entries  []*Entry
+	Warnings []string
+	// Err says why the file could not be read, as "path:line: cause" with a hint.
+	Err error
+
+	doc *document.Doc
+}
+
+// Unchanged reports whether the file on disk still has the bytes that were read.
+func (f *File) Unchanged() bool {
+	now, err := readBounded(f.Path)
+	return err == nil && bytes.Equal(now, f.Raw)
+}
+
+func (f *finder) read(source Source) *File {
+	file := &File{Source: source}
+	c := source.Client
+	if !file.load(c.syntax) {
+		return file
+	}
+	f.entries(file, file.root().Get(c.key))
+	for _, keys := range c.misplaced {
+		if v := file.root().Get(keys...); len(v.Children()) > 0 {
+			file.warn(v, "%s ignores the servers under %q; it reads %q", c.Name, strings.Join(keys, "."), c.key)
+		}
+	}
+	if encoding := file.doc.Encoding(); encoding != "" && (!c.bom || !strings.HasPrefix(encoding, "UTF-8")) {
+		file.warn(file.root(), "saved as %s, which %s may not read; plain UTF-8 is safe", encoding, c.Name)
+	}
+	if c.strict && file.doc.Relaxed {
+		file.warn(file.root(), "has comments or trailing commas, which %s does not accept", c.Name)
+	}
+	return file
+}
+
+// load reads and parses the file, or sets Err.
+func (f *File) load(syntax document.Syntax) bool {
+	var err error
+	if f.Raw, err = readBounded(f.Path); err != nil {
+		f.Err = hint.With(fmt.Errorf("%s:1: %w", f.Path, cause(err)), "make it a readable config file, or move it away")
+		return false
+	}
+	return f.parse(syntax)
+}
+
+func (f *File) parse(syntax document.Syntax) bool {
+	var err error
+	if f.doc, err = document.Parse(f.Raw, syntax); err != nil {
+		f.Err = hint.With(fmt.Errorf("%s:%w", f.Path, err), "correct that line; the file was left as it is")
+	}
+	return err == nil
+}
+
+func (f *File) root() *document.Value {
+	if f.doc == nil {
+		return nil
+	}
+	return f.doc.Root
+}
+
+func (f *File) at(v *document.Value, format string, args ...any) string {
+	return fmt.Sprintf("%s:%d: ", f.Path, f.doc.Line(v)) + fmt.Sprintf(format, args...)
+}
+
+func (f *File) warn(v *document.Value, format string, args ...any) {
+	f.Warnings = append(f.Warnings, f.at(v, format, args...))
+}
+
+func readBounded(path string) ([]byte, error) {
+	tooLarge := fmt.Errorf("larger than %d MiB", maxSize>>20)
+	// Opening a pipe would wait for a writer, so look first.
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	case info.Size() > maxSize:
+		return nil, tooLarge
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	raw, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if len(raw) > maxSize {
+		return nil, tooLarge
+	}
+	return raw, err
+}
+
+// cause drops the operation and path that the os package puts before an error.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

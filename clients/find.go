@@ -1,0 +1,126 @@
+package clients
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"mcp-sandbox/clients/document"
+)
+
+// Found is the result of a search.
+type Found struct {
+	// Files are the configs that exist. A file comes after those that its entries are merged over.
+	Files []*File
+	// Looked are the paths at which a config that can be rewritten was looked for.
+	Looked []string
+	// WatchFiles are the files, existing or not, whose change can alter the result.
+	WatchFiles []string
+	// WatchDirs are the folders, existing or not, in which a new or removed name can alter the result.
+	WatchDirs []string
+}
+
+// Find reads the configs of the given clients. A file that cannot be read has Err set, and stops no other.
+func Find(s System, clients []*Client) Found {
+	f := newFinder(s)
+	for _, c := range clients {
+		f.client(c, nil)
+	}
+	return f.result()
+}
+
+type finder struct {
+	System
+	Found
+	seen map[string]bool // real paths, so that a file linked from two places is edited once
+}
+
+func newFinder(s System) *finder { return &finder{System: s, seen: map[string]bool{}} }
+
+// client reads one client's files. extra, if not nil, is a file that the user named.
+func (f *finder) client(c *Client, extra *Source) {
+	var files []*File
+	add := func(source Source) {
+		if !slices.Contains(f.Looked, source.Path) {
+			f.Looked = append(f.Looked, source.Path)
+		}
+		if f.exists(source.Path) && f.first(source.Path) {
+			files = append(files, f.read(source))
+		}
+	}
+	for _, p := range c.userFiles(f.System) {
+		for _, path := range p.paths(f.listed) {
+			add(Source{Client: c, Path: path, Scope: User})
+		}
+	}
+	user := slices.Clip(files)
+	if c.projectFile != "" {
+		for _, dir := range slices.Concat(c.projects(f, user), f.Projects) {
+			// The file under the home folder is the user's, even when a variable has moved the client elsewhere.
+			if dir = filepath.Clean(dir); filepath.IsAbs(dir) && dir != f.Home {
+				add(Source{Client: c, Path: filepath.Join(dir, c.projectFile), Scope: Project, Project: dir})
+			}
+		}
+	}
+	files = append(files, c.beyond(f, c, user)...)
+	if extra != nil && !slices.ContainsFunc(files, func(file *File) bool { return SameFile(file.Path, extra.Path) }) {
+		f.WatchFiles = append(f.WatchFiles, extra.Path)
+		files = append(files, f.read(*extra))
+	}
+	if c.layer != nil {
+		c.layer(f, files)
+	}
+	f.Files = append(f.Files, files...)
+}
+
+func (f *finder) result() Found {
+	for _, list := range []*[]string{&f.WatchFiles, &f.WatchDirs} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
+	return f.Found
+}
+
+func (f *finder) listed(dir string) { f.WatchDirs = append(f.WatchDirs, dir) }
+
+// exists is also true of a path that cannot be examined, so that reading it reports why.
+func (f *finder) exists(path string) bool {
+	f.WatchFiles = append(f.WatchFiles, path)
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
+}
+
+func (f *finder) first(path string) bool {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	seen := f.seen[path]
+	f.seen[path] = true
+	return !seen
+}
+
+// existing returns the files that match.
+func (f *finder) existing(p place) []string {
+	return slices.DeleteFunc(p.paths(f.listed), func(path string) bool { return !f.exists(path) })
+}
+
+// peek reads a file of a client's own state. One that is missing or broken says nothing.
+func (f *finder) peek(path string, syntax document.Syntax) *document.Value {
+	f.WatchFiles = append(f.WatchFiles, path)
+	file := &File{Source: Source{Path: path}}
+	file.load(syntax)
+	return file.root()
+}
+
+// SameFile reports whether two paths lead to one file.
+func SameFile(a, b string) bool {
+	if a == b {
+		return true
+	}
+	realA, errA := filepath.EvalSymlinks(a)
+	realB, errB := filepath.EvalSymlinks(b)
+	return errA == nil && errB == nil && realA == realB
+}

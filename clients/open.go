@@ -1,0 +1,77 @@
+package clients
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/clients/document"
+	"mcp-sandbox/internal/hint"
+)
+
+// Open is Find for the one file at path. If c is nil, the client is told from the path and the content.
+func Open(s System, path string, c *Client) (Found, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return Found{}, err
+	}
+	if _, err := os.Stat(path); err != nil {
+		return Found{}, hint.With(fmt.Errorf("%s: %w", path, cause(err)), "mcp-sandbox scan lists the configs")
+	}
+	if c == nil {
+		c = guess(s, path)
+	}
+	source := Source{Client: c, Path: path, Scope: User}
+	if project, ok := c.projectOf(path); ok && project != s.Home {
+		source.Scope, source.Project = Project, project
+	}
+	// The client's other files are read too, since this one's entries may be merged over theirs.
+	f := newFinder(s)
+	f.client(c, &source)
+	found := f.result()
+	found.Looked = []string{path}
+	found.Files = slices.DeleteFunc(found.Files, func(file *File) bool { return !SameFile(file.Path, path) })
+	return found, nil
+}
+
+func (c *Client) projectOf(path string) (string, bool) {
+	if c.projectFile == "" {
+		return "", false
+	}
+	return strings.CutSuffix(path, string(filepath.Separator)+filepath.FromSlash(c.projectFile))
+}
+
+func guess(s System, path string) *Client {
+	raw, _ := readBounded(path)
+	syntax := document.Sniff(raw)
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".toml":
+		syntax = document.TOML
+	case ".json", ".jsonc":
+		syntax = document.JSON
+	}
+	candidates := slices.DeleteFunc(All(), func(c *Client) bool { return c.syntax != syntax })
+	for _, fits := range []func(*Client) bool{
+		func(c *Client) bool {
+			return slices.ContainsFunc(Find(s, []*Client{c}).Files, func(f *File) bool { return SameFile(f.Path, path) })
+		},
+		func(c *Client) bool {
+			_, ok := c.projectOf(path)
+			return ok || filepath.Base(filepath.Dir(path)) == c.ID
+		},
+		func(c *Client) bool {
+			return slices.ContainsFunc(c.userFiles(s), func(p place) bool { return filepath.Base(p.pattern) == filepath.Base(path) })
+		},
+		func(c *Client) bool {
+			doc, err := document.Parse(raw, syntax)
+			return err == nil && c.resembles != nil && c.resembles(doc.Root)
+		},
+	} {
+		if i := slices.IndexFunc(candidates, fits); i >= 0 {
+			return candidates[i]
+		}
+	}
+	return candidates[0]
+}

@@ -1,0 +1,105 @@
+package clients
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"mcp-sandbox/clients/document"
+	"mcp-sandbox/internal/hint"
+)
+
+// Spelling is what an entry's command and arguments do not tell of how they were written. The zero value is
+// a command and a list of args.
+type Spelling struct {
+	Line      string `toml:"line,omitempty"`       // the whole command line, given as the command
+	NoCommand bool   `toml:"no_command,omitempty"` // left to the entry beneath
+	NoArgs    bool   `toml:"no_args,omitempty"`
+	NullArgs  bool   `toml:"null_args,omitempty"`
+	NoHeader  bool   `toml:"no_header,omitempty"` // the entry had only sub-tables
+}
+
+// Edit gives an entry a new command.
+type Edit struct {
+	Entry   *Entry
+	Command []string
+	// Spelling is used as far as it still yields Command.
+	Spelling Spelling
+	// Base is the command that the entry beneath will have, if there is one.
+	Base []string
+}
+
+// Rewrite returns the file's bytes with the edits made and proven. No byte outside command and args differs.
+func (f *File) Rewrite(edits []Edit) ([]byte, error) {
+	changes := make([]document.Change, len(edits))
+	for i, edit := range edits {
+		if edit.Entry.Fixed != "" || len(edit.Command) == 0 {
+			return nil, fmt.Errorf("%s: %q cannot be rewritten", f.Path, edit.Entry.Name)
+		}
+		changes[i] = document.Change{
+			Table:  []string{f.Client.key, edit.Entry.Name},
+			Fields: f.fields(edit),
+			Imply:  edit.Spelling.NoHeader,
+		}
+	}
+	raw, err := f.doc.Apply(changes)
+	if located, ok := err.(*document.Error); ok { //nolint:errorlint // a wrapped one is a line of the result, not of the file
+		return nil, hint.With(fmt.Errorf("%s:%w", f.Path, located), "save the file as UTF-8")
+	} else if err != nil {
+		return nil, hint.With(errors.New(f.at(edits[0].Entry.value, "%v", err)), "the file was left as it is; please report this")
+	}
+	return raw, nil
+}
+
+func (f *File) fields(edit Edit) []document.Field {
+	command := document.Field{Key: "command", Kind: document.String, Text: edit.Command[0]}
+	args := document.Field{Key: "args", Kind: document.Array, Items: edit.Command[1:]}
+	if f.Client.splits {
+		if words, _ := splitLine(edit.Spelling.Line); slices.Equal(words, edit.Command) {
+			command.Text, args.Items = edit.Spelling.Line, nil
+		} else if len(args.Items) == 0 {
+			command.Text = quoteWord(command.Text)
+		}
+	}
+	var baseArgs []string
+	if len(edit.Base) > 0 {
+		baseArgs = edit.Base[1:]
+		if edit.Spelling.NoCommand && edit.Base[0] == command.Text {
+			command = document.Field{Key: command.Key}
+		}
+	}
+	switch {
+	case edit.Spelling.NoArgs && slices.Equal(args.Items, baseArgs):
+		args = document.Field{Key: args.Key}
+	case edit.Spelling.NullArgs && len(args.Items) == 0:
+		args = document.Field{Key: args.Key, Kind: document.Null}
+	}
+	return []document.Field{command, args}
+}
+
+// Preview is an edit as a reader needs it: the entry's command and args before and after, each on a line.
+type Preview struct {
+	Line          int
+	Before, After []string
+}
+
+// Preview shows an edit with every list of words passed through mask. It shows nothing else of the file.
+func (f *File) Preview(edit Edit, mask func([]string) []string) Preview {
+	e := edit.Entry
+	before := Edit{Command: e.Command, Spelling: e.Spelling}
+	if e.Base != nil {
+		before.Base = e.Base.Command
+	}
+	show := func(edit Edit) (lines []string) {
+		for _, field := range f.fields(edit) {
+			if field.Kind == document.String {
+				field.Text = mask([]string{field.Text})[0]
+			}
+			if field.Items = mask(field.Items); field.Kind != document.Absent {
+				lines = append(lines, f.doc.Show(field))
+			}
+		}
+		return lines
+	}
+	return Preview{Line: f.doc.Line(e.value), Before: show(before), After: show(edit)}
+}

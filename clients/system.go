@@ -1,0 +1,64 @@
+package clients
+
+import (
+	"cmp"
+	"os"
+	"os/user"
+	"path/filepath"
+	"runtime"
+)
+
+// System is what decides where configs are. It is data, so that each system's layout can be tested on any other.
+type System struct {
+	OS     string // as runtime.GOOS
+	Home   string
+	Getenv func(string) string
+	// Root is put before machine-wide paths such as /etc. It is empty outside tests.
+	Root string
+	// Projects are folders to look in besides those that the clients remember.
+	Projects []string
+}
+
+// Host returns this machine, for the user whose home folder is home.
+func Host(home string) System { return System{OS: runtime.GOOS, Home: home, Getenv: os.Getenv} }
+
+// From returns s with the project around dir added: dir, and the folders up to its repository's root.
+func (s System) From(dir string) System {
+	// With HOME pointing elsewhere, the account's own configs must not be taken for a project's.
+	var accountHome string
+	if account, err := user.Current(); err == nil {
+		accountHome = account.HomeDir
+	}
+	var chain []string
+	for at := dir; at != accountHome && at != s.Home && at != filepath.Dir(at); at = filepath.Dir(at) {
+		chain = append(chain, at)
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			s.Projects = chain
+			return s
+		}
+	}
+	s.Projects = chain[:min(1, len(chain))]
+	return s
+}
+
+// appData returns the folders in which desktop programs may keep their settings.
+func (s System) appData() []string {
+	switch s.OS {
+	case "darwin":
+		return []string{filepath.Join(s.Home, "Library", "Application Support")}
+	case "windows":
+		return []string{cmp.Or(s.Getenv("APPDATA"), filepath.Join(s.Home, "AppData", "Roaming"))}
+	}
+	return s.withOverride("XDG_CONFIG_HOME", filepath.Join(s.Home, ".config"))
+}
+
+// withOverride returns the folder that a variable names, then the usual one. Both count, since a client started
+// from the desktop does not see the variables of the user's shell.
+func (s System) withOverride(variable, usual string) []string {
+	if dir := s.Getenv(variable); dir != "" {
+		if dir, err := filepath.Abs(dir); err == nil && dir != usual {
+			return []string{dir, usual}
+		}
+	}
+	return []string{usual}
+}
