@@ -2,9 +2,12 @@ package relay
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io"
+	"strings"
 	"time"
+
+	"mcp-sandbox/internal/hint"
 )
 
 // Config connects a relay to its client and its sandboxes.
@@ -22,7 +25,7 @@ type Config struct {
 type Sandbox interface {
 	io.ReadWriteCloser
 	Limits() Limits
-	// Stopped returns an ErrStopped once the user has asked for the sandbox to end. It must be cheap.
+	// Stopped returns a Stop once the user has asked for the sandbox to end. It must be cheap.
 	Stopped() error
 	Terminate()
 	Kill()
@@ -42,10 +45,29 @@ type Exit struct {
 	Expired bool
 	Cause   error    // if more is known than the code
 	Stderr  []string // the server's last lines
+	Hint    string   // the next step, unless Cause has one
 }
 
-// ErrStopped marks the errors that the user's kill causes. They are not held against the server.
-var ErrStopped = errors.New("stopped by the user")
+// Err says why the server ended, with what it said last, which is usually the real cause.
+func (e Exit) Err() error {
+	err := e.Cause
+	if err == nil {
+		err = fmt.Errorf("the server exited with code %d", e.Code)
+	}
+	if hint.Of(err) == "" {
+		err = hint.With(err, "%s", e.Hint)
+	}
+	if len(e.Stderr) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w; its last output:\n  %s", err, strings.Join(e.Stderr, "\n  "))
+}
+
+// Stop marks an error of Start or Stopped as the user's doing, which is not held against the server.
+type Stop struct{ Err error }
+
+func (s Stop) Error() string { return s.Err.Error() }
+func (s Stop) Unwrap() error { return s.Err }
 
 // Reporter is told what happens beside the messages. Its methods must not wait for the client.
 type Reporter interface {

@@ -3,7 +3,6 @@ package relay
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"mcp-sandbox/bridge/jsonrpc"
 	"mcp-sandbox/internal/hint"
@@ -26,7 +25,7 @@ type fault struct {
 
 // faultOf gives err that code, unless the user caused it.
 func faultOf(code int, err error) *fault {
-	if errors.Is(err, ErrStopped) {
+	if _, byUser := errors.AsType[Stop](err); byUser {
 		code = codeStopped
 	}
 	return &fault{code, err}
@@ -73,12 +72,4 @@ func unreadable(whose string, err error) *fault {
 
 func tooManyOpen() *fault {
 	return &fault{codeRefused, hint.With(fmt.Errorf("%d requests are open already", maxOpen), "wait for their answers")}
-}
-
-// withStderr adds what a server said last, which is usually the real cause.
-func withStderr(err error, lines []string) error {
-	if len(lines) == 0 {
-		return err
-	}
-	return fmt.Errorf("%w; its last output:\n  %s", err, strings.Join(lines, "\n  "))
 }

@@ -168,11 +168,7 @@ func (r *relay) ended(s *server, exit Exit) {
 // exited accounts for a server that the relay did not retire.
 func (r *relay) exited(s *server, exit Exit) *fault {
 	r.outcome.Code = exit.Code
-	err := exit.Cause
-	if err == nil {
-		err = fmt.Errorf("the server exited with code %d", exit.Code)
-	}
-	why := &fault{codeLost, withStderr(err, exit.Stderr)}
+	why := &fault{codeLost, exit.Err()}
 	if !r.opened || !s.proven {
 		why.code = codeNoStart
 	}
