@@ -11,7 +11,7 @@ import (
 // readClient carries the client's lines to the server.
 func (r *relay) readClient() {
 	lines := jsonrpc.NewReader(r.In)
-	for {
+	for more := true; more; {
 		line, err := lines.Next()
 		if err != nil && !errors.Is(err, jsonrpc.ErrTooLong) {
 			break
@@ -29,6 +29,7 @@ func (r *relay) readClient() {
 		for r.held.bytes > maxBacklog {
 			r.room.Wait()
 		}
+		more = r.quitting.IsZero()
 		r.mu.Unlock()
 
 		if to != nil && line != nil {
