@@ -61,6 +61,8 @@ func expandCursor(s System, project, value string, word bool) string {
 			return project
 		case name == "workspaceFolderBasename" && project != "":
 			return filepath.Base(project)
+		case s.Getenv == nil:
+			return whole
 		case strings.HasPrefix(name, "env:"):
 			return s.Getenv(strings.TrimPrefix(name, "env:"))
 		}

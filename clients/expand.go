@@ -25,7 +25,9 @@ func (f *File) Expand(s System, e *Entry, command []string) Process {
 		p.Command[i] = f.expand(s, word, true)
 	}
 	for _, key := range e.Passed {
-		p.Env[key] = s.Getenv(key)
+		if p.Env[key] = ""; s.Getenv != nil {
+			p.Env[key] = s.Getenv(key)
+		}
 	}
 	for key, value := range e.Env {
 		p.Env[key] = f.expand(s, value, false)
@@ -34,6 +36,13 @@ func (f *File) Expand(s System, e *Entry, command []string) Process {
 		p.Dir = filepath.Join(f.Project, p.Dir)
 	}
 	return p
+}
+
+// Foresee is Expand for what holds at every launch: a variable of the client's environment stays as it is written,
+// and one that is handed on has no value.
+func (f *File) Foresee(s System, e *Entry, command []string) Process {
+	s.Getenv = nil
+	return f.Expand(s, e, command)
 }
 
 func (f *File) expand(s System, value string, word bool) string {

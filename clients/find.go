@@ -44,9 +44,7 @@ func newFinder(s System) *finder { return &finder{System: s, seen: map[string]bo
 func (f *finder) client(c *Client, extra *Source) {
 	var files []*File
 	add := func(source Source) {
-		if !slices.Contains(f.Looked, source.Path) {
-			f.Looked = append(f.Looked, source.Path)
-		}
+		f.Looked = append(f.Looked, source.Path)
 		if f.exists(source.Path) && f.first(source.Path) {
 			files = append(files, f.read(source))
 		}
@@ -65,6 +63,9 @@ func (f *finder) client(c *Client, extra *Source) {
 			}
 		}
 	}
+	for _, path := range f.Configs[c.ID] {
+		add(c.source(f.System, path))
+	}
 	files = append(files, c.beyond(f, c, user)...)
 	if extra != nil && !slices.ContainsFunc(files, func(file *File) bool { return SameFile(file.Path, extra.Path) }) {
 		f.WatchFiles = append(f.WatchFiles, extra.Path)
@@ -77,7 +78,7 @@ func (f *finder) client(c *Client, extra *Source) {
 }
 
 func (f *finder) result() Found {
-	for _, list := range []*[]string{&f.WatchFiles, &f.WatchDirs} {
+	for _, list := range []*[]string{&f.Looked, &f.WatchFiles, &f.WatchDirs} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}

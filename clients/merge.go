@@ -77,6 +77,12 @@ func (e *Entry) mergeOver(base *Entry) {
 	}
 }
 
+// Partial reports whether the entry takes its program or its arguments from the entry beneath.
+func (e *Entry) Partial() bool { return e.Base != nil && (e.Spelling.NoCommand || e.Spelling.NoArgs) }
+
+// Inherits reports whether the entry takes both from the entry beneath.
+func (e *Entry) Inherits() bool { return e.Base != nil && e.Spelling.NoCommand && e.Spelling.NoArgs }
+
 // Over returns the command that the entry would have if the entry beneath it had the command base.
 func (e *Entry) Over(base []string) []string {
 	program, args := e.value.Get("command").Text(), texts(e.value.Get("args"))

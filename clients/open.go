@@ -23,10 +23,7 @@ func Open(s System, path string, c *Client) (Found, error) {
 	if c == nil {
 		c = guess(s, path)
 	}
-	source := Source{Client: c, Path: path, Scope: User}
-	if project, ok := c.projectOf(path); ok && project != s.Home {
-		source.Scope, source.Project = Project, project
-	}
+	source := c.source(s, path)
 	// The client's other files are read too, since this one's entries may be merged over theirs.
 	f := newFinder(s)
 	f.client(c, &source)
@@ -34,6 +31,14 @@ func Open(s System, path string, c *Client) (Found, error) {
 	found.Looked = []string{path}
 	found.Files = slices.DeleteFunc(found.Files, func(file *File) bool { return !SameFile(file.Path, path) })
 	return found, nil
+}
+
+// source tells a file's scope from its path.
+func (c *Client) source(s System, path string) Source {
+	if project, ok := c.projectOf(path); ok && project != s.Home {
+		return Source{Client: c, Path: path, Scope: Project, Project: project}
+	}
+	return Source{Client: c, Path: path, Scope: User}
 }
 
 func (c *Client) projectOf(path string) (string, bool) {

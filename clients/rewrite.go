@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mcp-sandbox/clients/document"
 	"mcp-sandbox/internal/hint"
@@ -83,7 +84,8 @@ type Preview struct {
 	Before, After []string
 }
 
-// Preview shows an edit with every list of words passed through mask. It shows nothing else of the file.
+// Preview shows an edit with the words passed through mask, which must keep their number. It shows nothing else of
+// the file.
 func (f *File) Preview(edit Edit, mask func([]string) []string) Preview {
 	e := edit.Entry
 	before := Edit{Command: e.Command, Spelling: e.Spelling}
@@ -92,8 +94,8 @@ func (f *File) Preview(edit Edit, mask func([]string) []string) Preview {
 	}
 	show := func(edit Edit) (lines []string) {
 		for _, field := range f.fields(edit) {
-			if field.Kind == document.String {
-				field.Text = mask([]string{field.Text})[0]
+			if words, _ := splitLine(field.Text); !slices.Equal(words, mask(words)) {
+				field.Text = strings.Join(mask(words), " ")
 			}
 			if field.Items = mask(field.Items); field.Kind != document.Absent {
 				lines = append(lines, f.doc.Show(field))

@@ -17,6 +17,8 @@ type System struct {
 	Root string
 	// Projects are folders to look in besides those that the clients remember.
 	Projects []string
+	// Configs are files to read besides those that a search finds, by client id.
+	Configs map[string][]string
 }
 
 // Host returns this machine, for the user whose home folder is home.
