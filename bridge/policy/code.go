@@ -1,10 +1,13 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Code shows the server its own code, read-only: the file, and the package or project around it. It returns
@@ -81,4 +84,31 @@ func packageRoot(file, home string) string {
 		}
 	}
 	return root
+}
+
+// Runtime returns what an interpreter of the host needs beside the system's files, to be shown read-only. That
+// is its bin and lib folders if it has a prefix of its own, as under nvm, pyenv or Homebrew.
+func (r *Rules) Runtime(program string) ([]string, error) {
+	if strings.HasPrefix(program, "/usr/") || strings.HasPrefix(program, "/nix/store/") {
+		return nil, nil
+	}
+	if err := cmp.Or(r.forbid(program), r.secret(program)); err != nil {
+		return nil, fmt.Errorf("%s cannot be run: %w", program, err)
+	}
+	prefix := filepath.Dir(filepath.Dir(program))
+	folders := []string{"bin", "lib", "lib64", "include", "ssl"}
+	if brew, _, ok := strings.Cut(program, "/Cellar/"); ok {
+		prefix, folders = brew, []string{"Cellar", "lib", "opt", "bin"}
+	}
+	if filepath.Base(filepath.Dir(program)) != "bin" || within(r.home, prefix) || samePath(prefix, filepath.Join(r.home, ".local")) {
+		folders = []string{"lib/node_modules/npm"}
+	}
+	paths := []string{program}
+	for _, folder := range folders {
+		path := filepath.Join(prefix, folder)
+		if _, err := os.Stat(path); err == nil && resolve(path) == path && cmp.Or(r.forbid(path), r.secret(path)) == nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
 }

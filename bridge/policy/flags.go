@@ -22,6 +22,7 @@ func (r *Rules) FromFlags(run launch.Run, e Entry) (*Policy, []Refusal, error) {
 		return nil, nil, err
 	}
 	p, refused := r.Infer(e, false)
+	p.Env = appendNew(p.Env, run.EnvKeys()...)
 	for _, m := range run.Mounts {
 		share := r.mountFlag(m, e.Dir)
 		if _, err := os.Stat(share.Path); err != nil {

@@ -10,11 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-sandbox/bridge/guest"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
 )
 
 func main() {
+	guest.Main(os.Args)
 	os.Exit(report(os.Stderr, newRoot().Execute()))
 }
 

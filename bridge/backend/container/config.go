@@ -1,0 +1,100 @@
+package container
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+
+	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/guest"
+	"mcp-sandbox/bridge/wire"
+)
+
+// Threads that count against the container's limit beside the server's.
+const (
+	guestThreads   = 12
+	runtimeThreads = 192 // gVisor's own
+)
+
+// config describes the container. It holds no argument and no variable of the server's: those go over the stream.
+func (e *Engine) config(spec backend.Spec) *container.Config {
+	return &container.Config{
+		Image:      spec.Platform.Image,
+		Entrypoint: []string{wire.GuestPath},
+		Cmd:        []string{wire.Arg, guest.Container},
+		Env:        []string{"GOMAXPROCS=2"},
+		User:       "0:0",
+		WorkingDir: "/",
+		Hostname:   "sandbox",
+		Labels:     map[string]string{ownerLabel: e.Owner, stateLabel: e.State, idLabel: spec.ID, nameLabel: spec.Name},
+		// With StdinOnce the guest sees the end of its input when the bridge dies, however it dies.
+		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}, // an image's check would run unconfined
+	}
+}
+
+// hostConfig returns the walls, and the limits that this engine cannot enforce.
+func (e *Engine) hostConfig(spec backend.Spec) (*container.HostConfig, []string) {
+	noInit := false
+	host := &container.HostConfig{
+		NetworkMode:    "none",
+		IpcMode:        "private",
+		ReadonlyRootfs: true,
+		AutoRemove:     true,
+		Init:           &noInit,
+		Runtime:        spec.Runtime,
+		LogConfig:      container.LogConfig{Type: "none"}, // the default would keep the whole stream on disk
+		SecurityOpt:    []string{"no-new-privileges"},
+		CapDrop:        []string{"ALL"},
+		// These are the guest's, to start the server under another uid with none. It then keeps the last two.
+		CapAdd:  []string{"SETUID", "SETGID", "SETPCAP", "KILL", "NET_BIND_SERVICE"},
+		ShmSize: spec.TmpSize(),
+		Tmpfs: map[string]string{
+			"/tmp":      fmt.Sprintf("rw,noexec,nosuid,nodev,mode=1777,size=%d", spec.TmpSize()),
+			wire.RunDir: "rw,noexec,nosuid,nodev,mode=755,size=16m",
+		},
+	}
+	if spec.Network {
+		host.CapAdd = append(host.CapAdd, "NET_ADMIN") // for one route on its own loopback
+	}
+	if slices.Contains(e.info.SecurityOptions, "name=selinux") {
+		host.SecurityOpt = append(host.SecurityOpt, "label=disable") // or the user's folders would need new labels
+	}
+	for _, m := range spec.Mounts {
+		delete(host.Tmpfs, m.Path)
+		// Engines make only the top of a recursive mount read-only.
+		options := &mount.BindOptions{NonRecursive: m.ReadOnly && !e.rootless()}
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Path, ReadOnly: m.ReadOnly, BindOptions: options})
+	}
+	return host, e.limit(&host.Resources, spec)
+}
+
+func (e *Engine) limit(r *container.Resources, spec backend.Spec) (unenforced []string) {
+	// Without cgroup version 2 a rootless engine sets no limits, whatever it says of itself.
+	able := !e.rootless() || e.info.CgroupVersion == "2" && !strings.EqualFold(e.info.CgroupDriver, "none")
+	if able && e.info.MemoryLimit {
+		if r.Memory = spec.Memory; e.info.SwapLimit {
+			r.MemorySwap = spec.Memory
+		}
+	} else {
+		unenforced = append(unenforced, "the memory limit holds per process, not for the whole sandbox (the engine has no cgroup for it)")
+	}
+	if able && e.info.PidsLimit {
+		most := int64(spec.Processes + guestThreads)
+		if strings.Contains(spec.Runtime, "runsc") {
+			most += runtimeThreads
+		}
+		r.PidsLimit = &most
+	} else {
+		unenforced = append(unenforced, "the process limit does not hold (the engine has no cgroup for it)")
+	}
+	if able && e.info.CPUCfsQuota {
+		r.NanoCPUs = int64(min(spec.CPUs, float64(e.info.NCPU)) * 1e9)
+	} else {
+		unenforced = append(unenforced, "the CPU limit does not hold (the engine has no cgroup for it)")
+	}
+	return unenforced
+}

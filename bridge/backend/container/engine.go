@@ -1,0 +1,98 @@
+// Package container isolates a guest in a Docker or Podman container that has no network device. It imports only
+// bridge/backend, bridge/guest, bridge/wire and internal packages.
+package container
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/client"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/internal/hint"
+)
+
+// Labels on every container.
+const (
+	ownerLabel = "mcp-sandbox.owner"
+	stateLabel = "mcp-sandbox.state"
+	idLabel    = "mcp-sandbox.id"
+	nameLabel  = "mcp-sandbox.name"
+)
+
+// answerWithin bounds each request, so that an engine that hangs gives an error.
+const answerWithin = 20 * time.Second
+
+// Engine makes the containers of one state folder.
+type Engine struct {
+	Address string
+	Owner   string // marks its containers
+	State   string // the folder, for people who look at the labels
+	Runtime string // must be one of the engine's, if set
+
+	api  *client.Client
+	info system.Info
+}
+
+// connect makes sure that the engine answers.
+func (e *Engine) connect(ctx context.Context) error {
+	if e.api != nil {
+		return nil
+	}
+	if err := checkLocal(e.Address); err != nil {
+		return err
+	}
+	// A transport of our own, since the default obeys proxy variables, and an entry can set those.
+	transport := &http.Transport{DisableKeepAlives: true}
+	api, err := client.NewClientWithOpts(client.WithHTTPClient(&http.Client{Transport: transport}), client.WithHost(e.Address))
+	if err != nil {
+		return e.unreachable(err)
+	}
+	transport.Proxy = nil
+	ctx, cancel := context.WithTimeout(ctx, answerWithin/2)
+	defer cancel()
+	ping, err := api.Ping(ctx)
+	if err != nil {
+		return e.unreachable(err)
+	}
+	if ping.OSType != "" && ping.OSType != "linux" {
+		return hint.With(fmt.Errorf("the engine at %s runs %s containers", e.Address, ping.OSType), "switch it to Linux containers")
+	}
+	api.NegotiateAPIVersionPing(ping)
+	e.api = api
+	return nil
+}
+
+func (e *Engine) unreachable(err error) error {
+	next := "start Docker or Podman, or name another engine: mcp-sandbox config set engine ADDRESS"
+	if strings.Contains(err.Error(), "permission denied") {
+		next = "join the group that owns the engine's socket, or use a rootless engine or --backend native"
+	}
+	return hint.With(fmt.Errorf("the container engine at %s does not answer: %w", e.Address, err), "%s", next)
+}
+
+// checkLocal refuses an engine on another machine, whose folders would be shared in place of the user's.
+func checkLocal(engine string) error {
+	u, err := url.Parse(engine)
+	if err == nil && (u.Scheme == "unix" || u.Scheme == "npipe") {
+		return nil
+	}
+	if err == nil && u.Scheme == "tcp" {
+		if name, _ := address.Name(u.Hostname()); name == address.Localhost {
+			return nil
+		}
+	}
+	return hint.With(errors.New("the container engine must be on this machine, at a unix://, npipe:// or loopback tcp:// address"),
+		"mcp-sandbox config set engine ADDRESS")
+}
+
+// IsStopped reports whether err means that no engine listens, rather than that one hangs or refuses.
+func IsStopped(err error) bool {
+	return client.IsErrConnectionFailed(err) && !errors.Is(err, context.DeadlineExceeded) && !strings.Contains(err.Error(), "permission denied")
+}

@@ -1,0 +1,127 @@
+package container
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/wire"
+	"mcp-sandbox/internal/hint"
+)
+
+type sandbox struct {
+	engine     *Engine
+	spec       backend.Spec
+	name       string
+	unenforced []string
+	noMemory   bool
+	attached   *types.HijackedResponse
+	words      backend.Words
+}
+
+// Create implements backend.Backend. Platform must have been called.
+func (e *Engine) Create(ctx context.Context, spec backend.Spec) (backend.Sandbox, error) {
+	host, unenforced := e.hostConfig(spec)
+	s := &sandbox{engine: e, spec: spec, unenforced: unenforced, noMemory: host.Memory == 0}
+	s.name = strings.TrimSuffix("mcp-sandbox-"+spec.Name, "-") + "-" + strings.ToLower(rand.Text()[:10])
+	// The engine finishes a request that is hung up on, so this one is waited for.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerWithin)
+	defer cancel()
+	if _, err := e.api.ContainerCreate(ctx, e.config(spec), host, nil, nil, s.name); err != nil {
+		return nil, startError("creating the container", err)
+	}
+	return s, nil
+}
+
+func startError(doing string, err error) error {
+	next := "see the engine's own log"
+	if text := strings.ToLower(err.Error()); strings.Contains(text, "mounts denied") || strings.Contains(text, "bind source path") {
+		next = "let the engine's virtual machine see that folder (File sharing in Docker Desktop, mounts in Colima)"
+	}
+	return hint.With(fmt.Errorf("%s: %w", doing, err), "%s", next)
+}
+
+func (s *sandbox) Handle() backend.Handle {
+	return backend.Handle{Backend: "container", Engine: s.engine.Address, Container: s.name}
+}
+
+func (s *sandbox) Start(ctx context.Context, p *wire.Process) (io.ReadWriteCloser, []string, error) {
+	p.User = &wire.User{UID: s.spec.Platform.UID, GID: s.spec.Platform.GID}
+	if !s.engine.rootless() {
+		p.User.Groups, _ = os.Getgroups()
+	}
+	// The mounts alone decide: Landlock's rules do not follow files on the filesystems that desktop engines share.
+	p.Writable = []string{"/"}
+	if s.noMemory {
+		p.Data = uint64(s.spec.Memory)
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
+	attached, err := s.attach(ctx)
+	if err != nil {
+		return nil, nil, startError("attaching to the container", err)
+	}
+	s.attached = attached
+	if err := s.engine.api.ContainerStart(ctx, s.name, container.StartOptions{}); err != nil {
+		return nil, nil, startError("starting the container", err)
+	}
+	output, sink := io.Pipe()
+	go func() {
+		_, err := stdcopy.StdCopy(sink, &s.words, attached.Reader)
+		_ = sink.CloseWithError(err)
+	}()
+	return stream{output, attached}, s.unenforced, nil
+}
+
+// attach gives up with ctx, which the client library heeds only while it dials.
+func (s *sandbox) attach(ctx context.Context) (*types.HijackedResponse, error) {
+	var attached types.HijackedResponse
+	done := make(chan error)
+	go func() {
+		var err error
+		attached, err = s.engine.api.ContainerAttach(ctx, s.name, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+		select {
+		case done <- err:
+		case <-ctx.Done():
+			if err == nil {
+				attached.Close()
+			}
+		}
+	}()
+	select {
+	case err := <-done:
+		return &attached, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+type stream struct {
+	*io.PipeReader
+	attached *types.HijackedResponse
+}
+
+func (s stream) Write(p []byte) (int, error) { return s.attached.Conn.Write(p) }
+
+func (s stream) Close() error {
+	s.attached.Close()
+	return s.PipeReader.Close()
+}
+
+func (s *sandbox) Remove() backend.Remains {
+	if s.attached != nil {
+		s.attached.Close()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), answerWithin/2)
+	defer cancel()
+	_ = s.engine.Kill(ctx, s.name) // if the engine is down, Sweep gets it later
+	return backend.Remains{Words: s.words.String()}
+}

@@ -1,0 +1,98 @@
+package egress
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/proxy"
+
+	"mcp-sandbox/bridge/address"
+)
+
+// Proxy is the user's proxy, spelled as in HTTPS_PROXY and NO_PROXY. The zero value dials directly.
+type Proxy struct{ URL, Except string }
+
+type upstream struct{ *url.URL }
+
+func (p Proxy) route(host address.Host) *upstream {
+	if p.URL == "" {
+		return nil
+	}
+	config := httpproxy.Config{HTTPSProxy: p.URL, NoProxy: p.Except}
+	via, err := config.ProxyFunc()(&url.URL{Scheme: "https", Host: host.String()})
+	if err != nil || via == nil {
+		return nil
+	}
+	return &upstream{via}
+}
+
+// onThisMachine matters because such a proxy could resolve a name to this machine.
+func (u *upstream) onThisMachine() bool {
+	name, _ := address.Name(u.Hostname())
+	ip, literal := address.Host{Name: name}.Literal()
+	return literal && ip.IsLoopback()
+}
+
+// mayResolve keeps from the proxy the names that can only be local, and numbers that it might read as an address.
+func (*upstream) mayResolve(host address.Host) bool {
+	dot := strings.LastIndexByte(host.Name, '.')
+	top := host.Name[dot+1:]
+	return dot > 0 && top[0] >= 'a' && top != "local" && top != "localhost" && top != "internal"
+}
+
+func (u *upstream) connect(ctx context.Context, target string) (net.Conn, error) {
+	if strings.HasPrefix(u.Scheme, "socks5") {
+		dialer, err := proxy.FromURL(u.URL, proxy.Direct)
+		if err != nil {
+			return nil, err
+		}
+		return dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", target)
+	}
+	var dialer proxy.ContextDialer = &net.Dialer{}
+	port := "80"
+	if u.Scheme == "https" {
+		dialer, port = &tls.Dialer{}, "443"
+	}
+	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port)))
+	if err != nil {
+		return nil, fmt.Errorf("the proxy: %w", err)
+	}
+	deadline, _ := ctx.Deadline()
+	_ = conn.SetDeadline(deadline)
+	if err := u.tunnel(conn, target); err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("the proxy: %w", err)
+	}
+	return conn, conn.SetDeadline(time.Time{})
+}
+
+func (u *upstream) tunnel(conn net.Conn, target string) error {
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{}}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+	}
+	if err := request.Write(conn); err != nil {
+		return err
+	}
+	response, err := http.ReadResponse(bufio.NewReader(byteByByte{conn}), request) //nolint:bodyclose // the body is the tunnel
+	if err == nil && response.StatusCode != http.StatusOK {
+		return fmt.Errorf("it answered %s", response.Status)
+	}
+	return err
+}
+
+// byteByByte keeps a buffered reader from taking the first bytes of a server that speaks first.
+type byteByByte struct{ net.Conn }
+
+func (b byteByByte) Read(p []byte) (int, error) { return b.Conn.Read(p[:min(1, len(p))]) }

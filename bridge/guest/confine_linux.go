@@ -1,0 +1,120 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"mcp-sandbox/bridge/wire"
+)
+
+// becomeServer confines this thread and replaces the process with the server. exec keeps only the calling
+// thread, so what is done to it is done to the server.
+func becomeServer() error {
+	runtime.LockOSThread()
+	syscall.CloseOnExec(orderFD)
+	syscall.CloseOnExec(reportFD)
+	var p wire.Process
+	if err := wire.Receive(os.NewFile(orderFD, "order"), wire.FromBridge, &p); err != nil {
+		return err
+	}
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0) // out of memory, the guest is left to say so
+	if err := dropRights(p.User); err != nil {
+		return fmt.Errorf("dropping rights: %w", err)
+	}
+	report := os.NewFile(reportFD, "report")
+	path, err := locate(p)
+	if err != nil {
+		return wire.Send(report, execFailure(p.Argv[0], err))
+	}
+	unenforced, err := restrictFiles(p)
+	if err != nil {
+		return fmt.Errorf("landlock: %w", err)
+	}
+	if err := filterSyscalls(); err != nil {
+		return fmt.Errorf("seccomp: %w", err)
+	}
+	if err := limit(p); err != nil {
+		return fmt.Errorf("setting limits: %w", err)
+	}
+	if err := wire.Send(report, wire.Report{Unenforced: unenforced}); err != nil {
+		return err
+	}
+	return wire.Send(report, execFailure(p.Argv[0], syscall.Exec(path, p.Argv, p.Env)))
+}
+
+func locate(p wire.Process) (string, error) {
+	if err := os.Chdir(p.Dir); err != nil {
+		return "", err
+	}
+	for _, v := range p.Env {
+		if path, ok := strings.CutPrefix(v, "PATH="); ok {
+			_ = os.Setenv("PATH", path)
+		}
+	}
+	return exec.LookPath(p.Argv[0])
+}
+
+func execFailure(program string, err error) wire.Report {
+	code := 126
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		code = 127
+	}
+	return wire.Report{Error: fmt.Sprintf("cannot run %s in the sandbox: %v", program, err), Code: code}
+}
+
+func dropRights(user *wire.User) error {
+	for c := uintptr(0); ; c++ {
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0); errors.Is(err, unix.EINVAL) && c > 0 {
+			break // past the kernel's last capability
+		} else if err != nil {
+			return err
+		}
+	}
+	if user != nil {
+		if err := syscall.Setgroups(user.Groups); err != nil {
+			return err
+		}
+		if err := syscall.Setresgid(user.GID, user.GID, user.GID); err != nil {
+			return err
+		}
+		if err := syscall.Setresuid(user.UID, user.UID, user.UID); err != nil {
+			return err
+		}
+	}
+	var none [2]unix.CapUserData
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
+		return err
+	}
+	return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+}
+
+// limit comes last, since Go itself may not fit in the server's limits.
+func limit(p wire.Process) error {
+	cgroups, _ := strconv.Atoi(os.Getenv(cgroupEnv))
+	for fd := cgroupFD; fd < cgroupFD+cgroups; fd++ {
+		if _, err := unix.Write(fd, []byte("0")); err != nil {
+			return fmt.Errorf("joining a cgroup: %w", err)
+		}
+		_ = unix.Close(fd)
+	}
+	for resource, most := range map[int]uint64{unix.RLIMIT_DATA: p.Data, unix.RLIMIT_NPROC: p.Tasks} {
+		var now unix.Rlimit
+		if most == 0 || unix.Getrlimit(resource, &now) == nil && now.Max <= most {
+			continue
+		}
+		if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: most, Max: most}); err != nil {
+			return err
+		}
+	}
+	// A core dump would hand the server's memory to a program of the host.
+	return unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
+}

@@ -1,0 +1,96 @@
+package guest
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"mcp-sandbox/bridge/wire"
+)
+
+// Descriptors of the process that becomes the server.
+const (
+	orderFD   = 3 // brings its wire.Process
+	reportFD  = 4 // takes its wire.Reports, and is closed by a successful exec
+	cgroupFD  = 5 // and up
+	cgroupEnv = "CGROUPS"
+)
+
+// server is the guest's one child. It is spawned early, while the guest still has the rights that confining it takes.
+type server struct {
+	pid                   int
+	stdin, stdout, stderr *os.File
+	order, report         *os.File
+}
+
+func spawn(cgroups []*os.File) (*server, error) {
+	s := &server{}
+	var theirs []*os.File
+	for i, ours := range []**os.File{&s.stdin, &s.stdout, &s.stderr, &s.order, &s.report} {
+		r, w, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		if i != 0 && i != orderFD {
+			r, w = w, r
+		}
+		if i < orderFD {
+			_ = r.Chmod(0o666) // so that /dev/stdout opens for a server with another uid
+		}
+		*ours, theirs = w, append(theirs, r)
+	}
+	theirs = append(theirs, cgroups...)
+	// Not /proc/self/exe: on the native backend that is on a writable mount of the host.
+	p, err := os.StartProcess(wire.GuestPath, []string{"guest", wire.Arg, confine}, &os.ProcAttr{
+		Env:   []string{"GOMAXPROCS=1", cgroupEnv + "=" + strconv.Itoa(len(cgroups))},
+		Files: theirs,
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range theirs {
+		_ = f.Close()
+	}
+	s.pid = p.Pid
+	return s, nil
+}
+
+// release lets the server run, and reports how that went.
+func (s *server) release(p wire.Process) wire.Report {
+	var report wire.Report
+	err := wire.Send(s.order, p)
+	if err == nil {
+		err = wire.Receive(s.report, wire.FromGuest, &report)
+	}
+	if err != nil {
+		_ = syscall.Kill(s.pid, syscall.SIGKILL)
+		why, _ := io.ReadAll(io.LimitReader(s.stderr, 2000))
+		return wire.Report{Error: "confining the server: " + string(why), Code: 125}
+	}
+	_ = wire.Receive(s.report, wire.FromGuest, &report) // a second one comes only if exec failed
+	return report
+}
+
+// wait reaps orphans until the server exits, ends what it left behind, and returns its exit code as a shell would.
+func (s *server) wait() int {
+	for {
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, 0, nil)
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return 125
+		}
+		if pid != s.pid {
+			continue
+		}
+		_ = unix.Kill(-1, unix.SIGKILL)
+		if status.Signaled() {
+			return 128 + int(status.Signal())
+		}
+		return status.ExitStatus()
+	}
+}

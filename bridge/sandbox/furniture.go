@@ -1,0 +1,113 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/guest/embedded"
+	"mcp-sandbox/bridge/wire"
+	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
+)
+
+// furniture is a folder of what every sandbox is given: the guest, the files of /etc that name its user and its
+// resolver, and empty stand-ins for what is hidden. It is a copy, so that replacing the CLI disturbs no running
+// bridge, and so that an engine in a virtual machine finds it under the home folder.
+type furniture string
+
+const userName = "sandbox"
+
+func furnish(dir state.Dir, p backend.Platform) (furniture, error) {
+	self, err := os.Stat("/proc/self/exe")
+	if err != nil {
+		path, _ := os.Executable()
+		if self, err = os.Stat(path); err != nil {
+			return "", err
+		}
+	}
+	path := dir.Path("cache", "guest-"+fingerprint(fmt.Sprint(p.Arch, p.UID, p.GID), self))
+	if _, err := os.Stat(filepath.Join(path, "guest")); err != nil {
+		if err := makeFurniture(path, p); err != nil {
+			return "", fmt.Errorf("preparing the guest: %w", err)
+		}
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	return furniture(resolved), err
+}
+
+func makeFurniture(path string, p backend.Platform) error {
+	program, err := readGuest(p.Arch)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Join(path, "empty-folder"), 0o700); err != nil {
+		return err
+	}
+	write := func(name string, mode fs.FileMode, data []byte) error {
+		return atomicfile.Replace(filepath.Join(path, name), data, atomicfile.Options{Prepare: func(f *os.File) error { return f.Chmod(mode) }, Volatile: name != "guest"})
+	}
+	for name, text := range etcFiles(p) {
+		err = cmp.Or(err, write(name, 0o644, []byte(text)))
+	}
+	if err = cmp.Or(err, write("empty-file", 0o644, nil)); err == nil {
+		err = write("guest", 0o755, program) // last, as it stands for the whole
+	}
+	// Those of older builds. A bridge that still needs one makes it again.
+	others, _ := os.ReadDir(filepath.Dir(path))
+	for _, other := range others {
+		if info, err := other.Info(); err == nil && strings.HasPrefix(other.Name(), "guest-") && time.Since(info.ModTime()) > 7*24*time.Hour {
+			_ = os.RemoveAll(filepath.Join(filepath.Dir(path), other.Name()))
+		}
+	}
+	return err
+}
+
+func etcFiles(p backend.Platform) map[string]string {
+	return map[string]string{
+		"passwd":        fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nroot:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", userName, p.UID, p.GID, wire.HomeDir),
+		"group":         fmt.Sprintf("%s:x:%d:\nroot:x:0:\nnogroup:x:65534:\n", userName, p.GID),
+		"hosts":         "127.0.0.1 localhost sandbox\n::1 localhost\n",
+		"resolv.conf":   "nameserver 127.0.0.1\nsearch .\n",
+		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+	}
+}
+
+func readGuest(arch string) ([]byte, error) {
+	if runtime.GOOS == "linux" && arch == runtime.GOARCH {
+		return os.ReadFile("/proc/self/exe")
+	}
+	f, err := embedded.Open(arch)
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("this build has no guest for linux/%s", arch), "build with make, or use an image for this machine's processor")
+	}
+	defer f.Close() //nolint:errcheck // it is only read
+	var program bytes.Buffer
+	_, err = io.Copy(&program, f)
+	return program.Bytes(), err
+}
+
+func (f furniture) mounts() []wire.Mount {
+	mounts := []wire.Mount{{Source: filepath.Join(string(f), "guest"), Path: wire.GuestPath, ReadOnly: true}}
+	for name := range etcFiles(backend.Platform{}) {
+		mounts = append(mounts, wire.Mount{Source: filepath.Join(string(f), name), Path: "/etc/" + name, ReadOnly: true})
+	}
+	return mounts
+}
+
+// standIn returns something empty of the same kind as path.
+func (f furniture) standIn(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(string(f), "empty-folder")
+	}
+	return filepath.Join(string(f), "empty-file")
+}

@@ -1,0 +1,45 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/backend/container"
+	"mcp-sandbox/bridge/backend/native"
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/store"
+	"mcp-sandbox/internal/state"
+)
+
+// scratchFolder holds the homes that are thrown away.
+const scratchFolder = "scratch"
+
+// Kill ends a sandbox from any process. It returns nil only once the sandbox is gone.
+func Kill(ctx context.Context, dir state.Dir, h backend.Handle) error {
+	if h.Backend == launch.Native {
+		return native.Backend{Owner: owner(dir)}.Kill(ctx, h)
+	}
+	return engineAt(dir, h.Engine).Kill(ctx, h.Container)
+}
+
+// Sweep removes the containers, cgroups and throw-away homes of every launch that keep does not name.
+func Sweep(ctx context.Context, dir state.Dir, keep func(id string) bool) error {
+	settings, err := dir.Settings()
+	if settings.Engine != "" {
+		// An engine that is not running has no running container, and is swept another time.
+		if err = engineAt(dir, settings.Engine).Sweep(ctx, keep); container.IsStopped(err) {
+			err = nil
+		}
+	}
+	homes, _ := os.ReadDir(dir.Path(scratchFolder))
+	for _, home := range homes {
+		if !keep(strings.TrimSuffix(home.Name(), filepath.Ext(home.Name()))) {
+			store.RemoveAll(dir.Path(scratchFolder, home.Name()))
+		}
+	}
+	return errors.Join(err, native.Backend{Owner: owner(dir)}.Sweep(keep))
+}

@@ -1,0 +1,122 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"time"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
+)
+
+// Request is a launch, as a client makes it.
+type Request struct {
+	State   state.Dir
+	Run     launch.Run
+	Environ []string // the bridge's own, the server's variables among them
+	Dir     string   // the working directory
+	Protect []string // the clients' user configs
+}
+
+// Recipe is a launch that its policy admits.
+type Recipe struct {
+	Name, Client, Backend  string
+	TTL, Idle, CallTimeout time.Duration
+	Secrets                []string // values to keep out of logs
+
+	machine *machine
+	run     launch.Run
+	entry   policy.Entry
+	rules   *policy.Rules
+	policy  *policy.Policy
+	refused []policy.Refusal
+}
+
+// Resolve finds or makes the policy for a launch. It reads the files anew, so call it before each start.
+func Resolve(ctx context.Context, request Request) (*Recipe, error) {
+	run := request.Run
+	m, err := newMachine(request.State, request.Environ, run.EnvKeys())
+	if err != nil {
+		return nil, err
+	}
+	shape, err := launch.Parse(run.Command, runtime.GOOS)
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("this command cannot be sandboxed: %w", err), "change the entry, or restore it with mcp-sandbox undo")
+	}
+	r := &Recipe{
+		Name: run.Name, Client: run.Client,
+		machine: m, run: run,
+		entry: policy.Entry{Shape: shape, Env: serverEnv(run, environment(request.Environ)), Dir: request.Dir},
+		rules: policy.NewRules(request.State, request.Protect, m.pathFolders()),
+	}
+	if err := r.findPolicy(ctx); err != nil {
+		return nil, err
+	}
+	r.Backend = r.policy.Backend
+	r.TTL = cmp.Or(time.Duration(r.policy.TTL), policy.DefaultTTL)
+	r.Idle = cmp.Or(time.Duration(r.policy.Idle), policy.DefaultIdle)
+	r.CallTimeout = cmp.Or(time.Duration(r.policy.CallTimeout), policy.DefaultCallTimeout)
+	r.Secrets = launch.Secrets(run.Command, r.entry.Env)
+	return r, nil
+}
+
+// serverEnv returns the variables named by --env. One that is not set stays unset.
+func serverEnv(run launch.Run, environ map[string]string) map[string]string {
+	env := map[string]string{}
+	for _, flag := range run.Env {
+		key, value, set := strings.Cut(flag, "=")
+		if !set {
+			value, set = environ[envKey(key)]
+		}
+		if set {
+			env[key] = value
+		}
+	}
+	return env
+}
+
+func (r *Recipe) findPolicy(ctx context.Context) error {
+	var stored *policy.Policy
+	var err error
+	if r.Name != "" {
+		if stored, err = policy.Load(r.machine.dir, r.Name); err != nil && !errors.Is(err, policy.ErrNone) {
+			return err
+		}
+	}
+	if stored != nil {
+		r.policy, err = r.rules.Admit(stored, r.run, r.entry)
+	} else {
+		r.policy, r.refused, err = r.rules.FromFlags(r.run, r.entry)
+	}
+	if err != nil || r.policy.Backend != "" && r.policy.Backend != launch.Auto {
+		return err
+	}
+	asked := Choice{r.run.Backend, r.policy.Image, r.policy.Runtime}
+	if r.policy.Backend = r.machine.wanted(asked); r.policy.Backend == launch.Auto {
+		chooser := Chooser{r.machine, io.Discard, map[Choice]error{}}
+		if r.policy.Backend, err = chooser.Choose(ctx, r.entry.Shape, asked); err != nil {
+			return err
+		}
+	}
+	if r.Name == "" {
+		return nil
+	}
+	// Another launch of this name may have got there first, so what is stored is admitted anew.
+	stored, err = policy.Update(ctx, r.machine.dir, r.Name, func(p *policy.Policy) (*policy.Policy, error) {
+		if p = cmp.Or(p, r.policy); p.Backend == "" || p.Backend == launch.Auto {
+			p.Backend = r.policy.Backend
+		}
+		return p, nil
+	})
+	if err == nil {
+		r.policy, err = r.rules.Admit(stored, r.run, r.entry)
+	}
+	return err
+}

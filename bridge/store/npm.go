@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/wire"
+	"mcp-sandbox/internal/hint"
+)
+
+// installNPM works in two sandboxes. The first downloads: it has the registry's credentials, and runs no code
+// of any package. The second runs the install scripts, and has no credentials.
+func (s Store) installNPM(ctx context.Context, dir string, p pin) (pin, error) {
+	rc, err := s.Npmrc()
+	if err != nil {
+		return p, err
+	}
+	if s.Shape.Registry != "" {
+		rc["registry"] = s.Shape.Registry
+	}
+	specs := p.Packages
+	if specs == nil {
+		specs = s.Shape.Packages
+	}
+	names := make([]string, len(specs))
+	for i, spec := range specs {
+		names[i] = launch.PackageName(spec)
+	}
+	what := strings.Join(names, ", ")
+	fmt.Fprintf(s.Progress, "installing %s\n", what)
+	if err := os.WriteFile(filepath.Join(dir, "package.json"), []byte(`{"private":true}`), 0o600); err != nil {
+		return p, err
+	}
+	if output, err := s.npm(ctx, dir, rc, true, append([]string{"install", "--save-exact", "--"}, specs...)); err != nil {
+		return p, hint.With(fmt.Errorf("installing %s: %w\n%s", what, err, output), "%s", npmAdvice(output))
+	}
+	tree, err := readTree(dir)
+	if err == nil && p.Packages == nil {
+		p.Asked = names
+		p.Packages, p.Bin, err = tree.pin(s.Shape)
+	}
+	if err != nil {
+		return p, fmt.Errorf("installing %s: %w", what, err)
+	}
+	if tree.hasScripts() && rc["ignore-scripts"] != "true" {
+		fmt.Fprintf(s.Progress, "running the install scripts of %s, in a sandbox\n", what)
+		// Many scripts only report or fetch extras. Whether the server works without is seen when it starts.
+		if output, err := s.npm(ctx, dir, rc, false, []string{"rebuild"}); ctx.Err() != nil {
+			return p, ctx.Err()
+		} else if _, exited := errors.AsType[ExitError](err); exited {
+			fmt.Fprintf(s.Progress, "an install script of %s failed:\n%s\n", what, output)
+		} else if err != nil {
+			return p, err
+		}
+	}
+	fmt.Fprintf(s.Progress, "installed %s; launches stay on this version\n", tree.describe())
+	return p, nil
+}
+
+// ExitError is how Run says that a job ran, and failed.
+type ExitError int
+
+func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+func (s Store) npm(ctx context.Context, dir string, rc Npmrc, download bool, args []string) (string, error) {
+	file, secrets := rc.render(download)
+	settings := []string{"userconfig=" + wire.RunDir + "/npmrc", "audit=false", "fund=false", "update_notifier=false",
+		"loglevel=error", "logs_max=0", "fetch_retries=1", "fetch_retry_mintimeout=1000", "omit_lockfile_registry_resolved=true"}
+	if download {
+		settings = append(settings, "ignore_scripts=true")
+		if len(secrets) > 0 {
+			// npm builds git and folder dependencies in spite of ignore-scripts.
+			settings = append(settings, "git=/bin/false", "script_shell=/bin/false")
+		}
+	}
+	job := Job{Dir: dir, Argv: append([]string{"npm"}, args...), Files: map[string][]byte{"npmrc": file}}
+	for _, setting := range settings {
+		job.Env = append(job.Env, "npm_config_"+setting)
+	}
+	output, err := s.Run(ctx, job)
+	for _, secret := range slices.DeleteFunc(secrets, func(s string) bool { return len(s) < 4 }) {
+		output = strings.ReplaceAll(output, secret, "***")
+	}
+	return output, err
+}
+
+func npmAdvice(output string) string {
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(output, w) })
+	}
+	switch {
+	case has("E404", "ETARGET"):
+		return "check the package's name and version in the entry"
+	case has("E401", "E403", "ENEEDAUTH"):
+		return "check the registry's token in ~/.npmrc"
+	case has("CERT", "SELF_SIGNED", "UNABLE_TO_"):
+		return "name your network's certificate authority: mcp-sandbox config set ca FILE"
+	case has("/bin/false"):
+		return "git dependencies run code while they download, so they are refused while ~/.npmrc holds credentials; clone the server and name its script in the entry"
+	}
+	return "check that the registry can be reached; see registry and proxy in mcp-sandbox config get"
+}

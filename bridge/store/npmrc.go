@@ -1,0 +1,98 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/ini.v1"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/internal/hint"
+)
+
+// Npmrc is the user's npm configuration.
+type Npmrc map[string]string
+
+var npmVariable = regexp.MustCompile(`\$\{([^}?]+)\??\}`)
+
+// ReadNpmrc reads the files, each overriding those before it, and then npm's variables in environ.
+func ReadNpmrc(environ map[string]string, files ...string) (Npmrc, error) {
+	rc := Npmrc{}
+	for _, path := range files {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			continue // as npm does
+		}
+		options := ini.LoadOptions{KeyValueDelimiters: "=", SkipUnrecognizableLines: true, SpaceBeforeInlineComment: true, IgnoreContinuation: true}
+		file, err := ini.LoadSources(options, data)
+		if err != nil { // its text may quote a token
+			return nil, hint.With(fmt.Errorf("%s cannot be read as npm's settings", path), "correct that file")
+		}
+		for _, key := range file.Section("").Keys() {
+			rc[key.Name()] = npmVariable.ReplaceAllStringFunc(key.Value(), func(v string) string {
+				return environ[npmVariable.FindStringSubmatch(v)[1]]
+			})
+		}
+	}
+	for name, value := range environ {
+		if key, ok := strings.CutPrefix(strings.ToLower(name), "npm_config_"); ok && value != "" {
+			if !strings.HasPrefix(key, "//") {
+				rc[strings.ReplaceAll(key, "_", "-")] = value
+			} else {
+				rc[name[len("npm_config_"):]] = value
+			}
+		}
+	}
+	return rc, nil
+}
+
+func isRegistry(key string) bool {
+	return key == "registry" || strings.HasPrefix(key, "@") && strings.HasSuffix(key, ":registry")
+}
+
+// Hosts returns the configured registries, which an install may reach wherever they are.
+func (rc Npmrc) Hosts() []address.Host {
+	var hosts []address.Host
+	for key, value := range rc {
+		u, err := url.Parse(value)
+		if err != nil || !isRegistry(key) {
+			continue
+		}
+		port := cmp.Or(u.Port(), map[string]string{"http": "80"}[u.Scheme], "443")
+		if h, err := address.Parse(strings.TrimSuffix(u.Host, ":"+u.Port()) + ":" + port); err == nil {
+			hosts = append(hosts, h)
+		}
+	}
+	return hosts
+}
+
+// render returns the settings that an install needs, with or without the credentials, and whether there are any.
+func (rc Npmrc) render(credentials bool) (file []byte, secrets []string) {
+	for _, key := range slices.Sorted(maps.Keys(rc)) {
+		value := rc[key]
+		switch {
+		case strings.HasPrefix(key, "//") && !strings.HasSuffix(key, "file"):
+			if secrets = append(secrets, value); !credentials {
+				continue
+			}
+		case isRegistry(key):
+			if u, err := url.Parse(value); err == nil && u.User != nil {
+				password, _ := u.User.Password()
+				if secrets = append(secrets, cmp.Or(password, u.User.Username())); !credentials {
+					u.User = nil
+					value = u.String()
+				}
+			}
+		case !slices.Contains([]string{"strict-ssl", "ca", "before", "min-release-age", "legacy-peer-deps", "replace-registry-host"}, key):
+			continue
+		}
+		file = fmt.Appendf(file, "%s=%q\n", key, strings.ReplaceAll(value, `\n`, "\n"))
+	}
+	return file, secrets
+}

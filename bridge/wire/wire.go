@@ -1,0 +1,141 @@
+// Package wire is the protocol between the bridge and the guest: yamux streams on the guest's stdio.
+//
+// The bridge opens three streams, in this order: control, the server's stdio, the server's stderr. On control it
+// sends one Spec and then Commands, and the guest sends Reports. The guest opens a stream for each Question.
+// Both ends are always of one build, so nothing here is versioned. It imports nothing of the project.
+package wire
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+// Arg is the first argument of the guest, which tells the CLI to act as one.
+const Arg = "__guest"
+
+// Places inside every sandbox.
+const (
+	GuestPath = "/sandbox/guest"
+	HomeDir   = "/sandbox/home"
+	StoreDir  = "/sandbox/store"
+	RunDir    = "/sandbox/run" // a small tmpfs for the files of a Spec
+	CAFile    = RunDir + "/ca.pem"
+	CABundle  = RunDir + "/bundle.pem" // the sandbox's own authorities, and CAFile
+)
+
+// Spec tells the guest what to run.
+type Spec struct {
+	Process   Process
+	Files     map[string][]byte // by name in RunDir
+	CA        []byte
+	Network   bool
+	Ports     []uint16 // where to listen for the server's connections from the start
+	Remaining time.Duration
+
+	// If the guest runs on the kernel with this boot id, each path must be the inode that the bridge checked.
+	BootID string
+	Inodes map[string]uint64
+}
+
+// Process is the server, and how it is confined.
+type Process struct {
+	Argv, Env []string
+	Dir       string
+	User      *User    // nil keeps the guest's
+	Writable  []string // folders and files, for Landlock
+	Sockets   []string // host sockets that it may connect to
+	Data      uint64   // RLIMIT_DATA, or 0
+	Tasks     uint64   // RLIMIT_NPROC, or 0
+}
+
+// User is an identity inside the sandbox.
+type User struct {
+	UID, GID int
+	Groups   []int
+}
+
+// Command changes a running sandbox.
+type Command struct {
+	Remaining time.Duration // a new deadline, if not 0
+	Terminate bool
+}
+
+// Report is the guest's news. The first says whether the server started, and the second how it ended.
+type Report struct {
+	Error      string
+	Unenforced []string
+	Code       int
+	Expired    bool
+	Hit        Limit
+}
+
+// Limit is a limit that a server ran into.
+type Limit string
+
+// The limits that end a server.
+const (
+	Memory    Limit = "memory"
+	Processes Limit = "processes"
+)
+
+// Question asks to connect to Host and Port, or with no port, whether Host may be looked up. After a yes to a
+// connection, the stream carries its bytes.
+type Question struct {
+	Host string
+	Port uint16
+}
+
+// Answer answers a Question.
+type Answer struct {
+	OK    bool
+	Ports []uint16 // for a lookup: where the host may be reached
+}
+
+// Bounds on a message, by who sent it.
+const (
+	FromBridge = 16 << 20
+	FromGuest  = 16 << 10
+)
+
+// Send writes one message.
+func Send(w io.Writer, message any) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...))
+	return err
+}
+
+// Receive reads one message of at most limit bytes, and nothing beyond it.
+func Receive(r io.Reader, limit uint32, message any) error {
+	var head [4]byte
+	if _, err := io.ReadFull(r, head[:]); err != nil {
+		return err
+	}
+	size := binary.BigEndian.Uint32(head[:])
+	if size > limit {
+		return fmt.Errorf("a message of %d bytes is over the limit of %d", size, limit)
+	}
+	body := make([]byte, size)
+	if _, err := io.ReadFull(r, body); err != nil {
+		return err
+	}
+	return json.Unmarshal(body, message)
+}
+
+// Config returns the settings of both ends. Nothing times out, since either may be stopped or asleep for long.
+func Config() *yamux.Config {
+	c := yamux.DefaultConfig()
+	c.AcceptBacklog = 64
+	c.EnableKeepAlive = false
+	c.ConnectionWriteTimeout = 100 * 365 * 24 * time.Hour
+	c.StreamOpenTimeout, c.StreamCloseTimeout = 0, 0
+	c.LogOutput = io.Discard
+	return c
+}
