@@ -11,7 +11,14 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	addGroup(root, "Configs")
-	addGroup(root, "Sandboxes")
+	addGroup(root, "Sandboxes",
+		newRun(),
+		newPs(),
+		newLogs(),
+		newExtend(),
+		newKill(),
+		newResume(),
+	)
 	addGroup(root, "Access")
 	addGroup(root, "Setup",
 		newVersion(),

@@ -1,0 +1,41 @@
+// Package bridge runs a server in a sandbox on a client's behalf. It joins the relay, which speaks the protocol, to
+// real sandboxes, the register of live ones and the logs. It imports its own subpackages and internal packages, and
+// never clients, installer or tray.
+package bridge
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/relay"
+	"mcp-sandbox/bridge/sandbox"
+)
+
+// Serve relays between a client and its server until the client leaves or ctx ends, and leaves no sandbox behind.
+// It returns the code to exit with, and the error to show if the connection failed.
+func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout *os.File, stderr io.Writer) (int, error) {
+	h := newHost(ctx, request, stderr)
+	if path := request.Run.Trace; path != "" {
+		if err := h.transcript.TraceTo(path); err != nil {
+			h.failure = err // the client is told, as of any start that fails
+		}
+	}
+	go func() {
+		// What this cannot remove stays on record, and ps reports it.
+		_ = live.Reap(ctx, request.State)
+	}()
+	outcome := relay.Serve(ctx, relay.Config{
+		In: stdin, Out: stdout, Gone: hangUpProbe(stdout),
+		Start:  func(ctx context.Context) (relay.Sandbox, error) { return h.start(ctx) },
+		Report: h.transcript,
+	})
+	if outcome.Err != nil {
+		h.transcript.Note(outcome.Err.Error())
+	}
+	if stderrIsRead := h.close(); !stderrIsRead {
+		return outcome.Code, nil // printing the error would hang
+	}
+	return outcome.Code, outcome.Err
+}

@@ -1,0 +1,66 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"mcp-sandbox/bridge/inquiry"
+	"mcp-sandbox/bridge/relay"
+	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/internal/duration"
+)
+
+const (
+	// checkLimit is as long as the most patient client waits for a server's opening.
+	checkLimit = time.Minute
+	// checkGrace is how long a checked server has to exit by itself.
+	checkGrace = time.Second
+)
+
+// Check prepares a server, starts it once as Serve would, counts its tools and stops it. Pulls and installs
+// report to progress, which may be nil. The error has the cause, the server's last output and a next step.
+func Check(ctx context.Context, request sandbox.Request, progress io.Writer) (tools int, err error) {
+	if err := request.Run.Validate(); err != nil {
+		return 0, err
+	}
+	h := newHost(ctx, request, io.Discard)
+	defer h.close()
+	if progress != nil {
+		h.progress = progress
+	}
+	b, err := h.start(ctx)
+	if err != nil {
+		h.transcript.Note(err.Error())
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, checkLimit, fmt.Errorf("the server did not list its tools within %s", duration.Format(checkLimit)))
+	defer cancel()
+	defer context.AfterFunc(ctx, b.Kill)()
+	exited := make(chan relay.Exit, 1)
+	go func() { exited <- b.Wait() }()
+
+	tools, err = inquiry.CountTools(b, h.transcript.Stray)
+	calledOff := context.Cause(ctx)
+
+	go b.Close()
+	go io.Copy(io.Discard, b) //nolint:errcheck // unread output must not hold up the server's exit
+	defer time.AfterFunc(checkGrace, b.Kill).Stop()
+	exit := <-exited
+
+	switch {
+	case err == nil:
+		return tools, nil
+	case b.Stopped() != nil:
+		return 0, b.Stopped()
+	case calledOff != nil:
+		exit.Cause = calledOff
+	case !errors.Is(err, inquiry.ErrHungUp):
+		exit.Cause = err
+	}
+	err = h.explain(exit.Err())
+	h.transcript.Note(err.Error())
+	return 0, err
+}

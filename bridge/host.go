@@ -1,0 +1,141 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/relay"
+	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/bridge/transcript"
+	"mcp-sandbox/internal/duration"
+	"mcp-sandbox/internal/hint"
+)
+
+// startLimit ends a start that hangs. It allows for pulling an image and installing a package on a slow line.
+const startLimit = 30 * time.Minute
+
+// host starts the sandboxes of one bridge, one after another.
+type host struct {
+	request    sandbox.Request
+	name       string
+	transcript *transcript.Transcript
+	progress   io.Writer // sees pulls and installs too
+
+	// The outcome of the first Resolve, which the first start uses up.
+	recipe  *sandbox.Recipe
+	failure error
+
+	mu    sync.Mutex
+	entry *live.Entry // nil until the first start
+}
+
+// newHost resolves the request at once, so that secrets are known before anything is written down.
+func newHost(ctx context.Context, request sandbox.Request, stderr io.Writer) *host {
+	h := &host{request: request, name: request.Run.Name, progress: io.Discard}
+	h.transcript = transcript.New(stderr, func(lines []byte) error { return live.AppendLog(request.State, h.name, lines) })
+	if h.recipe, h.failure = sandbox.Resolve(ctx, request); h.failure == nil {
+		h.name = h.recipe.Name
+		h.transcript.Hide(h.recipe.Secrets)
+	}
+	h.name = cmp.Or(h.name, launch.SafeName(filepath.Base(request.Run.Command[0])))
+	return h
+}
+
+// resolve reads the policy anew for each start, so that a change applies to the next sandbox.
+func (h *host) resolve(ctx context.Context) (*sandbox.Recipe, error) {
+	recipe, err := h.recipe, h.failure
+	h.recipe, h.failure = nil, nil
+	if recipe == nil && err == nil {
+		recipe, err = sandbox.Resolve(ctx, h.request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	h.transcript.Hide(recipe.Secrets)
+	return recipe, nil
+}
+
+func (h *host) begin(recipe *sandbox.Recipe) (lease *live.Lease, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.entry == nil {
+		if h.entry, err = live.Register(h.request.State, h.name, recipe.Client, recipe.Backend); err != nil {
+			return nil, err
+		}
+	}
+	return h.entry.Begin(recipe.Backend)
+}
+
+func (h *host) start(ctx context.Context) (*box, error) {
+	recipe, err := h.resolve(ctx)
+	if err != nil {
+		return nil, h.explain(err)
+	}
+	lease, err := h.begin(recipe)
+	if err != nil {
+		return nil, h.explain(err)
+	}
+	h.transcript.Begin(lease.ID)
+
+	ctx, callOff := context.WithCancel(ctx)
+	defer callOff()
+	tooSlow := hint.With(fmt.Errorf("the sandbox did not start within %s", duration.Format(startLimit)), "mcp-sandbox doctor")
+	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, tooSlow)
+	defer cancel()
+
+	b := newBox(h, recipe, lease)
+	go b.obey(callOff)
+	progress := h.transcript.Progress()
+	process, err := recipe.Start(ctx, sandbox.Hooks{
+		ID: lease.ID, Stderr: b.stderr, Event: h.transcript.Event, Progress: io.MultiWriter(progress, h.progress),
+		Created: func(handle backend.Handle) error {
+			b.handle = &handle
+			return lease.Created(handle)
+		},
+	})
+	_ = progress.Close()
+	if err == nil {
+		if err = b.run(process); err == nil {
+			return b, nil
+		}
+		process.Kill()
+		process.Wait()
+	}
+	// An engine may go on to create a sandbox for a request that was called off.
+	b.end(ctx.Err() != nil || !b.confirmGone())
+	return nil, h.explain(cmp.Or(lease.Revoked(), context.Cause(ctx), err))
+}
+
+// explain makes an error fit to show to the client.
+func (h *host) explain(err error) error {
+	if errors.Is(err, live.ErrPaused) || errors.Is(err, live.ErrKilled) {
+		return relay.Stop{Err: err}
+	}
+	if text := h.transcript.Mask(err.Error()); text != err.Error() {
+		return hint.With(errors.New(text), "%s", h.transcript.Mask(hint.Of(err)))
+	}
+	return err
+}
+
+func (h *host) whereToLook() string {
+	return fmt.Sprintf("see mcp-sandbox logs %s; if it lacks a file or a host, grant that with mcp-sandbox allow", h.name)
+}
+
+// close reports whether the bridge's stderr is being read.
+func (h *host) close() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.entry != nil {
+		h.entry.Close()
+	}
+	return h.transcript.Close()
+}

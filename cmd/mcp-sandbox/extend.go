@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/internal/duration"
+	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/state"
+)
+
+func newExtend() *cobra.Command {
+	return &cobra.Command{
+		Use:               "extend NAME DURATION",
+		Short:             "Give a running sandbox more time",
+		Long:              "Add to the time to live of the running sandboxes with this name or id. Later ones get the usual time.",
+		Example:           "  mcp-sandbox extend github 2h",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: completeSandboxes,
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			by, err := duration.Parse(args[1])
+			if err != nil {
+				return usageError{err}
+			}
+			dir, err := state.Find("")
+			if err != nil {
+				return err
+			}
+			extended, err := live.Extend(cmd.Context(), dir, args[0], by)
+			for _, s := range extended {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s has %s left.\n", plain.Line(s.String()), distance(s.ExpiresAt))
+			}
+			return err
+		}),
+	}
+}

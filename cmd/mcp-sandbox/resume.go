@@ -1,0 +1,34 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/internal/state"
+)
+
+func newResume() *cobra.Command {
+	return &cobra.Command{
+		Use:     "resume",
+		Short:   "Let sandboxes start again after kill --all",
+		Example: "  mcp-sandbox resume",
+		Args:    cobra.NoArgs,
+		RunE: action(func(cmd *cobra.Command, _ []string) error {
+			dir, err := state.Find("")
+			if err != nil {
+				return err
+			}
+			said := "The kill switch was not on."
+			if live.Paused(dir) {
+				said = "The kill switch is off. Open clients get fresh sandboxes at their next request."
+			}
+			if err := live.Resume(dir); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), said)
+			return err
+		}),
+	}
+}
