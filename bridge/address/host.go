@@ -87,6 +87,17 @@ func Parse(s string) (Host, error) {
 	return h, nil
 }
 
+// ParseAll is Parse for a list.
+func ParseAll(list []string) ([]Host, error) {
+	hosts := make([]Host, len(list))
+	for i, s := range list {
+		if err := hosts[i].UnmarshalText([]byte(s)); err != nil {
+			return nil, err
+		}
+	}
+	return hosts, nil
+}
+
 func (h Host) String() string {
 	if h.Port == 0 {
 		return h.Name

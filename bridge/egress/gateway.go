@@ -109,7 +109,7 @@ func (g *Gateway) answer(ctx context.Context, stream *yamux.Stream) {
 
 // watch closes conn when ctx ends or its host is no longer admitted.
 func (g *Gateway) watch(ctx context.Context, host address.Host, conn net.Conn) {
-	defer conn.Close() //nolint:errcheck // Splice has flushed what there was
+	defer conn.Close()
 	for {
 		select {
 		case <-ctx.Done():

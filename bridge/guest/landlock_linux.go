@@ -40,6 +40,6 @@ func restrictFiles(p wire.Process) (unenforced []string, err error) {
 	if err != nil || fd < 0 {
 		return unenforced, err
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written to it
+	defer unix.Close(fd)
 	return unenforced, ll.LandlockRestrictSelf(fd, flags)
 }

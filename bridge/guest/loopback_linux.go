@@ -11,7 +11,7 @@ func loopbackUp() error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written to it
+	defer unix.Close(fd)
 	request, err := unix.NewIfreq("lo")
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func routeAllToLoopback() error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd) //nolint:errcheck // the kernel has acted by the time that the send returns
+	defer unix.Close(fd)
 	request := struct {
 		Header    unix.NlMsghdr
 		Route     unix.RtMsg

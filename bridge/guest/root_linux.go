@@ -124,7 +124,7 @@ func grab(m wire.Mount, attributes uint64) (tree, error) {
 	if err != nil {
 		return tree{}, fmt.Errorf("opening %s: %w", m.Source, err)
 	}
-	defer unix.Close(source) //nolint:errcheck // only a path was opened
+	defer unix.Close(source)
 	fd, err := unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
 	if attributes |= unix.MOUNT_ATTR_NOSUID; m.ReadOnly {
 		attributes |= unix.MOUNT_ATTR_RDONLY

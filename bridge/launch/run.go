@@ -148,15 +148,7 @@ func (r *Run) EnvKeys() []string {
 }
 
 // Hosts returns the hosts given with --allow.
-func (r *Run) Hosts() ([]address.Host, error) {
-	hosts := make([]address.Host, len(r.Allow))
-	for i, s := range r.Allow {
-		if err := hosts[i].UnmarshalText([]byte(s)); err != nil {
-			return nil, err
-		}
-	}
-	return hosts, nil
-}
+func (r *Run) Hosts() ([]address.Host, error) { return address.ParseAll(r.Allow) }
 
 // SplitMount reads PATH, PATH:ro or PATH:rw.
 func SplitMount(s string) (path string, readOnly bool) {

@@ -29,7 +29,7 @@ func Load(dir state.Dir, name string) (*Policy, error) {
 	path := Path(dir, name)
 	err := state.ReadTOML(path, format, &p)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, hint.With(fmt.Errorf("%w is called %s", ErrNone, name), "the names are those of the files in %s", dir.Path("servers"))
+		return nil, errNone(dir, name)
 	}
 	if err != nil {
 		return nil, err
@@ -80,4 +80,18 @@ func Update(ctx context.Context, dir state.Dir, name string, change func(*Policy
 		return p, nil // the user's own comments and layout stay
 	}
 	return p, state.WriteTOML(Path(dir, name), p)
+}
+
+// Edit is Update for a policy that must exist.
+func Edit(ctx context.Context, dir state.Dir, name string, change func(*Policy) error) (*Policy, error) {
+	return Update(ctx, dir, name, func(p *Policy) (*Policy, error) {
+		if p == nil {
+			return nil, errNone(dir, name)
+		}
+		return p, change(p)
+	})
+}
+
+func errNone(dir state.Dir, name string) error {
+	return hint.With(fmt.Errorf("%w is called %s", ErrNone, name), "the names are those of the files in %s", dir.Path("servers"))
 }

@@ -90,7 +90,7 @@ func readGuest(arch string) ([]byte, error) {
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("this build has no guest for linux/%s", arch), "build with make, or use an image for this machine's processor")
 	}
-	defer f.Close() //nolint:errcheck // it is only read
+	defer f.Close()
 	var program bytes.Buffer
 	_, err = io.Copy(&program, f)
 	return program.Bytes(), err

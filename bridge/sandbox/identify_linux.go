@@ -19,7 +19,7 @@ func identify(path string) (uint64, fs.FileMode, error) {
 		return 0, 0, err
 	}
 	f := os.NewFile(uintptr(fd), path)
-	defer f.Close() //nolint:errcheck // only a path was opened
+	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
 		return 0, 0, err

@@ -54,7 +54,7 @@ func (p *Process) SetDeadline(t time.Time) error {
 }
 
 // Terminate sends the server SIGTERM.
-func (p *Process) Terminate() { go p.send(wire.Command{Terminate: true}) } //nolint:errcheck // then it has ended already
+func (p *Process) Terminate() { go func() { _ = p.send(wire.Command{Terminate: true}) }() }
 
 func (p *Process) send(c wire.Command) error {
 	p.sending.Lock()

@@ -113,7 +113,7 @@ func shebang(path string) string {
 	if err != nil {
 		return ""
 	}
-	defer f.Close() //nolint:errcheck // it is only read
+	defer f.Close()
 	head, _ := io.ReadAll(io.LimitReader(f, 256))
 	line, _, _ := strings.Cut(string(head), "\n")
 	rest, ok := strings.CutPrefix(line, "#!")

@@ -32,7 +32,7 @@ func readTree(dir string) (tree, error) {
 	if err != nil {
 		return t, err
 	}
-	defer root.Close() //nolint:errcheck // it is only read
+	defer root.Close()
 	const lock = "package-lock.json"
 	if info, err := root.Stat(lock); err != nil || !info.Mode().IsRegular() || info.Size() > 64<<20 {
 		return t, errors.New("npm left no usable lock file")

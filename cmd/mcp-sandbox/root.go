@@ -19,8 +19,12 @@ func newRoot() *cobra.Command {
 		newKill(),
 		newResume(),
 	)
-	addGroup(root, "Access")
+	addGroup(root, "Access",
+		newAllow(),
+		newDeny(),
+	)
 	addGroup(root, "Setup",
+		newConfig(),
 		newVersion(),
 	)
 	return root

@@ -45,7 +45,7 @@ func (e *Engine) connect(ctx context.Context) error {
 	if e.api != nil {
 		return nil
 	}
-	if err := checkLocal(e.Address); err != nil {
+	if err := CheckAddress(e.Address); err != nil {
 		return err
 	}
 	// A transport of our own, since the default obeys proxy variables, and an entry can set those.
@@ -77,8 +77,8 @@ func (e *Engine) unreachable(err error) error {
 	return hint.With(fmt.Errorf("the container engine at %s does not answer: %w", e.Address, err), "%s", next)
 }
 
-// checkLocal refuses an engine on another machine, whose folders would be shared in place of the user's.
-func checkLocal(engine string) error {
+// CheckAddress refuses an engine on another machine, whose folders would be shared in place of the user's.
+func CheckAddress(engine string) error {
 	u, err := url.Parse(engine)
 	if err == nil && (u.Scheme == "unix" || u.Scheme == "npipe") {
 		return nil

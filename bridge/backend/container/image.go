@@ -94,7 +94,7 @@ func (e *Engine) pull(ctx context.Context, ref string, progress io.Writer) error
 	if err != nil {
 		return err
 	}
-	defer news.Close() //nolint:errcheck // it is only read
+	defer news.Close()
 	fetched := map[string]int64{}
 	shown := time.Now()
 	for decoder := json.NewDecoder(news); ; stalled.Reset(pullSilence) {

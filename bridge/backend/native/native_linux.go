@@ -160,7 +160,7 @@ func (Backend) Kill(ctx context.Context, h backend.Handle) error {
 	if err != nil {
 		return err
 	}
-	defer process.Release() //nolint:errcheck // it only closes the pidfd
+	defer process.Release()
 	for {
 		if born, alive := processState(h.PID); born != h.Born || !alive {
 			cgroup{dirs: strings.FieldsFunc(h.Cgroup, func(r rune) bool { return r == '\n' })}.remove()
