@@ -1,0 +1,184 @@
+package installer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/clients"
+	"mcp-sandbox/internal/state"
+)
+
+const (
+	cursorFile = ".cursor/mcp.json"
+	codexFile  = ".codex/config.toml"
+	claudeFile = ".config/Claude/claude_desktop_config.json"
+)
+
+// fatal is what both testing.T and rapid.T offer.
+type fatal interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// desk is a scratch home with an installer whose sandboxes only take notes.
+type desk struct {
+	*Installer
+	t      fatal
+	home   string
+	bridge *notedSandboxes
+}
+
+type notedSandboxes struct {
+	mu       sync.Mutex
+	started  []string
+	onChoose func() error
+}
+
+func (*notedSandboxes) survey(context.Context, io.Writer) error { return nil }
+
+func (n *notedSandboxes) choose(context.Context, launch.Shape, sandbox.Choice) (string, error) {
+	if n.onChoose != nil {
+		return launch.Native, n.onChoose()
+	}
+	return launch.Native, nil
+}
+
+// check fails the package "broken", with its variable in the message as a server might print it.
+func (n *notedSandboxes) check(_ context.Context, process clients.Process, _ io.Writer) (int, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	pkg := process.Command[len(process.Command)-1]
+	if n.started = append(n.started, pkg); pkg == "broken" {
+		return 0, errors.New("it exited, saying " + process.Env["TOKEN"])
+	}
+	return 2, nil
+}
+
+func newDesk(t testing.TB) *desk { return deskAt(t, filepath.Join(t.TempDir(), "Zoë Q")) }
+
+func deskAt(t fatal, home string) *desk {
+	d := &desk{t: t, home: home, bridge: &notedSandboxes{}}
+	d.Installer = &Installer{
+		state:   state.In(home),
+		system:  clients.System{OS: "linux", Home: home, Getenv: func(string) string { return "" }, Root: d.path("root")},
+		self:    programIn(home, ".local", "bin"),
+		connect: func() sandboxes { return d.bridge },
+	}
+	d.put(".local/bin/"+filepath.Base(d.self), "the program")
+	return d
+}
+
+func must(t fatal, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+func (d *desk) path(name string) string { return filepath.Join(d.home, name) }
+
+// put writes a file, with $HOME and $CLI filled in.
+func (d *desk) put(name, content string) string {
+	d.t.Helper()
+	content = strings.NewReplacer("$HOME", filepath.ToSlash(d.home), "$CLI", filepath.ToSlash(d.self)).Replace(content)
+	must(d.t, os.MkdirAll(filepath.Dir(d.path(name)), 0o700))
+	must(d.t, os.WriteFile(d.path(name), []byte(content), 0o600))
+	return content
+}
+
+func (d *desk) get(name string) string {
+	d.t.Helper()
+	raw, err := os.ReadFile(d.path(name))
+	must(d.t, err)
+	return string(raw)
+}
+
+func (d *desk) replace(name, old, with string) {
+	d.t.Helper()
+	if !strings.Contains(d.get(name), old) {
+		d.t.Fatalf("no %q in\n%s", old, d.get(name))
+	}
+	d.put(name, strings.Replace(d.get(name), old, with, 1))
+}
+
+func (d *desk) holds(name, want string) {
+	d.t.Helper()
+	if got := d.get(name); got != want {
+		d.t.Fatalf("%s is\n%q\nwant\n%q", name, got, want)
+	}
+}
+
+func (d *desk) wrap(opts Options, names ...string) *Plan {
+	d.t.Helper()
+	plan, err := d.SandboxAll(context.Background(), Selection{Names: names}, opts)
+	must(d.t, err)
+	return plan
+}
+
+func (d *desk) undo(names ...string) *Plan {
+	d.t.Helper()
+	plan, err := d.Undo(context.Background(), Selection{Names: names}, false)
+	must(d.t, err)
+	return plan
+}
+
+func (d *desk) servers() []*Server {
+	d.t.Helper()
+	report, err := d.Scan(Selection{})
+	must(d.t, err)
+	var servers []*Server
+	for _, f := range report.Files {
+		servers = append(servers, f.Servers...)
+	}
+	return servers
+}
+
+func (d *desk) statuses(want ...Status) {
+	d.t.Helper()
+	var got []Status
+	var reasons []string
+	for _, s := range d.servers() {
+		got, reasons = append(got, s.Status), append(reasons, s.Reason)
+	}
+	if !slices.Equal(got, want) {
+		d.t.Fatalf("statuses are %q, want %q; reasons: %q", got, want, reasons)
+	}
+}
+
+func (d *desk) results(plan *Plan, want ...Result) {
+	d.t.Helper()
+	var got []Result
+	var reasons []string
+	for _, s := range plan.steps() {
+		got, reasons = append(got, s.Result), append(reasons, s.Reason)
+	}
+	if !slices.Equal(got, want) {
+		d.t.Fatalf("results are %q, want %q; reasons: %q", got, want, reasons)
+	}
+}
+
+func (d *desk) policyOf(name string) *policy.Policy {
+	d.t.Helper()
+	p, err := policy.Load(d.state, name)
+	must(d.t, err)
+	return p
+}
+
+func servers(entries ...string) string {
+	return `{"mcpServers": {` + strings.Join(entries, ", ") + "}}"
+}
+
+// npx is an entry for a package, with more fields if given.
+func npx(name, pkg string, more ...string) string {
+	return `"` + name + `": {` + strings.Join(append([]string{`"command": "npx", "args": ["-y", "` + pkg + `"]`}, more...), ", ") + "}"
+}

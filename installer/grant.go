@@ -1,0 +1,98 @@
+package installer
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
+)
+
+// choosePolicy gives the step a name, and the policy that is to be stored under it.
+func (p *wrapPlanner) choosePolicy(step *Step, fresh *policy.Policy) error {
+	s := step.server
+	from := s.policy
+	switch {
+	case s.policy != nil && len(s.added) == 0:
+	case s.entry.Inherits():
+		step.Policy, from = p.names.own(s), nil
+	case s.policy != nil:
+		step.Policy = p.names.keep(s)
+	case s.sound && s.file.Project == "":
+		return p.adoptFlags(step)
+	default:
+		step.Policy = p.names.own(s)
+	}
+	if p.policies[step.Policy] == nil {
+		stored, err := policy.Load(p.state, step.Policy)
+		if err != nil && !errors.Is(err, policy.ErrNone) {
+			return err
+		}
+		p.policies[step.Policy] = clonePolicy(cmp.Or(stored, from, fresh))
+	}
+	step.policy = p.policies[step.Policy]
+	if s.policy == nil || len(s.added) > 0 {
+		step.policy.TakeIn(fresh)
+	}
+	p.override(step.policy)
+	return nil
+}
+
+// adoptFlags stores the policy that an entry wrapped by hand would get from its flags.
+func (p *wrapPlanner) adoptFlags(step *Step) (err error) {
+	s := step.server
+	if step.policy, _, err = p.rules.FromFlags(s.wrapper.run, s.wants); err != nil {
+		return err
+	}
+	if step.policy.Backend = s.wrapper.run.Backend; step.policy.Backend == launch.Auto {
+		step.policy.Backend = ""
+	}
+	if step.Policy == "" || p.policies[step.Policy] != nil {
+		step.Policy = p.names.own(s)
+	}
+	p.policies[step.Policy] = step.policy
+	p.override(step.policy)
+	return nil
+}
+
+// override applies the user's options, to an old policy too.
+func (p *wrapPlanner) override(to *policy.Policy) {
+	switch {
+	case p.Backend == launch.Native:
+		to.Backend, to.Image, to.Runtime = p.Backend, "", ""
+	case p.Backend == launch.Container, p.Image+p.Runtime != "":
+		to.Backend, to.Image, to.Runtime = launch.Container, cmp.Or(p.Image, to.Image), cmp.Or(p.Runtime, to.Runtime)
+	}
+	if p.Strict && to.Net == address.Public {
+		if to.Net = address.Allowlist; len(to.Hosts)+len(to.PublicHosts) == 0 {
+			to.Net = address.None
+		}
+	}
+}
+
+// flags returns the entry's flags: those it has if they are sound, with what it lacks.
+func (p *wrapPlanner) flags(s *Server, name string) launch.Run {
+	run := launch.Run{Client: s.file.Client.ID}
+	if s.sound {
+		run = s.wrapper.run
+	}
+	run.Name, run.Command = name, s.Command
+	if setsHome(s.entry) && run.State == "" {
+		run.State = p.state.Root
+	}
+	had := run.EnvKeys()
+	for _, key := range s.entry.EnvKeys() {
+		if !slices.Contains(had, key) {
+			run.Env = append(slices.Clip(run.Env), key)
+		}
+	}
+	return run
+}
+
+// granted reports whether the user has since allowed what the rules refuse.
+func granted(p *policy.Policy, refusal policy.Refusal) bool {
+	return slices.ContainsFunc(p.Shares, func(s policy.Share) bool { return s.Path == refusal.Value }) ||
+		slices.ContainsFunc(p.Hosts, func(h address.Host) bool { return h.String() == refusal.Value })
+}

@@ -1,0 +1,75 @@
+package installer
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"mcp-sandbox/bridge/launch"
+)
+
+// names hands out policy names. Entries share one only if they are the same in all that decides their grants.
+type names struct {
+	record   *record
+	byLaunch map[string]string // a launch's fingerprint → its name
+	taken    map[string]bool   // in lower case, as some file systems compare them
+	tried    map[string]int
+	users    map[string]int
+}
+
+func (j *judge) newNames() *names {
+	n := &names{record: j.record, byLaunch: map[string]string{}, taken: map[string]bool{}, tried: map[string]int{}, users: map[string]int{}}
+	for name, launch := range j.record.Policies {
+		n.byLaunch[launch], n.taken[strings.ToLower(name)] = name, true
+	}
+	files, _ := os.ReadDir(j.state.Path("servers"))
+	for _, file := range files {
+		n.taken[strings.ToLower(strings.TrimSuffix(file.Name(), ".toml"))] = true
+	}
+	for _, h := range j.record.byEntry {
+		if h.Wrapped {
+			n.users[h.Policy]++
+		}
+	}
+	return n
+}
+
+func (s *Server) launchPrint() string {
+	return fingerprint([]string{s.Name, s.file.Project, s.fingerprintOf(s.Command)})
+}
+
+// own returns the name for an entry that has none that it can keep.
+func (n *names) own(s *Server) string {
+	launchPrint := s.launchPrint()
+	if name := n.byLaunch[launchPrint]; name != "" {
+		return name
+	}
+	base := launch.SafeName(s.Name)
+	name := base
+	for n.taken[strings.ToLower(name)] {
+		n.tried[base]++
+		name = fmt.Sprintf("%s-%d", base, n.tried[base]+1)
+	}
+	n.assign(name, launchPrint)
+	return name
+}
+
+// keep returns the name for a wrapped entry that is about to widen its policy. That is the name which it has,
+// unless another entry would gain by it.
+func (n *names) keep(s *Server) string {
+	others := n.users[s.Policy]
+	if past := n.record.past(s.file, s.Name); past.Wrapped && past.Policy == s.Policy {
+		others--
+	}
+	if others > 0 && n.record.Policies[s.Policy] != s.launchPrint() {
+		n.users[s.Policy] = others
+		return n.own(s)
+	}
+	n.assign(s.Policy, s.launchPrint())
+	return s.Policy
+}
+
+func (n *names) assign(name, launchPrint string) {
+	delete(n.byLaunch, n.record.Policies[name])
+	n.record.Policies[name], n.byLaunch[launchPrint], n.taken[strings.ToLower(name)] = launchPrint, name, true
+}

@@ -1,0 +1,178 @@
+package installer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/clients"
+	"mcp-sandbox/internal/hint"
+)
+
+// Result is what became, or in a dry run would become, of an entry.
+type Result string
+
+// The results.
+const (
+	Wrapped   Result = "wrapped"
+	Updated   Result = "updated" // it was wrapped already, and its flags or its policy changed
+	Restored  Result = "restored"
+	Unchanged Result = "unchanged"
+	// Failing is wrapped, but did not start in its sandbox or is still suspect.
+	Failing Result = "failing"
+	// Left was to be changed, and is as it was.
+	Left Result = "left"
+)
+
+// Plan is what a command will do, and once applied, what it did.
+type Plan struct {
+	Files []*FilePlan `json:"files"`
+	// Restart names the clients that must be restarted to see the changes.
+	Restart []string `json:"restart"`
+	Notes   []string `json:"notes"`
+	Looked  []string `json:"-"`
+}
+
+// FilePlan is the part of a plan for one config.
+type FilePlan struct {
+	Client   string        `json:"client"`
+	Path     string        `json:"path"`
+	Scope    clients.Scope `json:"scope"`
+	Error    string        `json:"error,omitempty"`
+	Warnings []string      `json:"warnings,omitempty"`
+	Backup   string        `json:"backup,omitempty"`
+	Steps    []*Step       `json:"servers"`
+
+	config *clients.File
+}
+
+// Step is the part of a plan for one entry. Its text is free of secrets.
+type Step struct {
+	Name    string   `json:"name"`
+	Status  Status   `json:"status"` // afterwards
+	Command []string `json:"command"`
+	Result  Result   `json:"result"`
+	Reason  string   `json:"reason,omitempty"`
+	Policy  string   `json:"policy,omitempty"`
+	Backend string   `json:"backend,omitempty"`
+	Reach   string   `json:"reach,omitempty"`
+	// Tools is nil unless the server was started.
+	Tools *int     `json:"tools,omitempty"`
+	Notes []string `json:"notes,omitempty"`
+
+	server *Server
+	edit   *clients.Edit
+	// follows is the step of the entry whose command this one inherits.
+	follows *Step
+	run     launch.Run
+	policy  *policy.Policy // what the entry is to run under; nil if that is not ours to store
+	check   bool           // the server is to be started once
+}
+
+func newPlan(report *Report) *Plan {
+	return &Plan{Files: []*FilePlan{}, Restart: []string{}, Notes: []string{}, Looked: report.Looked}
+}
+
+func newFilePlan(f *File) *FilePlan {
+	return &FilePlan{Client: f.Client, Path: f.Path, Scope: f.Scope, Error: f.Error, Warnings: f.Warnings, Steps: []*Step{}, config: f.config}
+}
+
+func newStep(s *Server) *Step {
+	return &Step{Name: s.Name, Status: s.Status, Command: s.Masked(), Result: Unchanged, Policy: s.Policy, server: s}
+}
+
+// leave calls off the step.
+func (s *Step) leave(why error) {
+	*s = *newStep(s.server)
+	s.Result, s.Reason = Left, s.server.scrub(hint.Text(why))
+}
+
+// fail calls off every edit of the file.
+func (f *FilePlan) fail(err error) {
+	f.Error = hint.Text(err)
+	for _, s := range f.Steps {
+		if s.edit != nil {
+			s.leave(errors.New("its file was not written"))
+		}
+	}
+}
+
+func (f *FilePlan) edits() []clients.Edit {
+	var edits []clients.Edit
+	for _, s := range f.Steps {
+		if s.edit != nil {
+			edits = append(edits, *s.edit)
+		}
+	}
+	return edits
+}
+
+// rewrite returns the file's new bytes, or nil if there are none or they cannot be had.
+func (f *FilePlan) rewrite() []byte {
+	edits := f.edits()
+	if len(edits) == 0 {
+		return nil
+	}
+	err := checkWritable(f.Path)
+	var raw []byte
+	if err == nil {
+		raw, err = f.config.Rewrite(edits)
+	}
+	if err != nil {
+		f.fail(err)
+	}
+	return raw
+}
+
+// Diff shows the file's edits. It has no lines of context, since those hold the secrets.
+func (f *FilePlan) Diff() []string {
+	var lines []string
+	for _, s := range f.Steps {
+		if s.edit == nil {
+			continue
+		}
+		if lines == nil {
+			lines = []string{"--- " + f.Path, "+++ " + f.Path}
+		}
+		preview := f.config.Preview(*s.edit, s.server.masker().words)
+		lines = append(lines, fmt.Sprintf("@@ line %d @@ %s", preview.Line, s.Name))
+		for _, line := range preview.Before {
+			lines = append(lines, "-"+line)
+		}
+		for _, line := range preview.After {
+			lines = append(lines, "+"+line)
+		}
+	}
+	return lines
+}
+
+// OK reports whether nothing failed and nothing was left.
+func (p *Plan) OK() bool {
+	return !slices.ContainsFunc(p.Files, func(f *FilePlan) bool {
+		return f.Error != "" || slices.ContainsFunc(f.Steps, func(s *Step) bool { return s.Result == Left || s.Result == Failing })
+	})
+}
+
+// conclude names the clients to restart, and those that may undo our work if they are not.
+func (p *Plan) conclude() {
+	for _, f := range p.Files {
+		client := f.config.Client
+		changed := slices.ContainsFunc(f.Steps, func(s *Step) bool { return s.edit != nil })
+		if !changed || slices.Contains(p.Restart, client.Name) {
+			continue
+		}
+		if p.Restart = append(p.Restart, client.Name); client.Overwrites && client.Running() {
+			p.Notes = append(p.Notes, client.Name+" is running, and can overwrite its config. Quit it fully, tray icon too, then check with mcp-sandbox scan.")
+		}
+	}
+}
+
+func (p *Plan) steps() []*Step {
+	var steps []*Step
+	for _, f := range p.Files {
+		steps = append(steps, f.Steps...)
+	}
+	return steps
+}

@@ -1,0 +1,108 @@
+package installer
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"mcp-sandbox/clients"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
+)
+
+const recordFormat = 1
+
+// record is what the installer remembers. An entry can be judged and unwrapped without it.
+type record struct {
+	Format   int               `toml:"format"`
+	Programs []string          `toml:"programs,omitempty" comment:"The paths to mcp-sandbox that were written into entries."`
+	Policies map[string]string `toml:"policies,omitempty" comment:"The fingerprint of the entries that each policy was made for."`
+	Entries  []*history        `toml:"entry,omitempty"`
+
+	byEntry map[entryID]*history
+}
+
+type entryID struct{ path, name string }
+
+// history is what was last done to one entry.
+type history struct {
+	Client string `toml:"client"`
+	Path   string `toml:"path"`
+	Name   string `toml:"name"`
+	Policy string `toml:"policy,omitempty"`
+	// Wrapped is set only once the file is written, so that a failed write never looks like a client's revert.
+	Wrapped bool `toml:"wrapped,omitempty"`
+	// Checked says that the server has started in its sandbox since its entry or policy last changed.
+	Checked bool `toml:"checked,omitempty"`
+	// Undone and Exempt are fingerprints, so that they lapse when the entry changes.
+	Undone   string           `toml:"undone,omitempty"`
+	Exempt   string           `toml:"exempt,omitempty"`
+	Spelling clients.Spelling `toml:"spelling,omitempty,inline"`
+}
+
+// recordPath is among the backups because a spelling quotes its config.
+func (in *Installer) recordPath() string { return in.state.Path("backups", "entries.toml") }
+
+func (in *Installer) loadRecord() (*record, error) {
+	rec := &record{Policies: map[string]string{}, byEntry: map[entryID]*history{}}
+	if err := state.ReadTOML(in.recordPath(), recordFormat, rec); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, hint.With(err, "%s, or delete it: that forgets exemptions, and changes no config", cmp.Or(hint.Of(err), "make it readable"))
+	}
+	for _, h := range rec.Entries {
+		rec.byEntry[entryID{h.Path, h.Name}] = h
+	}
+	return rec, nil
+}
+
+func (in *Installer) saveRecord(rec *record) error {
+	rec.Format = recordFormat
+	rec.Entries = slices.SortedFunc(maps.Values(rec.byEntry), func(a, b *history) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name))
+	})
+	if err := state.WriteTOML(in.recordPath(), rec); err != nil {
+		return in.stateError(err)
+	}
+	return nil
+}
+
+func (in *Installer) stateError(err error) error {
+	return hint.With(err, "make sure that %s is writable and its disk has room", in.state.Root)
+}
+
+// past returns what is known of an entry, which may be nothing.
+func (r *record) past(f *clients.File, name string) history {
+	if h := r.byEntry[entryID{f.Path, name}]; h != nil {
+		return *h
+	}
+	return history{}
+}
+
+// note returns an entry's history, to be changed.
+func (r *record) note(f *clients.File, name string) *history {
+	id := entryID{f.Path, name}
+	if r.byEntry[id] == nil {
+		r.byEntry[id] = &history{Client: f.Client.ID, Path: f.Path, Name: name}
+	}
+	return r.byEntry[id]
+}
+
+// configs returns the files that hold wrapped entries, by client, since a search may no longer come across them.
+func (r *record) configs() map[string][]string {
+	configs := map[string][]string{}
+	for _, h := range r.Entries {
+		if known := configs[h.Client]; h.Wrapped && (len(known) == 0 || known[len(known)-1] != h.Path) {
+			configs[h.Client] = append(known, h.Path)
+		}
+	}
+	return configs
+}
+
+func fingerprint(parts ...[]string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:16])
+}

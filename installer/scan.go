@@ -1,0 +1,141 @@
+package installer
+
+import (
+	"slices"
+
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/clients"
+	"mcp-sandbox/internal/hint"
+)
+
+// Status is the verdict on an entry.
+type Status string
+
+// The verdicts.
+const (
+	Unsandboxed Status = "unsandboxed"
+	Sandboxed   Status = "sandboxed"
+	// Suspect looks sandboxed but cannot be relied on to be.
+	Suspect Status = "suspect"
+	Exempt  Status = "exempt"
+	Remote  Status = "remote"
+)
+
+// Flagged reports whether an entry needs the user's attention.
+func (s Status) Flagged() bool { return s == Unsandboxed || s == Suspect }
+
+// Report is the result of a scan.
+type Report struct {
+	Files []*File `json:"files"`
+	// Looked lists the paths where a config was looked for.
+	Looked []string `json:"-"`
+	// WatchFiles and WatchDirs, existing or not, are all whose change can alter a scan; for a folder, that is a
+	// name in it coming or going.
+	WatchFiles []string `json:"-"`
+	WatchDirs  []string `json:"-"`
+}
+
+// File is one config.
+type File struct {
+	Client   string        `json:"client"`
+	Path     string        `json:"path"`
+	Scope    clients.Scope `json:"scope"`
+	Error    string        `json:"error,omitempty"`
+	Warnings []string      `json:"warnings,omitempty"`
+	Servers  []*Server     `json:"servers"`
+
+	config *clients.File
+}
+
+// Server is one entry.
+type Server struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	// Command is the server's own command, without our wrapper. It may hold secrets: show Masked instead.
+	Command  []string `json:"command"`
+	Reason   string   `json:"reason,omitempty"`
+	Policy   string   `json:"policy,omitempty"`
+	Disabled bool     `json:"disabled,omitempty"`
+	// Undone says that the user took this very command out of its sandbox, with undo.
+	Undone bool `json:"undone,omitempty"`
+	// Reverted says that the entry was wrapped, and that something other than undo unwrapped it.
+	Reverted bool `json:"reverted,omitempty"`
+	// Fixable says that the entry can be rewritten and its command is of a supported shape.
+	Fixable bool `json:"-"`
+	// Fingerprint changes with the entry's whole command, its variables' names and its working directory.
+	Fingerprint string `json:"-"`
+
+	file  *clients.File
+	entry *clients.Entry
+	judgement
+}
+
+// Masked returns Command with what looks like a secret hidden.
+func (s *Server) Masked() []string { return s.masker().words(s.Command) }
+
+// Clean reports whether every file was read and no entry is flagged.
+func (r *Report) Clean() bool {
+	return !slices.ContainsFunc(r.Files, func(f *File) bool {
+		return f.Error != "" || slices.ContainsFunc(f.Servers, func(s *Server) bool { return s.Status.Flagged() })
+	})
+}
+
+// Scan judges the entries of the selected files. It changes nothing, and does not look at sel.Names.
+func (in *Installer) Scan(sel Selection) (*Report, error) {
+	j, err := in.newJudge()
+	if err != nil {
+		return nil, err
+	}
+	return j.scan(sel)
+}
+
+// judge holds what one scan has read of our own state.
+type judge struct {
+	*Installer
+	record *record
+	rules  *policy.Rules
+	ours   map[string]bool // whether a path is our CLI
+}
+
+func (in *Installer) newJudge() (*judge, error) {
+	rec, err := in.loadRecord()
+	if err != nil {
+		return nil, err
+	}
+	rules, err := sandbox.Rules(in.state, in.environ, clients.UserPaths(in.system))
+	return &judge{Installer: in, record: rec, rules: rules, ours: map[string]bool{}}, err
+}
+
+func (j *judge) scan(sel Selection) (*Report, error) {
+	found, err := j.find(sel, j.record)
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Files: []*File{}, Looked: found.Looked, WatchDirs: found.WatchDirs}
+	watch := append(found.WatchFiles, j.recordPath(), j.state.SettingsPath())
+	for _, config := range found.Files {
+		file := &File{
+			Client: config.Client.ID, Path: config.Path, Scope: config.Scope, Warnings: config.Warnings,
+			Servers: make([]*Server, len(config.Entries)), config: config,
+		}
+		if config.Err != nil {
+			file.Error = hint.Text(config.Err)
+		}
+		for i, entry := range config.Entries {
+			s := j.server(config, entry)
+			if file.Servers[i] = s; s.Policy != "" {
+				watch = append(watch, policy.Path(j.state, s.Policy))
+			}
+		}
+		report.Files = append(report.Files, file)
+	}
+	for program, ours := range j.ours {
+		if ours {
+			watch = append(watch, program)
+		}
+	}
+	slices.Sort(watch)
+	report.WatchFiles = slices.Compact(watch)
+	return report, nil
+}

@@ -1,0 +1,139 @@
+package installer
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestATamperedEntryIsSuspectUntilRepaired(t *testing.T) {
+	for name, c := range map[string]struct {
+		old, with, reason string
+		repairable        bool
+	}{
+		"moved program": {".local/bin/", "gone/", "does not exist", true},
+		"other program": {".local/bin/", "other/", "not the installed", true},
+		"look-alike":    {"bin/mcp-sandbox", "bin/mcp_sandb0x", "does not exist", false},
+		"mount":         {`"--",`, `"--mount", "$HOME", "--",`, "--mount", true},
+		"network":       {`"--",`, `"--net", "public", "--",`, "--net public", true},
+		"state":         {`"--",`, `"--state", "/elsewhere", "--",`, "another state folder", true},
+		"trace":         {`"--",`, `"--trace", "$HOME/.bashrc", "--",`, "--trace", true},
+		"home":          {`"env": {`, `"env": {"HOME": "/elsewhere"`, "another state folder", true},
+		"preload":       {`"env": {`, `"env": {"LD_PRELOAD": "/x.so"`, "LD_PRELOAD", false},
+		"other package": {`"pkg"`, `"other"`, "is for npm:pkg", true},
+		"no command":    {`"--",`, ``, "arguments to mcp-sandbox", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t)
+			d.put("other/mcp-sandbox", "another program")
+			d.put(cursorFile, servers(npx("a", "pkg", `"env": {}`)))
+			d.wrap(Options{Strict: true})
+			d.statuses(Sandboxed)
+			d.replace(cursorFile, c.old, c.with)
+			if s := d.servers()[0]; s.Status != Suspect || !strings.Contains(s.Reason, c.reason) {
+				t.Fatalf("got %s: %s", s.Status, s.Reason)
+			}
+			if plan := d.wrap(Options{}); plan.OK() != c.repairable {
+				t.Fatalf("got %+v", plan.steps()[0])
+			}
+			if c.repairable {
+				d.statuses(Sandboxed)
+			} else {
+				d.statuses(Suspect)
+			}
+		})
+	}
+}
+
+func TestOtherToolsThatRunSomethingAreNotTakenForUs(t *testing.T) {
+	d := newDesk(t)
+	d.put(cursorFile, servers(`"a": {"command": "dotenvx", "args": ["run", "--", "npx", "pkg"]}`,
+		`"b": {"command": "docker", "args": ["run", "--name", "b", "--", "image"]}`, `"c": {"url": "https://example.com"}`))
+	d.statuses(Unsandboxed, Unsandboxed, Remote)
+	d.results(d.undo())
+}
+
+func TestWhatAnEntryGainsIsReportedAndTakenIn(t *testing.T) {
+	d := newDesk(t)
+	d.put("notes/x", "")
+	d.put(cursorFile, servers(npx("a", "pkg", `"env": {}`)))
+	d.put(claudeFile, servers(npx("a", "pkg")))
+	d.wrap(Options{})
+	d.replace(cursorFile, `"env": {`, `"env": {"NOTES": "$HOME/notes"`)
+	if s := d.servers()[1]; s.Status != Sandboxed || !strings.Contains(s.Reason, "variable NOTES, path "+d.path("notes")) {
+		t.Fatalf("got %s: %s", s.Status, s.Reason)
+	}
+	d.results(d.wrap(Options{}), Unchanged, Updated)
+	if s := d.servers()[1]; s.Reason != "" || len(d.policyOf(s.Policy).Shares) != 1 {
+		t.Errorf("not taken in: %+v", s)
+	}
+	if p := d.policyOf("a"); len(p.Shares)+len(p.Env) > 0 {
+		t.Errorf("the entry that shared its policy gained too: %+v", p)
+	}
+}
+
+func TestExemptionLastsUntilTheCommandChanges(t *testing.T) {
+	d := newDesk(t)
+	before := d.put(cursorFile, servers(npx("a", "pkg")))
+	d.put(".cursor/plugins/local/p/mcp.json", servers(npx("b", "pkg")))
+	_, err := d.Exempt(context.Background(), Selection{Names: []string{"a", "b"}}, true)
+	must(t, err)
+	d.statuses(Exempt, Exempt)
+	if !d.wrap(Options{}).OK() {
+		t.Error("exempt entries count as left")
+	}
+	d.holds(cursorFile, before)
+	d.replace(cursorFile, "pkg", "pkg@2")
+	d.statuses(Unsandboxed, Exempt)
+}
+
+func TestUndoAndRevertAreToldApart(t *testing.T) {
+	d := newDesk(t)
+	before := d.put(cursorFile, servers(npx("a", "pkg"), npx("b", "pkg")))
+	d.wrap(Options{})
+	d.undo("a")
+	d.put(cursorFile, before)
+	if s := d.servers(); !s[0].Undone || s[0].Reverted || s[1].Undone || !s[1].Reverted {
+		t.Errorf("got %+v and %+v", s[0], s[1])
+	}
+	d.replace(cursorFile, "pkg", "new")
+	if d.servers()[0].Undone {
+		t.Error("a new command counts as undone")
+	}
+}
+
+func TestAProgramInAPassingPlaceIsCopied(t *testing.T) {
+	d := newDesk(t)
+	must(t, os.Remove(d.self))
+	d.put("src/go.mod", "")
+	d.put("src/bin/mcp-sandbox", "a build")
+	d.self = d.path("src/bin/mcp-sandbox")
+	must(t, os.Symlink(d.self, d.path(".local/bin/mcp-sandbox")))
+	d.put(cursorFile, servers(npx("a", "pkg")))
+	plan := d.wrap(Options{})
+	d.holds(".mcp-sandbox/bin/mcp-sandbox", "a build")
+	if !strings.Contains(d.get(cursorFile), d.keptCopy()) || len(plan.Notes) != 1 {
+		t.Errorf("notes %q for\n%s", plan.Notes, d.get(cursorFile))
+	}
+}
+
+func TestSecretsInCommandsAreMasked(t *testing.T) {
+	const secret = "hunter2hunter2"
+	m := masker{}
+	for _, command := range [][]string{
+		{"--api-key", secret}, {"--token=" + secret}, {"API_KEY=\"" + secret + "\""}, {"-e", "X=" + secret},
+		{"postgres://me:" + secret + "@db/x"}, {"https://x.test/mcp?k=" + secret}, {"--header", "X-Y: " + secret},
+		{"Authorization: Bearer " + secret}, {`{"apiKey":"` + secret + `"}`}, {"ghp_" + secret}, {secret + secret},
+		{"server --password " + secret},
+	} {
+		if got := strings.Join(m.words(command), " "); strings.Contains(got, secret) {
+			t.Errorf("%q shows as %s", command, got)
+		}
+	}
+	harmless := []string{"run", "--env", "API_KEY", "--", "npx", "-y", "@scope/auth-server@1.2.3", "/home/me/keys", "--key", "${env:K}"}
+	if got := m.words(harmless); !slices.Equal(got, harmless) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,99 @@
+package installer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/clients"
+)
+
+// Undo gives the selected entries their own commands back. All else in their files stays as it is now.
+func (in *Installer) Undo(ctx context.Context, sel Selection, dryRun bool) (*Plan, error) {
+	j, report, unlock, err := in.begin(ctx, sel, dryRun)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	u := undoer{judge: j, sel: sel, restored: map[*clients.Entry][]string{}}
+	plan := newPlan(report)
+	for _, file := range report.Files {
+		if file.Scope != clients.User && file.Scope != clients.Project {
+			continue
+		}
+		f := u.plan(file)
+		if dryRun {
+			f.rewrite()
+		} else {
+			f = j.commit(f, sel, func(report *Report) (*FilePlan, error) { return u.plan(report.Files[0]), nil })
+		}
+		u.note(f, file)
+		if len(sel.Names) == 0 || len(f.Steps) > 0 {
+			plan.Files = append(plan.Files, f)
+		}
+	}
+	plan.conclude()
+	if dryRun || len(u.restored) == 0 {
+		return plan, nil
+	}
+	if err := in.saveRecord(j.record); err != nil {
+		plan.Notes = append(plan.Notes, "The guard may sandbox these entries again, since this could not be recorded: "+err.Error())
+	}
+	return plan, nil
+}
+
+type undoer struct {
+	*judge
+	sel Selection
+	// restored has the commands that entries got back, which those merged over them then inherit.
+	restored map[*clients.Entry][]string
+}
+
+func (u undoer) plan(file *File) *FilePlan {
+	f := newFilePlan(file)
+	f.Warnings = nil
+	for _, s := range file.Servers {
+		if !u.sel.has(s) || s.wrapper == nil || s.entry.Inherits() {
+			continue
+		}
+		step := newStep(s)
+		switch f.Steps = append(f.Steps, step); {
+		case s.entry.Fixed != "":
+			step.leave(errors.New(s.entry.Fixed))
+		case !s.wrapper.removable():
+			step.leave(s.unfit)
+		default:
+			step.Status, step.Result, step.Policy = Unsandboxed, Restored, ""
+			step.edit = &clients.Edit{Entry: s.entry, Command: s.Command, Spelling: u.record.past(s.file, s.Name).Spelling}
+			if base := s.entry.Base; base != nil {
+				if step.edit.Base = u.restored[base]; step.edit.Base == nil {
+					step.edit.Base = base.Command
+				}
+			}
+			if slices.ContainsFunc(s.wrapper.run.Env, func(flag string) bool { return strings.Contains(flag, "=") }) {
+				step.Notes = []string{"the values that it set with --env are now only in the backup"}
+			}
+		}
+	}
+	return f
+}
+
+// note records what was restored. The entries of first are those that other files' entries are merged over.
+func (u undoer) note(f *FilePlan, first *File) {
+	commands := map[string][]string{}
+	for _, step := range f.Steps {
+		if s := step.server; step.edit != nil {
+			commands[s.Name], u.restored[s.entry] = s.Command, s.Command
+			h := u.record.note(s.file, s.Name)
+			*h = history{Client: h.Client, Path: h.Path, Name: h.Name, Undone: s.fingerprintOf(s.Command)}
+		}
+	}
+	for _, s := range first.Servers {
+		if command := commands[s.Name]; command != nil {
+			u.restored[s.entry] = command
+		} else if command := u.restored[s.entry.Base]; command != nil && s.entry.Inherits() {
+			u.record.note(s.file, s.Name).Undone = s.fingerprintOf(command)
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package installer
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/clients"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
+)
+
+// wrapPlanner plans the wrapping of entries. It writes nothing.
+type wrapPlanner struct {
+	*judge
+	Options
+	program  string
+	names    *names
+	policies map[string]*policy.Policy // as they are to be, since entries can share one
+	steps    map[*clients.Entry]*Step
+}
+
+func (p *wrapPlanner) plan(report *Report, sel Selection) *Plan {
+	plan := newPlan(report)
+	// A name that some entry uses without a policy is not free either.
+	for _, file := range report.Files {
+		for _, s := range file.Servers {
+			p.names.taken[strings.ToLower(s.Policy)] = true
+		}
+	}
+	for _, file := range report.Files {
+		fp := newFilePlan(file)
+		held := p.held(file)
+		for _, s := range file.Servers {
+			if sel.has(s) {
+				p.steps[s.entry] = p.step(s, len(sel.Names) > 0, held)
+				fp.Steps = append(fp.Steps, p.steps[s.entry])
+			}
+		}
+		if file.Scope == clients.User && len(fp.edits()) > 0 && looksSynced(file.Path) {
+			fp.Warnings = append(fp.Warnings, file.Path+" looks synced between machines, and the path to mcp-sandbox in it holds only on this one")
+		}
+		if len(sel.Names) == 0 || len(fp.Steps) > 0 {
+			plan.Files = append(plan.Files, fp)
+		}
+	}
+	return plan
+}
+
+// held says why a file is not to be rewritten, or returns nil.
+func (p *wrapPlanner) held(file *File) error {
+	if file.Scope != clients.Project || p.Tracked || len(file.Servers) == 0 || !tracked(file.Path) {
+		return nil
+	}
+	return hint.With(errors.New("git tracks its file, so the path to mcp-sandbox would reach your teammates"), "mcp-sandbox sandbox-all --tracked")
+}
+
+// step plans one entry. named says that the user asked for it by name.
+func (p *wrapPlanner) step(s *Server, named bool, held error) *Step {
+	step := newStep(s)
+	base := p.steps[s.entry.Base]
+	switch {
+	case s.Status == Remote, s.Status == Exempt && !named, s.Status == Sandboxed && s.unfit != nil:
+	case s.entry.Inherits() && base != nil && s.entry.Cwd == base.server.entry.Cwd && maps.Equal(s.entry.Env, base.server.entry.Env) &&
+		slices.Equal(s.entry.Passed, base.server.entry.Passed):
+		step.follows = base
+	case s.unfit != nil:
+		step.leave(withHint(s.unfit, "to accept that: mcp-sandbox exempt %s", shellName(s.Name)))
+	case s.Status == Sandboxed && len(s.added) == 0 && s.policy == nil:
+		step.Reason = "its flags set what it may reach"
+	default:
+		if err := p.wrap(step, named); err != nil {
+			step.leave(err)
+		} else if held != nil && step.edit != nil {
+			step.leave(held)
+		}
+	}
+	if step.Result == Left && s.entry.Partial() && base != nil && base.edit != nil && !s.entry.Inherits() {
+		step.Notes = append(step.Notes, "it is merged over an entry that is now wrapped, and will not work until it is wrapped too")
+	}
+	return step
+}
+
+func (p *wrapPlanner) wrap(step *Step, named bool) error {
+	s := step.server
+	fresh, refused := p.rules.Infer(s.wants, p.Strict)
+	if err := p.choosePolicy(step, fresh); err != nil {
+		return err
+	}
+	step.run = p.flags(s, step.Policy)
+	program := p.program
+	if s.wrapper != nil && s.wrapper.ours {
+		program = s.entry.Command[0]
+	}
+	if !s.sound || !s.wrapper.ours || !reflect.DeepEqual(step.run, s.wrapper.run) {
+		step.edit = &clients.Edit{Entry: s.entry, Command: append([]string{program}, step.run.Args()...)}
+	}
+	step.Status = Sandboxed
+	switch {
+	case s.wrapper == nil:
+		step.Result = Wrapped
+	case step.edit != nil || !reflect.DeepEqual(step.policy, s.policy):
+		step.Result = Updated
+		if s.Status == Suspect {
+			step.Notes = append(step.Notes, "repaired: "+s.Reason)
+		} else if len(s.added) > 0 {
+			step.Notes = append(step.Notes, s.scrub("granted "+strings.Join(s.added, ", ")))
+		}
+	}
+	for _, refusal := range refused {
+		if !granted(step.policy, refusal) {
+			step.Notes = append(step.Notes, s.scrub(hint.Text(refusal.Err(step.Policy))))
+		}
+	}
+	if key := loaderVariable(s.entry); key != "" {
+		step.Status, step.Result = Suspect, Failing
+		step.Reason = fmt.Sprintf("%s in its env could load code into mcp-sandbox itself (hint: remove it from the entry)", key)
+		return nil
+	}
+	due := step.Result != Unchanged || named || !p.record.past(s.file, s.Name).Checked
+	if skip := p.whyNotStart(s); skip == "" {
+		step.check = due
+	} else if step.Result != Unchanged {
+		step.Reason = "not started: " + skip
+	}
+	return nil
+}
+
+func (p *wrapPlanner) whyNotStart(s *Server) string {
+	switch {
+	case s.Disabled:
+		return "it is disabled"
+	case s.file.Scope == clients.Project:
+		return "it belongs to a project"
+	case p.RewriteOnly:
+		return "its first launch prepares it"
+	case slices.ContainsFunc(s.file.Expand(p.system, s.entry, s.Command).Command, func(word string) bool { return strings.Contains(word, "${workspaceFolder") }):
+		return "it needs an open project"
+	case s.wants.Dir == "" && relativeCode(s.wants.Shape):
+		return "its code is in whichever folder the client starts it from"
+	}
+	return ""
+}
+
+func relativeCode(shape launch.Shape) bool {
+	relative := func(path string) bool {
+		return path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "${") && !strings.HasPrefix(path, "~")
+	}
+	return relative(shape.Script) || strings.ContainsAny(shape.Program, `/\`) && relative(shape.Program)
+}
+
+// withHint gives err a next step unless it has one.
+func withHint(err error, format string, args ...any) error {
+	if hint.Of(err) != "" {
+		return err
+	}
+	return hint.With(err, format, args...)
+}
+
+// shellName returns an entry's name as it must be typed.
+func shellName(name string) string {
+	if strings.HasPrefix(name, "-") {
+		return "-- " + plain.Word(name)
+	}
+	return plain.Word(name)
+}

@@ -1,0 +1,108 @@
+package installer
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/hint"
+)
+
+// attempts bounds how often a file is planned anew because its client wrote to it meanwhile.
+const attempts = 3
+
+var errChanged = errors.New("it changed while it was being rewritten")
+
+// commit writes a file's edits. If the file has changed since it was read, it is read and planned again.
+func (j *judge) commit(f *FilePlan, sel Selection, replan func(*Report) (*FilePlan, error)) *FilePlan {
+	sel.Client, sel.Config = f.Client, f.Path
+	for attempt := 1; ; attempt++ {
+		err := j.write(f)
+		if errors.Is(err, errChanged) && attempt < attempts {
+			var report *Report
+			var again *FilePlan
+			if report, err = j.scan(sel); err == nil && len(report.Files) > 0 {
+				if again, err = replan(report); err == nil {
+					f = again
+					continue
+				}
+			} else if err == nil {
+				err = errChanged
+			}
+		}
+		if err != nil {
+			f.fail(withHint(fmt.Errorf("%s:1: %w", f.Path, err), "quit %s and try again", f.config.Client.Name))
+		}
+		return f
+	}
+}
+
+func (in *Installer) write(f *FilePlan) error {
+	raw := f.rewrite()
+	if raw == nil {
+		return nil
+	}
+	target, err := filepath.EvalSymlinks(f.Path)
+	if err != nil {
+		return errChanged
+	}
+	info, err := os.Stat(target)
+	if err != nil {
+		return errChanged
+	}
+	backup, err := in.backUp(f.config)
+	if err != nil {
+		return in.stateError(fmt.Errorf("backing it up: %w", err))
+	}
+	removeLeftovers(filepath.Dir(target))
+	err = atomicfile.Replace(target, raw, atomicfile.Options{
+		Prepare: func(tmp *os.File) error { return copyAttributes(tmp, target, info) },
+		Commit: func() error {
+			if !f.config.Unchanged() {
+				return errChanged
+			}
+			return nil
+		},
+	})
+	if err != nil && !errors.Is(err, errChanged) {
+		return hint.With(withoutPath(err), "the file is as it was; make sure that its folder is yours and its disk has room")
+	}
+	if err == nil {
+		f.Backup = backup
+	}
+	return err
+}
+
+// withoutPath drops the name of the temporary file, which means nothing to the user.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("%s: %w", pathErr.Op, pathErr.Err)
+	}
+	return err
+}
+
+// removeLeftovers deletes the half-written copies of a run that was killed. The lock keeps any other from writing.
+func removeLeftovers(dir string) {
+	names, _ := fs.Glob(os.DirFS(dir), ".mcp-sandbox-*.tmp")
+	for _, name := range names {
+		_ = os.Remove(filepath.Join(dir, name))
+	}
+}
+
+// checkWritable respects a read-only file, though a rename could replace it and root could write to it.
+func checkWritable(path string) error {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil // the write finds out, and plans again
+	}
+	if info, err := os.Stat(target); err == nil && info.Mode().Perm()&0o222 == 0 || !mayWrite(target) {
+		return hint.With(fmt.Errorf("%s:1: the file is read-only", path), "make %s writable, or change it where it is managed", target)
+	}
+	if dir := filepath.Dir(target); !mayWrite(dir) {
+		return hint.With(fmt.Errorf("%s:1: its folder is read-only", path), "make %s writable", dir)
+	}
+	return nil
+}
