@@ -10,7 +10,12 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Configs")
+	addGroup(root, "Configs",
+		newScan(),
+		newSandboxAll(),
+		newUndo(),
+		newExempt(),
+	)
 	addGroup(root, "Sandboxes",
 		newRun(),
 		newPs(),

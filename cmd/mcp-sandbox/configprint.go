@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+
+	"mcp-sandbox/clients"
+	"mcp-sandbox/installer"
+	"mcp-sandbox/internal/plain"
+)
+
+// configPrinter writes about configs for people. All that it prints may be other people's text.
+type configPrinter struct {
+	out, problems io.Writer
+	home          string
+}
+
+func (p configPrinter) json(v any) error {
+	encoder := json.NewEncoder(p.out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(v)
+}
+
+func (p configPrinter) line(format string, args ...any) {
+	fmt.Fprintln(p.out, plain.Line(fmt.Sprintf(format, args...)))
+}
+
+func (p configPrinter) short(path string) string {
+	if rel, err := filepath.Rel(p.home, path); err == nil && filepath.IsLocal(rel) {
+		return filepath.Join("~", rel)
+	}
+	return path
+}
+
+func (p configPrinter) table(rows [][]string) {
+	table := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = plain.Line(cell)
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	_ = table.Flush()
+}
+
+func (p configPrinter) trouble(err string, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintf(p.problems, "warning: %s\n", plain.Line(warning))
+	}
+	if err != "" {
+		fmt.Fprintf(p.problems, "mcp-sandbox: %s\n", plain.Line(err))
+	}
+}
+
+func (p configPrinter) nothingFound(looked []string) {
+	p.line("No MCP config was found. These were looked for:")
+	for _, path := range looked {
+		p.line("  %s", path)
+	}
+	p.line("For a config in another place, add --config FILE.")
+}
+
+func (p configPrinter) diff(plan *installer.Plan) {
+	for _, f := range plan.Files {
+		lines := f.Diff()
+		for _, line := range lines {
+			p.line("%s", line)
+		}
+		if len(lines) > 0 {
+			p.line("")
+		}
+	}
+}
+
+// outcome prints what follows a plan's table: what needs attention, and what to do next.
+func (p configPrinter) outcome(plan *installer.Plan, dryRun bool) {
+	var details []string
+	for _, f := range plan.Files {
+		for _, s := range f.Steps {
+			notes := s.Notes
+			if s.Result == installer.Left || s.Result == installer.Failing {
+				notes = append([]string{s.Reason}, notes...)
+			}
+			for _, note := range notes {
+				// A server's last output has lines of its own, which must not pass for ours.
+				note = strings.ReplaceAll(plain.Lines(note), "\n", "\n    ")
+				details = append(details, fmt.Sprintf("%s (%s): %s", plain.Line(s.Name), plain.Line(p.where(f)), note))
+			}
+		}
+	}
+	if len(details) > 0 {
+		fmt.Fprintf(p.out, "\n%s\n", strings.Join(details, "\n"))
+	}
+	backup := ""
+	for _, f := range plan.Files {
+		p.trouble(f.Error, f.Warnings)
+		backup = cmp.Or(backup, f.Backup)
+	}
+	if dryRun || len(plan.Notes)+len(plan.Restart) > 0 {
+		p.line("")
+	}
+	for _, note := range plan.Notes {
+		p.line("%s", note)
+	}
+	switch {
+	case dryRun:
+		p.line("This was a dry run: nothing was changed.")
+	case len(plan.Restart) > 0:
+		p.line("The old configs are in %s.", p.short(filepath.Dir(filepath.Dir(backup))))
+		p.line("Restart %s.", strings.Join(plan.Restart, ", "))
+	}
+}
+
+// where names a config by its client, and if that is not enough, by its project or its scope.
+func (p configPrinter) where(f *installer.FilePlan) string {
+	switch f.Scope {
+	case clients.User:
+		return f.Client
+	case clients.Project:
+		return f.Client + " " + p.short(filepath.Dir(filepath.Dir(f.Path)))
+	}
+	return f.Client + " " + string(f.Scope)
+}
+
+func exitUnless(ok bool) error {
+	if ok {
+		return nil
+	}
+	return exitCode(1)
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"mcp-sandbox/installer"
+)
+
+func newExempt() *cobra.Command {
+	var (
+		sel    installer.Selection
+		remove bool
+	)
+	cmd := &cobra.Command{
+		Use:   "exempt NAME...",
+		Short: "Accept that a server runs without a sandbox",
+		Long: "Accept that a server runs without a sandbox: it is no longer flagged, and sandbox-all passes it over.\n" +
+			"That ends when its command, the names of its variables or its working directory change.",
+		Example: "  mcp-sandbox exempt desktop-control\n  mcp-sandbox exempt --remove desktop-control",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: action(func(cmd *cobra.Command, names []string) error {
+			in, home, err := installerFor(sel)
+			if err != nil {
+				return err
+			}
+			sel.Names = names
+			selected, err := in.Exempt(cmd.Context(), sel, !remove)
+			if err != nil {
+				return err
+			}
+			p := configPrinter{cmd.OutOrStdout(), cmd.ErrOrStderr(), home}
+			for _, f := range selected.Files {
+				for _, s := range f.Servers {
+					switch {
+					case s.Status == installer.Exempt:
+						p.line("%s in %s is exempt until its command changes.", s.Name, p.short(f.Path))
+					case s.Status == installer.Sandboxed && !remove:
+						p.line("%s in %s stays sandboxed; mcp-sandbox undo takes it out.", s.Name, p.short(f.Path))
+					default:
+						p.line("%s in %s is %s.", s.Name, p.short(f.Path), s.Status)
+					}
+				}
+			}
+			return nil
+		}),
+	}
+	bindSelection(cmd, &sel)
+	cmd.Flags().BoolVar(&remove, "remove", false, "end the exemption")
+	return cmd
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/installer"
+)
+
+func newSandboxAll() *cobra.Command {
+	var (
+		sel    installer.Selection
+		opts   installer.Options
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "sandbox-all [NAME...]",
+		Short: "Make your clients launch their servers in sandboxes",
+		Long: "Rewrite each server's entry to launch through a sandbox, then start the server once to see that it works.\n" +
+			"A server that fails stays sandboxed, and is reported with the fix. Every config is backed up first.",
+		Example: "  mcp-sandbox sandbox-all --dry-run\n  mcp-sandbox sandbox-all\n  mcp-sandbox sandbox-all github --client cursor --strict",
+		RunE: action(func(cmd *cobra.Command, names []string) error {
+			if err := checkSandboxOptions(opts); err != nil {
+				return usageError{err}
+			}
+			in, home, err := installerFor(sel)
+			if err != nil {
+				return err
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			sel.Names, opts.Progress = names, cmd.ErrOrStderr()
+			plan, err := in.SandboxAll(ctx, sel, opts)
+			if err != nil {
+				return err
+			}
+			p := configPrinter{cmd.OutOrStdout(), cmd.ErrOrStderr(), home}
+			if !asJSON {
+				p.migration(plan, opts.DryRun)
+			} else if err := p.json(plan); err != nil {
+				return err
+			}
+			return exitUnless(plan.OK())
+		}),
+	}
+	bindSelection(cmd, &sel)
+	f := cmd.Flags()
+	f.BoolVar(&asJSON, "json", false, "print JSON")
+	f.BoolVar(&opts.DryRun, "dry-run", false, "show the changes, with secrets masked, and make none")
+	f.StringVar(&opts.Backend, "backend", "", "`backend`: auto, container or native")
+	f.StringVar(&opts.Image, "image", "", "container `image`")
+	f.StringVar(&opts.Runtime, "runtime", "", "the engine's `runtime`, such as runsc")
+	f.BoolVar(&opts.Strict, "strict", false, "give a server only the hosts that its entry names")
+	f.BoolVar(&opts.Tracked, "tracked", false, "also rewrite project files that git tracks")
+	f.BoolVar(&opts.KeepWorking, "keep-working", false, "leave a server unsandboxed if it fails in its sandbox")
+	f.BoolVar(&opts.RewriteOnly, "rewrite-only", false, "install and start nothing; the first launch does that")
+	return cmd
+}
+
+func checkSandboxOptions(opts installer.Options) error {
+	switch {
+	case opts.Backend == launch.Native && opts.Image+opts.Runtime != "":
+		return errors.New("--image and --runtime need --backend container")
+	case opts.KeepWorking && opts.RewriteOnly:
+		return errors.New("--keep-working starts each server, which --rewrite-only forbids")
+	}
+	return launch.CheckBackend(opts.Backend)
+}
+
+func (p configPrinter) migration(plan *installer.Plan, dryRun bool) {
+	if len(plan.Files) == 0 {
+		p.nothingFound(plan.Looked)
+		return
+	}
+	if dryRun {
+		p.diff(plan)
+	}
+	rows := [][]string{{"SERVER", "CLIENT", "BACKEND", "MAY REACH", "RESULT"}}
+	for _, f := range plan.Files {
+		for _, s := range f.Steps {
+			name, backend, reach := s.Name, cmp.Or(s.Backend, "-"), cmp.Or(s.Reach, "-")
+			if s.Policy != "" && s.Policy != s.Name {
+				name += " (as " + s.Policy + ")"
+			}
+			if s.Reach != "" {
+				backend = cmp.Or(s.Backend, launch.Auto)
+			} else if s.Status == installer.Unsandboxed || s.Status == installer.Exempt {
+				reach = "all that you can"
+			}
+			rows = append(rows, []string{name, p.where(f), backend, reach, resultText(s, dryRun)})
+		}
+	}
+	if len(rows) > 1 {
+		p.table(rows)
+	} else {
+		p.line("No servers were found in:")
+		for _, f := range plan.Files {
+			p.line("  %s", f.Path)
+		}
+	}
+	p.outcome(plan, dryRun)
+}
+
+func resultText(s *installer.Step, dryRun bool) string {
+	text := string(s.Status)
+	switch {
+	case s.Result == installer.Left:
+		return "LEFT " + text
+	case s.Result == installer.Failing:
+		return text + ", FAILING"
+	case dryRun && s.Result == installer.Wrapped:
+		return "would be sandboxed"
+	case dryRun && s.Result == installer.Updated:
+		return "would be updated"
+	case s.Result == installer.Updated:
+		text += ", updated"
+	case s.Result == installer.Unchanged && s.Status == installer.Sandboxed:
+		text = "already sandboxed"
+	}
+	switch {
+	case s.Tools != nil && *s.Tools == 1:
+		text += ", 1 tool"
+	case s.Tools != nil:
+		text += fmt.Sprintf(", %d tools", *s.Tools)
+	case s.Reason != "":
+		text += " (" + s.Reason + ")"
+	}
+	return text
+}

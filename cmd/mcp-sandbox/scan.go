@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mcp-sandbox/installer"
+	"mcp-sandbox/internal/plain"
+)
+
+func newScan() *cobra.Command {
+	var (
+		sel           installer.Selection
+		asJSON, check bool
+	)
+	cmd := &cobra.Command{
+		Use:     "scan",
+		Short:   "List the servers in your clients' configs, and whether each is sandboxed",
+		Example: "  mcp-sandbox scan\n  mcp-sandbox scan --check --config .cursor/mcp.json",
+		Args:    cobra.NoArgs,
+		RunE: action(func(cmd *cobra.Command, _ []string) error {
+			in, home, err := installerFor(sel)
+			if err != nil {
+				return err
+			}
+			found, err := in.Scan(sel)
+			if err != nil {
+				return err
+			}
+			p := configPrinter{cmd.OutOrStdout(), cmd.ErrOrStderr(), home}
+			if !asJSON {
+				p.scan(found)
+			} else if err := p.json(found); err != nil {
+				return err
+			}
+			return exitUnless(!check || found.Clean())
+		}),
+	}
+	bindSelection(cmd, &sel)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&check, "check", false, "exit with 1 if a server is unsandboxed or suspect, or a file cannot be read")
+	return cmd
+}
+
+func (p configPrinter) scan(found *installer.Report) {
+	if len(found.Files) == 0 {
+		p.nothingFound(found.Looked)
+		return
+	}
+	counts, unread, fixable := map[installer.Status]int{}, 0, false
+	for _, f := range found.Files {
+		p.line("%s (%s, %s)", p.short(f.Path), f.Client, f.Scope)
+		var rows [][]string
+		for _, s := range f.Servers {
+			counts[s.Status]++
+			fixable = fixable || s.Status.Flagged() && s.Fixable
+			rows = append(rows, scanRows(s)...)
+		}
+		if p.table(rows); f.Error != "" {
+			unread++
+			p.line("  cannot be read")
+		} else if len(rows) == 0 {
+			p.line("  no servers")
+		}
+		p.trouble(f.Error, f.Warnings)
+		p.line("")
+	}
+	summary := []string{fmt.Sprintf("%d %s", counts[installer.Sandboxed], installer.Sandboxed)}
+	for _, status := range []installer.Status{installer.Unsandboxed, installer.Suspect, installer.Exempt, installer.Remote} {
+		if counts[status] > 0 {
+			summary = append(summary, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	if unread > 0 {
+		summary = append(summary, fmt.Sprintf("%d of the files unread", unread))
+	}
+	if p.line("%s.", strings.Join(summary, ", ")); fixable {
+		p.line("Next: mcp-sandbox sandbox-all")
+	}
+}
+
+func scanRows(s *installer.Server) [][]string {
+	words := s.Masked()
+	for i, word := range words {
+		if word == "" || strings.Contains(word, " ") {
+			words[i] = plain.Word(word)
+		}
+	}
+	if s.Disabled {
+		words = append(words, "(disabled)")
+	}
+	rows := [][]string{{"  " + s.Name, string(s.Status), strings.Join(words, " ")}}
+	if s.Reason != "" {
+		rows = append(rows, []string{"", "", s.Reason})
+	}
+	return rows
+}
