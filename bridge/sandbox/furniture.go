@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"io/fs"
@@ -27,7 +28,7 @@ type furniture string
 
 const userName = "sandbox"
 
-func furnish(dir state.Dir, p backend.Platform) (furniture, error) {
+func furnish(ctx context.Context, dir state.Dir, p backend.Platform) (furniture, error) {
 	self, err := os.Stat("/proc/self/exe")
 	if err != nil {
 		path, _ := os.Executable()
@@ -36,8 +37,8 @@ func furnish(dir state.Dir, p backend.Platform) (furniture, error) {
 		}
 	}
 	path := dir.Path("cache", "guest-"+fingerprint(fmt.Sprint(p.Arch, p.UID, p.GID), self))
-	if _, err := os.Stat(filepath.Join(path, "guest")); err != nil {
-		if err := makeFurniture(path, p); err != nil {
+	if !exists(filepath.Join(path, "guest")) {
+		if err := makeFurniture(ctx, dir, path, p); err != nil {
 			return "", fmt.Errorf("preparing the guest: %w", err)
 		}
 	}
@@ -45,7 +46,16 @@ func furnish(dir state.Dir, p backend.Platform) (furniture, error) {
 	return furniture(resolved), err
 }
 
-func makeFurniture(path string, p backend.Platform) error {
+func makeFurniture(ctx context.Context, dir state.Dir, path string, p backend.Platform) error {
+	// Clients start their servers all at once, and none may replace a file that another is mounting.
+	unlock, err := dir.Lock(ctx, "guest")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if exists(filepath.Join(path, "guest")) {
+		return nil
+	}
 	program, err := readGuest(p.Arch)
 	if err != nil {
 		return err

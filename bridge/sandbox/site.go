@@ -71,7 +71,7 @@ func (r *Recipe) openSite(ctx context.Context, hooks Hooks) (*site, error) {
 	var err error
 	s.backend, s.platform, err = r.machine.open(ctx, Choice{r.Backend, r.policy.Image, r.policy.Runtime}, s.hooks.Progress)
 	if err == nil {
-		s.furniture, err = furnish(r.machine.dir, s.platform)
+		s.furniture, err = furnish(ctx, r.machine.dir, s.platform)
 	}
 	return s, err
 }
