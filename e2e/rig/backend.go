@@ -37,6 +37,9 @@ func (h *Home) use(backend Backend) {
 		h.MustRun("config", "set", "engine", h.Engine.Address)
 		h.MustRun("config", "set", "images.node", Image)
 	}
+	if h.Tier == GVisor {
+		h.useGVisor()
+	}
 	h.MustRun("config", "set", "backend", string(backend))
 }
 

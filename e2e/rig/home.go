@@ -17,6 +17,7 @@ type Home struct {
 	CLI     string // ~/.local/bin/mcp-sandbox
 	User    User
 	Backend Backend  // "" without On
+	Tier    Tier     // "" without On
 	Engine  *Engine  // nil unless the backend is Container
 	Env     []string // all that commands get; a test may add to it
 
@@ -52,6 +53,7 @@ func NewHome(t testing.TB, options ...Option) *Home {
 	for _, option := range options {
 		option(h)
 	}
+	h.settleTier()
 	// Not t.TempDir: its names are too long for socket paths, and other users cannot enter it.
 	parent, err := os.MkdirTemp(runDir(), "")
 	check(t, err)
