@@ -44,9 +44,7 @@ func (in *Installer) SandboxAll(ctx context.Context, sel Selection, opts Options
 	} else if err := m.apply(ctx, plan, sel); err != nil {
 		return nil, err
 	}
-	for _, step := range plan.steps() {
-		step.describe(in.state.Home)
-	}
+	plan.describe(in.state.Home)
 	plan.conclude()
 	return plan, nil
 }
@@ -71,12 +69,20 @@ func (in *Installer) begin(ctx context.Context, sel Selection, dryRun bool) (j *
 }
 
 // describe fills in what is known only when all steps are done.
-func (s *Step) describe(home string) {
-	if base := s.follows; base != nil {
-		s.Status, s.Result, s.Policy, s.policy = base.Status, base.Result, base.Policy, base.policy
-		s.Reason = "it inherits its command from " + base.server.file.Path
-	}
-	if s.policy != nil {
-		s.Backend, s.Reach = s.policy.Backend, s.server.scrub(s.policy.Reach(home))
+func (p *Plan) describe(home string) {
+	// A file that was planned again has new steps, and it is those that count.
+	final := map[entryID]*Step{}
+	for _, s := range p.steps() {
+		final[entryID{s.server.file.Path, s.Name}] = s
+		if s.follows != nil {
+			path := s.follows.server.file.Path
+			s.Result, s.Reason = Left, "it inherits its command from "+path
+			if base := final[entryID{path, s.Name}]; base != nil {
+				s.Status, s.Result, s.Policy, s.policy = base.Status, base.Result, base.Policy, base.policy
+			}
+		}
+		if s.policy != nil {
+			s.Backend, s.Reach = s.policy.Backend, s.server.scrub(s.policy.Reach(home))
+		}
 	}
 }

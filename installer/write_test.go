@@ -66,6 +66,17 @@ func TestAClientThatKeepsWritingIsNotFought(t *testing.T) {
 	d.holds(cursorFile, last)
 }
 
+func TestAnInheritedCommandIsNotCalledSandboxedWhenItsFileWasLeft(t *testing.T) {
+	d := newDesk(t)
+	d.put(codexFile, "mcp_servers.a = {command = 'npx', args = ['pkg']}")
+	d.put(".codex/work.config.toml", "mcp_servers.a.enabled = true")
+	d.bridge.onChoose = func() error {
+		d.put(codexFile, d.get(codexFile)+"\n")
+		return nil
+	}
+	d.results(d.wrap(Options{}), Left, Left)
+}
+
 func TestRunsAtOnceLoseNothing(t *testing.T) {
 	d := newDesk(t)
 	names := strings.Fields("a b c d e f")
