@@ -17,7 +17,7 @@ import (
 
 const (
 	// engineLimit ends the wait for an engine that does not answer.
-	engineLimit = 30 * time.Second
+	engineLimit = 20 * time.Second
 	// noticeLimit is how long a bridge gets to act on a file. One that takes longer is taken to hang.
 	noticeLimit = 3 * time.Second
 )

@@ -136,11 +136,11 @@ func TestAServerThatBreaksItsPromisesEndsTheConnection(t *testing.T) {
 func TestACrashLoopBacksOffAndQuotesTheServer(t *testing.T) {
 	play(t, func(h *harness) {
 		h.open().crash(1)
-		for _, wait := range []time.Duration{1, 2, 4, 8, 16, 30, 30} {
+		for _, wait := range []int{1, 2, 4, 8, 16, 30, 30} {
 			h.client.send("%s", toolCall(1))
 			h.boot().crash(2, "no such file")
 			h.client.expect("-31001", "code 2", "no such file", notRun)
-			time.Sleep(wait*time.Second - time.Millisecond)
+			time.Sleep(time.Duration(wait)*time.Second - time.Millisecond)
 			h.client.send("%s", toolCall(2))
 			h.client.expect("-31001", "in a row", "no such file")
 			h.expectNoStart()
