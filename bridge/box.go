@@ -18,6 +18,8 @@ const (
 	obeyEvery = 200 * time.Millisecond
 	// confirmLimit is how long an engine has to say that a sandbox is gone.
 	confirmLimit = 5 * time.Second
+
+	killedCode = 128 + 9
 )
 
 // box is one sandbox with its lease. It is the relay's Sandbox.
@@ -96,7 +98,8 @@ func (b *box) Stopped() error {
 
 func (b *box) Wait() relay.Exit {
 	exit := b.process.Wait()
-	b.end(exit.Cause != nil && !b.confirmGone())
+	// A sandbox that was killed has not said that it ended, and an engine that hangs may keep it running.
+	b.end((exit.Code == killedCode || exit.Cause != nil) && !b.confirmGone())
 	b.host.transcript.Note(fmt.Sprintf("ended with code %d", exit.Code))
 	return relay.Exit{Code: exit.Code, Expired: exit.Expired, Cause: exit.Cause, Stderr: b.host.transcript.Tail(), Hint: b.host.whereToLook()}
 }

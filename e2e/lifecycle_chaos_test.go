@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -115,4 +117,34 @@ func TestLifecycleAStoppedEngineGivesErrorsUntilItIsBack(t *testing.T) {
 	client.Close()
 	s.ps()
 	s.WaitClean()
+}
+
+func TestLifecycleAHungEngineIsNeverSaidToHaveKilled(t *testing.T) {
+	if os.Getenv("MCP_SANDBOX_ROUNDS") == "" {
+		t.Skip("waits out several timeouts; set MCP_SANDBOX_ROUNDS")
+	}
+	engine := rig.StartEngine(t)
+	engine.Pull()
+	s := newStage(t, rig.OnEngine(engine.Engine))
+	client := s.connect(s.bridge("--name", "one", "--call-timeout", "2"), legacyMCP, nil)
+	socket := strings.TrimPrefix(engine.Address, "unix://")
+	pid, err := strconv.Atoi(strings.TrimSpace(s.Read(filepath.Join(filepath.Dir(socket), "pid"))))
+	s.check(err)
+	s.check(syscall.Kill(pid, syscall.SIGSTOP))
+	defer syscall.Kill(pid, syscall.SIGCONT) //nolint:errcheck // in case the test fails first
+
+	s.expectCallToFail(client, "boot", unrulyArguments{}, "may have run")
+	// By the second time, the bridge has given up on its container.
+	for range 2 {
+		got := s.Run("kill", "--all")
+		if s.expectIn(got.Stderr, "one (", "may still be running"); got.Code != 1 {
+			t.Fatal(got)
+		}
+		s.waitState("asleep")
+	}
+	s.check(syscall.Kill(pid, syscall.SIGCONT))
+	s.MustRun("kill", "--all")
+	s.check(s.noSandbox())
+	s.MustRun("resume")
+	client.MustCall("boot", nil)
 }
