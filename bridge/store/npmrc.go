@@ -23,7 +23,7 @@ var npmVariable = regexp.MustCompile(`\$\{([^}?]+)\??\}`)
 
 // ReadNpmrc reads the files, each overriding those before it, and then npm's variables in environ.
 func ReadNpmrc(environ map[string]string, files ...string) (Npmrc, error) {
-	rc := Npmrc{}
+	rc := Npmrc{"registry": "https://registry.npmjs.org/"} // npm's default, which some networks resolve to a mirror
 	for _, path := range files {
 		data, err := os.ReadFile(path)
 		if err != nil {

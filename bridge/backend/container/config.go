@@ -19,6 +19,8 @@ const (
 	runtimeThreads = 192 // gVisor's own
 )
 
+func isGVisor(runtime string) bool { return strings.Contains(runtime, "runsc") }
+
 // config describes the container. It holds no argument and no variable of the server's: those go over the stream.
 func (e *Engine) config(spec backend.Spec) *container.Config {
 	return &container.Config{
@@ -63,6 +65,9 @@ func (e *Engine) hostConfig(spec backend.Spec) (*container.HostConfig, []string)
 	if slices.Contains(e.info.SecurityOptions, "name=selinux") {
 		host.SecurityOpt = append(host.SecurityOpt, "label=disable") // or the user's folders would need new labels
 	}
+	if slices.Contains(e.info.SecurityOptions, "name=userns") {
+		host.UsernsMode = "host" // or the files that the server writes would not be the user's
+	}
 	for _, m := range spec.Mounts {
 		delete(host.Tmpfs, m.Path)
 		// Engines make only the top of a recursive mount read-only.
@@ -84,7 +89,7 @@ func (e *Engine) limit(r *container.Resources, spec backend.Spec) (unenforced []
 	}
 	if able && e.info.PidsLimit {
 		most := int64(spec.Processes + guestThreads)
-		if strings.Contains(spec.Runtime, "runsc") {
+		if isGVisor(spec.Runtime) {
 			most += runtimeThreads
 		}
 		r.PidsLimit = &most

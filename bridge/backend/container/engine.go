@@ -4,10 +4,12 @@ package container
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +39,38 @@ type Engine struct {
 	Runtime string // must be one of the engine's, if set
 
 	api  *client.Client
-	info system.Info
+	info engineInfo
+}
+
+// engineInfo adds what only Podman says. Before version 4.4 that is its only sign of being rootless.
+type engineInfo struct {
+	system.Info
+	Rootless bool
+}
+
+// readInfo asks without the client library, which drops the fields that it does not know.
+func (e *Engine) readInfo(ctx context.Context) error {
+	host, tcp := strings.CutPrefix(e.Address, "tcp://")
+	if !tcp {
+		host = client.DummyHost
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+host+"/v"+e.api.ClientVersion()+"/info", nil)
+	if err != nil {
+		return err
+	}
+	response, err := e.api.HTTPClient().Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("asked about itself, it said %s", response.Status)
+	}
+	return json.NewDecoder(response.Body).Decode(&e.info)
+}
+
+func (e *Engine) rootless() bool {
+	return e.info.Rootless || slices.Contains(e.info.SecurityOptions, "name=rootless")
 }
 
 // connect makes sure that the engine answers.

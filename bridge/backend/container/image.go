@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -60,10 +59,10 @@ func (e *Engine) Platform(ctx context.Context, ref string, progress io.Writer) (
 	return p, nil
 }
 
-func (e *Engine) learn(ctx context.Context) (err error) {
+func (e *Engine) learn(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
-	if e.info, err = e.api.Info(ctx); err != nil {
+	if err := e.readInfo(ctx); err != nil {
 		return e.unreachable(err)
 	}
 	if _, ok := e.info.Runtimes[e.Runtime]; e.Runtime != "" && !ok {
@@ -72,8 +71,6 @@ func (e *Engine) learn(ctx context.Context) (err error) {
 	}
 	return nil
 }
-
-func (e *Engine) rootless() bool { return slices.Contains(e.info.SecurityOptions, "name=rootless") }
 
 func (e *Engine) inspect(ctx context.Context, ref string) (image.InspectResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)

@@ -7,9 +7,13 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/events"
+	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"mcp-sandbox/bridge/backend"
@@ -25,6 +29,8 @@ type sandbox struct {
 	noMemory   bool
 	attached   *types.HijackedResponse
 	words      backend.Words
+	began      time.Time
+	vanished   atomic.Bool // the container ended before the bridge hung up
 }
 
 // Create implements backend.Backend. Platform must have been called.
@@ -69,13 +75,14 @@ func (s *sandbox) Start(ctx context.Context, p *wire.Process) (io.ReadWriteClose
 	if err != nil {
 		return nil, nil, startError("attaching to the container", err)
 	}
-	s.attached = attached
+	s.attached, s.began = attached, time.Now()
 	if err := s.engine.api.ContainerStart(ctx, s.name, container.StartOptions{}); err != nil {
 		return nil, nil, startError("starting the container", err)
 	}
 	output, sink := io.Pipe()
 	go func() {
 		_, err := stdcopy.StdCopy(sink, &s.words, attached.Reader)
+		s.vanished.Store(err == nil)
 		_ = sink.CloseWithError(err)
 	}()
 	return stream{output, attached}, s.unenforced, nil
@@ -123,5 +130,34 @@ func (s *sandbox) Remove() backend.Remains {
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin/2)
 	defer cancel()
 	_ = s.engine.Kill(ctx, s.name) // if the engine is down, Sweep gets it later
-	return backend.Remains{Words: s.words.String()}
+	remains := backend.Remains{Words: s.words.String()}
+	if s.vanished.Load() {
+		remains.Hit = s.limitHit(ctx)
+	}
+	return remains
+}
+
+// limitHit asks the engine why a container ended with no word from its guest. Under gVisor a limit ends all at once.
+func (s *sandbox) limitHit(ctx context.Context) wire.Limit {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	past, end := s.engine.api.Events(ctx, events.ListOptions{
+		Since:   s.began.Add(-time.Minute).Format(time.RFC3339), // the engine may have a clock of its own
+		Until:   time.Now().Format(time.RFC3339Nano),
+		Filters: filters.NewArgs(filters.Arg("container", s.name)),
+	})
+	for {
+		select {
+		case <-end:
+			return ""
+		case event := <-past:
+			if event.Action == events.ActionOOM {
+				return wire.Memory
+			}
+			// gVisor exits with 2 when it cannot make a thread.
+			if event.Action == events.ActionDie && event.Actor.Attributes["exitCode"] == "2" && isGVisor(s.spec.Runtime) {
+				return wire.Processes
+			}
+		}
+	}
 }
