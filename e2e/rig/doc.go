@@ -4,7 +4,7 @@
 //
 // Main runs the tests in a network namespace that has only loopback. There they find a caching mirror of the
 // npm registry and the machine's test image registry, and whatever they listen on themselves. Nothing else can be
-// resolved or dialled, by the product, by Codex or by a server.
+// resolved or dialled, by the product, by Codex or by a server, until a test plays a vendor with Home.PlayVendor.
 //
 //	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
 //		home := rig.NewHome(t, rig.On(backend))

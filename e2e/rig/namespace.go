@@ -3,6 +3,7 @@
 package rig
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
@@ -15,26 +16,29 @@ import (
 // exitNoNamespace is how the second stage says that the system gave it a namespace but no rights in it.
 const exitNoNamespace = 77
 
-// inNamespace returns this test binary again, in a network namespace of its own.
+// inNamespace returns this test binary again, in network and mount namespaces of its own.
 func inNamespace() *exec.Cmd {
 	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
 	cmd.Args[0] = os.Args[0]
 	cmd.Env = append(os.Environ(), stageVar+"="+stageEntering)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET, Pdeathsig: unix.SIGKILL}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS, Pdeathsig: unix.SIGKILL}
 	if uid, gid := os.Getuid(), os.Getgid(); uid != 0 {
 		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
-		cmd.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
+		cmd.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_ADMIN}
 	}
 	return cmd
 }
 
-// enterNamespace brings loopback up and starts over without the capability that this took.
+// enterNamespace lays out the network and starts over without the capabilities that this took.
 func enterNamespace() error {
 	if raiseLoopback() != nil {
 		os.Exit(exitNoNamespace)
+	}
+	if err := layOutInternet(); err != nil {
+		fmt.Fprintln(os.Stderr, "rig: no vendor can be played:", err)
 	}
 	runtime.LockOSThread() // capabilities belong to a thread
 	if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {
