@@ -47,9 +47,14 @@ type Selection struct {
 	Client string   // a client's id
 	Config string   // one file
 	Names  []string // names of entries, or of their policies
+	// Only narrows it further. It is asked under the lock, for callers that chose from an earlier scan.
+	Only func(*Server) bool
 }
 
 func (sel Selection) has(s *Server) bool {
+	if sel.Only != nil && !sel.Only(s) {
+		return false
+	}
 	return len(sel.Names) == 0 || slices.Contains(sel.Names, s.Name) || s.Policy != "" && slices.Contains(sel.Names, s.Policy)
 }
 
