@@ -15,6 +15,7 @@ func newRoot() *cobra.Command {
 		newSandboxAll(),
 		newUndo(),
 		newExempt(),
+		newGuard(),
 	)
 	addGroup(root, "Sandboxes",
 		newRun(),
@@ -29,6 +30,7 @@ func newRoot() *cobra.Command {
 		newDeny(),
 	)
 	addGroup(root, "Setup",
+		newAutostart(),
 		newConfig(),
 		newVersion(),
 	)

@@ -1,0 +1,112 @@
+package guard
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"mcp-sandbox/installer"
+	"mcp-sandbox/internal/hint"
+)
+
+var errChanged = hint.With(errors.New("its entry has changed since you were told of it"), "look at it again: mcp-sandbox scan")
+
+// selects picks e only while it is the command that the user was shown. The installer asks under its lock.
+func (e Entry) selects(s *installer.Server) bool {
+	return s.Name == e.Name && s.Fingerprint == e.fingerprint
+}
+
+func (e Entry) selection() installer.Selection {
+	return installer.Selection{Client: e.Client, Config: e.Path, Only: e.selects}
+}
+
+// begin marks work that changes configs. Call the result when it is done.
+func (g *Guard) begin() (end func()) {
+	g.work.RLock()
+	return func() {
+		g.work.RUnlock()
+		g.lookSoon()
+	}
+}
+
+// Sandbox does `sandbox-all` for one entry, and tells the user the result.
+func (g *Guard) Sandbox(e Entry) {
+	defer g.begin()()
+	plan, err := g.installer.SandboxAll(g.ctx, e.selection(), installer.Options{})
+	if err == nil && !slices.ContainsFunc(plan.Files, func(f *installer.FilePlan) bool { return len(f.Steps) > 0 || f.Error != "" }) {
+		err = errChanged
+	}
+	if err != nil {
+		g.Fail("Could not sandbox "+short(e.Name), err)
+		return
+	}
+	g.Notify(outcome(plan))
+}
+
+// SandboxAll does `sandbox-all`, and tells the user the result.
+func (g *Guard) SandboxAll() {
+	defer g.begin()()
+	if plan, err := g.installer.SandboxAll(g.ctx, installer.Selection{}, installer.Options{}); err != nil {
+		g.Fail("Could not sandbox your servers", err)
+	} else {
+		g.Notify(outcome(plan))
+	}
+}
+
+// Ignore does `exempt` for one entry, and tells the user if that fails.
+func (g *Guard) Ignore(e Entry) {
+	defer g.begin()()
+	selected, err := g.installer.Exempt(g.ctx, e.selection(), true)
+	if err == nil && len(selected.Files) == 0 {
+		err = errChanged
+	}
+	if err != nil {
+		g.Fail("Could not ignore "+short(e.Name), err)
+	}
+}
+
+// wrapUnasked only rewrites: the user has approved nothing, so nothing is installed or started.
+// It returns the failures. Success is for the next scan to find.
+func (g *Guard) wrapUnasked(entries []Entry) (failures []Event) {
+	g.work.RLock()
+	defer g.work.RUnlock()
+	for len(entries) > 0 && g.auto.Load() {
+		// A scan lists a file's entries together, and they are wrapped in one write.
+		n := 1
+		for n < len(entries) && entries[n].Path == entries[0].Path {
+			n++
+		}
+		failures, entries = append(failures, g.wrapFile(entries[:n])...), entries[n:]
+	}
+	return failures
+}
+
+func (g *Guard) wrapFile(entries []Entry) (failures []Event) {
+	byName := map[string]Entry{}
+	for _, e := range entries {
+		byName[e.Name] = e
+	}
+	sel := entries[0].selection()
+	sel.Only = func(s *installer.Server) bool {
+		return byName[s.Name].selects(s) && wanted(s.Status, s.Fixable, s.Undone) // undo or exempt may have come first
+	}
+	fail := func(e Entry, reason string) {
+		e.Reason = reason
+		failures = append(failures, Event{Failed, e})
+	}
+	plan, err := g.installer.SandboxAll(g.ctx, sel, installer.Options{RewriteOnly: true})
+	if err != nil {
+		for _, e := range entries {
+			fail(e, hint.Text(err))
+		}
+		return failures
+	}
+	for _, file := range plan.Files {
+		for _, step := range file.Steps {
+			if step.Status.Flagged() {
+				fail(byName[step.Name], cmp.Or(file.Error, step.Reason))
+			}
+		}
+	}
+	return failures
+}

@@ -1,0 +1,39 @@
+package guard
+
+import (
+	"fmt"
+	"testing"
+
+	"mcp-sandbox/installer"
+)
+
+func TestManyFlagsMakeOneNotification(t *testing.T) {
+	for _, c := range []struct {
+		first          bool
+		entries, wants int
+	}{{true, 0, 0}, {true, 2, 1}, {false, 2, 2}, {false, 50, 1}} {
+		u := Update{First: c.first}
+		for i := range c.entries {
+			e := entry(fmt.Sprint(i), installer.Unsandboxed, "1")
+			u.Events, u.Report.Flagged = append(u.Events, Event{Flagged, e}), append(u.Report.Flagged, e)
+		}
+		if got := new(Guard).announce(u); len(got) != c.wants {
+			t.Errorf("%+v: got %d", c, len(got))
+		}
+	}
+}
+
+func TestAnOutcomeClaimsNoMoreThanHappened(t *testing.T) {
+	wrapped := &installer.Step{Name: "a", Status: installer.Sandboxed, Result: installer.Wrapped}
+	for want, steps := range map[string][]*installer.Step{
+		"Sandboxed a":                        {wrapped},
+		"Could not sandbox b":                {wrapped, {Name: "b", Status: installer.Unsandboxed, Result: installer.Left}},
+		"Could not sandbox c":                {{Name: "c", Status: installer.Suspect, Result: installer.Failing}},
+		"Sandboxed, but failing to start: d": {wrapped, {Name: "d", Status: installer.Sandboxed, Result: installer.Failing}},
+		"Nothing needed sandboxing":          {{Name: "e", Status: installer.Exempt, Result: installer.Unchanged}},
+	} {
+		if got := outcome(&installer.Plan{Files: []*installer.FilePlan{{Steps: steps}}}).Title; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package guard
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"mcp-sandbox/clients"
+	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/guard/watch"
+	"mcp-sandbox/internal/hint"
+)
+
+// round is what Run carries from one look to the next.
+type round struct {
+	*Guard
+	watcher *watch.Watcher
+	tracker tracker
+	pacer   pacer
+	blind   bool // something cannot be watched, and the user has been told
+
+	wrapping bool
+	wrapped  chan []Event // the failures of the wrap that has just ended
+}
+
+// look scans once, and returns what the user is to know and when to look again.
+func (r *round) look(now time.Time, failures []Event) (Update, time.Time) {
+	update := Update{First: !r.tracker.started}
+	seen, period := r.scan()
+	var recheck time.Time
+	update.Events, recheck = r.tracker.observe(seen, now)
+	update.Report = r.tracker.report()
+	update.Events = r.pacer.account(update.Events, failures, update.Report, r.wrapping)
+
+	next := earliest(now.Add(period), recheck)
+	if r.auto.Load() && !r.wrapping {
+		due, later := r.pacer.due(seen, now)
+		if next = earliest(next, later); len(due) > 0 {
+			r.wrapping = true
+			go func() { r.wrapped <- r.wrapUnasked(due) }()
+		}
+	}
+	return update, next
+}
+
+func (r *round) scan() (seen snapshot, period time.Duration) {
+	report, err := r.installer.Scan(installer.Selection{})
+	if err != nil {
+		return snapshot{failed: true, unreadable: []Unreadable{{Path: r.dir.Root, Reason: hint.Text(err)}}}, blindRescan
+	}
+	err = r.watcher.Set(report.WatchFiles, report.WatchDirs)
+	if err != nil && !r.blind {
+		r.warn(hint.With(fmt.Errorf("looking every %v, since changes cannot be watched: %w", blindRescan, err),
+			"on Linux, raise fs.inotify.max_user_watches and max_user_instances; elsewhere, the limit on open files"))
+	}
+	if r.blind = err != nil; r.blind {
+		return snapshotOf(report), blindRescan
+	}
+	return snapshotOf(report), rescan
+}
+
+// snapshot is one scan.
+type snapshot struct {
+	entries    []Entry
+	unreadable []Unreadable
+	saved      map[string]time.Time // when each file was last written
+	failed     bool                 // nothing could be read
+}
+
+func (s snapshot) couldNotRead(path string) bool {
+	return s.failed || slices.ContainsFunc(s.unreadable, func(u Unreadable) bool { return u.Path == path })
+}
+
+func snapshotOf(report *installer.Report) snapshot {
+	seen := snapshot{saved: map[string]time.Time{}}
+	for _, file := range report.Files {
+		if file.Error != "" {
+			seen.unreadable = append(seen.unreadable, Unreadable{file.Client, file.Path, file.Error})
+		}
+		if info, err := os.Stat(file.Path); err == nil {
+			seen.saved[file.Path] = info.ModTime()
+		}
+		for _, s := range file.Servers {
+			e := Entry{
+				Client: file.Client, Path: file.Path, Name: s.Name, Status: s.Status, Reason: s.Reason,
+				Reverted: s.Reverted, Undone: s.Undone, Fixable: s.Fixable, fingerprint: s.Fingerprint,
+			}
+			if s.Status.Flagged() {
+				e.Command = s.Masked()
+			}
+			seen.entries = append(seen.entries, e)
+		}
+	}
+	return seen
+}
+
+// ClientName returns the name that people know a client by.
+func ClientName(id string) string {
+	if client, err := clients.ByID(id); err == nil {
+		return client.Name
+	}
+	return id
+}
+
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,111 @@
+package guard
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"mcp-sandbox/installer"
+)
+
+// What a save looks like halfway through is believed only once it has lasted.
+const (
+	goneFor   = 2 * time.Second // files are emptied or deleted, and then written
+	brokenFor = 5 * time.Second
+	// revertedFor is for undo, which writes the config just before it records that the user asked.
+	revertedFor = 500 * time.Millisecond
+)
+
+// tracker turns a series of scans into events, so that each piece of news is told once.
+type tracker struct {
+	started    bool
+	entries    map[place]Entry
+	unreadable map[string]Unreadable
+	doubts     map[doubt]time.Time // since when
+}
+
+// doubt is something that has been seen, but not for long.
+type doubt struct {
+	place
+	wait time.Duration
+}
+
+// observe returns the news in a scan, and when to scan again to settle a doubt.
+func (t *tracker) observe(seen snapshot, now time.Time) (events []Event, recheck time.Time) {
+	doubts := map[doubt]time.Time{}
+	lasted := func(at place, wait time.Duration) bool {
+		since, known := t.doubts[doubt{at, wait}]
+		if !known {
+			since = now
+		}
+		if !t.started || now.Sub(since) >= wait {
+			return true
+		}
+		doubts[doubt{at, wait}], recheck = since, earliest(recheck, since.Add(wait))
+		return false
+	}
+
+	entries := map[place]Entry{}
+	for _, e := range seen.entries {
+		old, known := t.entries[e.place()]
+		if e.Reverted && old.Status == installer.Sandboxed && !lasted(e.place(), revertedFor) {
+			e = old
+		}
+		switch entries[e.place()] = e; {
+		case e.Status.Flagged() && (!known || old.Status != e.Status || old.fingerprint != e.fingerprint):
+			events = append(events, Event{Flagged, e})
+		case !e.Status.Flagged() && old.Status.Flagged():
+			events = append(events, Event{Cleared, e})
+		}
+	}
+	for _, old := range sorted(t.entries) {
+		if _, there := entries[old.place()]; there {
+			continue
+		}
+		if seen.couldNotRead(old.Path) || !lasted(old.place(), goneFor) {
+			entries[old.place()] = old
+		} else if old.Status.Flagged() {
+			events = append(events, Event{Cleared, Entry{Client: old.Client, Path: old.Path, Name: old.Name}})
+		}
+	}
+
+	unreadable := map[string]Unreadable{}
+	if seen.failed {
+		maps.Copy(unreadable, t.unreadable)
+	}
+	for _, u := range seen.unreadable {
+		if _, told := t.unreadable[u.Path]; told {
+			unreadable[u.Path] = u
+		} else if lasted(place{path: u.Path}, brokenFor) {
+			unreadable[u.Path] = u
+			events = append(events, Event{Broken, Entry{Client: u.Client, Path: u.Path, Reason: u.Reason}})
+		}
+	}
+	t.started, t.entries, t.unreadable, t.doubts = true, entries, unreadable, doubts
+	return events, recheck
+}
+
+func (t *tracker) report() Report {
+	var r Report
+	for _, e := range sorted(t.entries) {
+		switch {
+		case e.Status.Flagged():
+			r.Flagged = append(r.Flagged, e)
+		case e.Status == installer.Sandboxed:
+			r.Sandboxed++
+		case e.Status == installer.Exempt:
+			r.Exempt++
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(t.unreadable)) {
+		r.Unreadable = append(r.Unreadable, t.unreadable[path])
+	}
+	return r
+}
+
+func sorted(entries map[place]Entry) []Entry {
+	return slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name))
+	})
+}
