@@ -1,0 +1,121 @@
+package tray
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"mcp-sandbox/assets/icons"
+	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/installer/autostart"
+	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/notify"
+	"mcp-sandbox/tray/menu"
+)
+
+// perform runs in the loop, so it hands whatever can take time to a goroutine.
+func (c *controller) perform(ctx context.Context, action menu.Action) {
+	start := func(failure string, work func() error) {
+		if c.state.Busy[action] {
+			return
+		}
+		c.state.Busy[action] = true
+		go func() {
+			if err := work(); err != nil {
+				c.guard.Fail(failure, err)
+			}
+			c.change(ctx, func() { delete(c.state.Busy, action) })
+		}()
+	}
+	switch action.Verb {
+	case menu.KillAll:
+		// Never held back by an earlier click, which may be waiting for an engine.
+		c.kills.Go(func() { c.killAll(ctx) })
+	case menu.Resume:
+		start("Could not resume", func() error { return live.Resume(c.dir) })
+	case menu.Kill:
+		c.kills.Go(func() {
+			if _, err := live.Kill(context.WithoutCancel(ctx), c.dir, action.Target); err != nil {
+				c.guard.Fail("Could not kill "+action.Name, err)
+			}
+		})
+	case menu.Extend:
+		start("Could not extend "+action.Name, func() error { return c.extend(ctx, action) })
+	case menu.OpenLog:
+		go func() {
+			if err := openFile(live.LogPath(c.dir, action.Name)); err != nil {
+				c.guard.Fail("Could not open the log of "+action.Name, hint.With(err, "mcp-sandbox logs %s", action.Name))
+			}
+		}()
+	case menu.SandboxOne:
+		start("Could not sandbox "+action.Name, c.onEntry(action, c.guard.Sandbox))
+	case menu.Ignore:
+		start("Could not ignore "+action.Name, c.onEntry(action, c.guard.Ignore))
+	case menu.SandboxAll:
+		start("", func() error { c.guard.SandboxAll(); return nil })
+	case menu.ToggleAuto:
+		c.setAuto(!c.state.Auto)
+	case menu.ToggleAtLogin:
+		c.setAtLogin(!c.state.AtLogin)
+	case menu.Quit:
+		c.quit()
+	}
+}
+
+func (c *controller) killAll(ctx context.Context) {
+	// Quit, clicked next, must not call off the kill switch.
+	ended, err := live.KillAll(context.WithoutCancel(ctx), c.dir)
+	c.change(ctx, func() { c.state.Survivors = err != nil })
+	if err != nil {
+		c.guard.Fail("The kill switch did not stop everything", err)
+		return
+	}
+	c.guard.Notify(notify.Message{
+		Title: "All sandboxes are stopped",
+		Lines: []string{fmt.Sprintf("%d ended. None starts until you choose Resume.", len(ended))},
+		Icon:  icons.Paused.PNG(),
+	})
+}
+
+func (c *controller) extend(ctx context.Context, action menu.Action) error {
+	extended, err := live.Extend(ctx, c.dir, action.Target, menu.Extension)
+	for _, box := range extended {
+		c.guard.Notify(notify.Message{Title: box.Name + " now ends at " + box.ExpiresAt.Local().Format("15:04 on Monday")})
+	}
+	return err
+}
+
+// onEntry finds the entry of a row at once, while the loop still has the state to itself.
+func (c *controller) onEntry(action menu.Action, do func(guard.Entry)) func() error {
+	flagged := c.state.Guard.Flagged
+	i := slices.IndexFunc(flagged, func(e guard.Entry) bool { return e.ID() == action.Target })
+	return func() error {
+		if i < 0 {
+			return hint.With(errors.New("its entry has changed"), "open the menu again")
+		}
+		do(flagged[i])
+		return nil
+	}
+}
+
+func (c *controller) setAuto(on bool) {
+	if err := (preferences{Auto: on}).save(c.dir); err != nil {
+		c.guard.Fail("Auto-sandbox will be as before at the next start", err)
+	}
+	c.state.Auto = on
+	c.guard.SetAuto(on)
+}
+
+func (c *controller) setAtLogin(on bool) {
+	var err error
+	if on {
+		_, err = c.login.On(autostart.Tray)
+	} else {
+		err = c.login.Off()
+	}
+	if err != nil {
+		c.guard.Fail("Could not change what starts at login", err)
+	}
+}

@@ -1,0 +1,90 @@
+package tray
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/installer/autostart"
+	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/installer/guard/watch"
+	"mcp-sandbox/internal/state"
+	"mcp-sandbox/tray/driver"
+	"mcp-sandbox/tray/menu"
+)
+
+const (
+	// A bridge that is killed changes no file, so rows are checked this often while there are any.
+	recheck = 10 * time.Second
+	// breath lets a burst of changes, such as twenty servers starting, become one redraw.
+	breath = 50 * time.Millisecond
+)
+
+// controller owns the menu's state. Only its loop touches that, and the loop never waits for an action.
+type controller struct {
+	dir   state.Dir
+	guard *guard.Guard
+	login autostart.Login
+	quit  func()
+
+	state   menu.State
+	changes chan func()
+	kills   sync.WaitGroup
+}
+
+// change has the loop run apply, and redraw.
+func (c *controller) change(ctx context.Context, apply func()) {
+	select {
+	case c.changes <- apply:
+	case <-ctx.Done():
+	}
+}
+
+func (c *controller) run(ctx context.Context) {
+	// There is no icon before the guard's first report, since any icon would be a guess.
+	select {
+	case apply := <-c.changes:
+		apply()
+	case <-ctx.Done():
+		return
+	}
+	watcher := watch.New()
+	defer watcher.Close()
+	clicked := func(action menu.Action) { c.change(ctx, func() { c.perform(ctx, action) }) }
+	driver.Run(c.read(), clicked, func(tray *driver.Tray) {
+		for ctx.Err() == nil {
+			// The latch and the bridges' records, as package live lays them out.
+			blind := watcher.Set([]string{c.dir.Path("paused")}, []string{c.dir.Path("run")}) != nil
+			m := c.read()
+			wait := time.Minute
+			if !tray.Show(m) || blind {
+				wait = time.Second
+			} else if len(c.state.Live.Sandboxes) > 0 {
+				wait = recheck
+			}
+			if !m.Stale.IsZero() {
+				wait = min(wait, time.Until(m.Stale))
+			}
+			select {
+			case apply := <-c.changes:
+				apply()
+			case <-watcher.Changed:
+				time.Sleep(breath)
+			case <-time.After(wait):
+			case <-ctx.Done():
+			}
+		}
+		// On macOS the process ends with the icon, so what must be finished is finished here.
+		c.kills.Wait()
+		c.guard.Close()
+	})
+}
+
+func (c *controller) read() menu.Menu {
+	c.state.Now = time.Now()
+	c.state.Live, c.state.LiveErr = live.List(c.dir)
+	c.state.AtLogin = c.login.Starts(autostart.Tray)
+	c.state.Survivors = c.state.Survivors && c.state.Live.Paused
+	return menu.Build(c.state)
+}

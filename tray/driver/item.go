@@ -1,0 +1,44 @@
+//go:build !darwin || cgo
+
+package driver
+
+import "mcp-sandbox/tray/menu"
+
+// item is a widget of whichever library is built in. Their items have the same methods.
+type item struct{ *libraryItem }
+
+func listen(it *libraryItem, clicked func()) widget {
+	go func() {
+		for range it.ClickedCh {
+			go clicked() // the libraries drop a click that nobody is waiting for
+		}
+	}()
+	return item{it}
+}
+
+func (it item) draw(row menu.Row) {
+	it.SetTitle(escapeLabel(row.Title))
+	if row.Checked && !it.Checked() {
+		it.Check()
+	} else if !row.Checked && it.Checked() {
+		it.Uncheck()
+	}
+	if row.Enabled() && it.Disabled() {
+		it.Enable()
+	} else if !row.Enabled() && !it.Disabled() {
+		it.Disable()
+	}
+	it.Show()
+}
+
+func (it item) hide() { it.Hide() }
+
+func (it item) addChild(checkbox bool, clicked func()) widget {
+	if checkbox {
+		return listen(it.AddSubMenuItemCheckbox("", "", false), clicked)
+	}
+	return listen(it.AddSubMenuItem("", ""), clicked)
+}
+
+// Built returns nil: this build has a tray library.
+func Built() error { return nil }

@@ -1,0 +1,153 @@
+package menu
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"mcp-sandbox/assets/icons"
+	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/installer/guard"
+)
+
+func running(name string, until time.Time) live.Sandbox {
+	return live.Sandbox{ID: "id-" + name, Name: name, Client: "cursor", Backend: "native", State: live.Running, ExpiresAt: &until}
+}
+
+func top(m Menu) (rows []Row) {
+	for _, group := range m.Groups {
+		rows = append(rows, group.Rows...)
+	}
+	return rows
+}
+
+func every(rows []Row) (all []Row) {
+	for _, row := range rows {
+		all = append(append(all, row), every(row.Rows)...)
+	}
+	return all
+}
+
+func offers(m Menu, verb Verb) (n int) {
+	for _, row := range every(top(m)) {
+		if row.Action.Verb == verb {
+			n++
+		}
+	}
+	return n
+}
+
+func TestMenuReadsAsDocumented(t *testing.T) {
+	now := time.Now()
+	m := Build(State{
+		Now:   now,
+		Live:  live.Status{Sandboxes: []live.Sandbox{running("github", now.Add(90*time.Minute)), {Name: "dozing", State: live.Asleep}}},
+		Guard: guard.Report{Flagged: []guard.Entry{{Name: "weather", Client: "claude-desktop"}}},
+	})
+	var got []string
+	for _, row := range top(m) {
+		got = append(got, row.Title)
+	}
+	want := []string{
+		"1 server is not sandboxed", "github · Cursor · native · 1h 30m left", "⚠ weather · Claude Desktop · not sandboxed",
+		"Sandbox all", "Kill all sandboxes", "Auto-sandbox", "Start at login", "Quit",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+	if offers(m, SandboxOne) != 0 || offers(m, Ignore) != 1 {
+		t.Error("an entry out of reach should offer Ignore alone")
+	}
+}
+
+func TestNothingSaysProtectedWhileAnythingIsInDoubt(t *testing.T) {
+	flagged, paused := []guard.Entry{{Name: "a"}}, live.Status{Paused: true}
+	for _, c := range []struct {
+		state   State
+		icon    icons.Icon
+		summary string
+	}{
+		{State{}, icons.Protected, "Watching: no local servers found"},
+		{State{Guard: guard.Report{Exempt: 1}}, icons.Protected, "Watching: none sandboxed, 1 ignored"},
+		{State{Guard: guard.Report{Sandboxed: 2, Exempt: 1}}, icons.Protected, "Protected: 2 servers sandboxed, 1 ignored"},
+		{State{Guard: guard.Report{Sandboxed: 9, Flagged: flagged}}, icons.Attention, "1 server is not sandboxed"},
+		{State{Guard: guard.Report{Sandboxed: 9, Unreadable: []guard.Unreadable{{}}}}, icons.Attention, "1 config cannot be read"},
+		{State{Live: paused}, icons.Paused, "Paused: no sandbox can start"},
+		{State{Live: paused, Guard: guard.Report{Flagged: flagged}}, icons.Paused, "Paused, but 1 server is not sandboxed"},
+		{State{Live: paused, Survivors: true}, icons.Attention, "Paused, but a sandbox may still be running"},
+	} {
+		if m := Build(c.state); m.Icon != c.icon || m.Summary != c.summary {
+			t.Errorf("got %s %q, want %s %q", m.Icon, m.Summary, c.icon, c.summary)
+		}
+	}
+}
+
+func TestKillSwitchBecomesResumeUnlessSomethingSurvived(t *testing.T) {
+	for _, c := range []struct {
+		paused, survivors bool
+		kills, resumes    int
+	}{{false, false, 1, 0}, {true, false, 0, 1}, {true, true, 1, 1}} {
+		m := Build(State{Live: live.Status{Paused: c.paused}, Survivors: c.survivors, Busy: map[Action]bool{{Verb: SandboxAll}: true}})
+		if offers(m, KillAll) != c.kills || offers(m, Resume) != c.resumes || offers(m, SandboxAll) != 0 {
+			t.Errorf("%+v: got %+v", c, top(m))
+		}
+	}
+}
+
+func TestSixtySandboxesLeaveTheMenuShortAndEachKillable(t *testing.T) {
+	s := State{Now: time.Now()}
+	for i := range 60 {
+		s.Live.Sandboxes = append(s.Live.Sandboxes, running(fmt.Sprint(i), s.Now.Add(time.Hour)))
+		s.Guard.Flagged = append(s.Guard.Flagged, guard.Entry{Name: fmt.Sprint(i), Fixable: true})
+	}
+	m := Build(s)
+	if len(top(m)) > 20 || offers(m, Kill) != 60 || offers(m, SandboxOne) != 60 {
+		t.Errorf("%d rows, %d to kill, %d to sandbox", len(top(m)), offers(m, Kill), offers(m, SandboxOne))
+	}
+	for i, empty := range Build(State{}).Groups {
+		if full := m.Groups[i]; full.Room != empty.Room || len(full.Rows) > full.Room {
+			t.Errorf("group %d outgrows the items set aside for it", i)
+		}
+	}
+}
+
+func TestCountdownIsRedrawnExactlyWhenItChanges(t *testing.T) {
+	s := State{Now: time.Now()}
+	s.Live.Sandboxes = []live.Sandbox{running("a", s.Now.Add(61*time.Minute-time.Second/2))}
+	title := func(at time.Time) string {
+		s.Now = at
+		return strings.TrimPrefix(top(Build(s))[1].Title, "a · Cursor · native · ")
+	}
+	var shown []string
+	for now := s.Now; len(shown) < 1000 && !slices.Contains(shown, "ending"); {
+		text, next := title(now), Build(s).Stale
+		if text != "ending" && (title(next.Add(-1)) != text || title(next) == text) {
+			t.Fatalf("%q does not last until it is stale", text)
+		}
+		shown, now = append(shown, text), next
+	}
+	for i, want := range map[int]string{0: "1h 01m left", 2: "59m left", 51: "10m 00s left", 52: "9m 59s left", 650: "0m 01s left"} {
+		if shown[i] != want {
+			t.Errorf("redraw %d shows %q, want %q", i, shown[i], want)
+		}
+	}
+}
+
+func TestOtherPeoplesTextStaysOnOneShortLine(t *testing.T) {
+	nasty := "a\nQuit\t\x00\x1b[2J\u202e" + strings.Repeat("x", 1000)
+	m := Build(State{
+		Live: live.Status{Sandboxes: []live.Sandbox{{ID: "1", Name: nasty, Client: nasty, Backend: nasty, State: live.Starting}}},
+		Guard: guard.Report{
+			Flagged:    []guard.Entry{{Name: nasty, Path: nasty, Reason: nasty, Command: []string{nasty}}},
+			Unreadable: []guard.Unreadable{{Path: nasty, Reason: nasty}},
+		},
+	})
+	for _, row := range every(top(m)) {
+		if len(row.Title) > 140 || strings.ContainsFunc(row.Title, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+			t.Errorf("got %q", row.Title)
+		}
+	}
+}

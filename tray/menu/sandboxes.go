@@ -1,0 +1,76 @@
+package menu
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/internal/plain"
+)
+
+const (
+	// Extension is what one click on Extend adds.
+	Extension = time.Hour
+
+	longestName = 32
+	// finalStretch is counted down in seconds. Before it, a redraw each second would cost battery for nothing.
+	finalStretch = 10 * time.Minute
+)
+
+func sandboxRows(s State) (rows []Row, stale time.Time) {
+	awake := slices.DeleteFunc(slices.Clone(s.Live.Sandboxes), func(box live.Sandbox) bool { return box.State == live.Asleep })
+	for _, box := range awake {
+		status, extend := string(box.State), Row{Key: "Extend by 1 hour", Title: "Extend by 1 hour"}
+		if box.ExpiresAt != nil {
+			var lasts time.Duration
+			status, lasts = countdown(box.ExpiresAt.Sub(s.Now))
+			if changes := s.Now.Add(lasts); stale.IsZero() || changes.Before(stale) {
+				stale = changes
+			}
+			extend = s.command(extend.Title, "Extending…", Action{Extend, box.ID, box.Name})
+		}
+		rows = append(rows, Row{
+			Key:   box.ID,
+			Title: joined(box.Name, guard.ClientName(box.Client), box.Backend, status),
+			Rows: []Row{
+				extend,
+				{Key: "kill", Title: "Kill", Action: Action{Kill, box.ID, box.Name}},
+				{Key: "log", Title: "Open log", Action: Action{OpenLog, box.ID, box.Name}},
+			},
+		})
+	}
+	return rows, stale
+}
+
+// countdown returns the time left, rounded up, and how long that text stays true.
+func countdown(left time.Duration) (text string, lasts time.Duration) {
+	if left <= 0 {
+		return "ending", time.Second
+	}
+	unit := time.Minute
+	if left <= finalStretch {
+		unit = time.Second
+	}
+	shown := (left + unit - 1).Truncate(unit)
+	hours, minutes, seconds := int(shown/time.Hour), int(shown/time.Minute)%60, int(shown/time.Second)%60
+	switch {
+	case hours > 0:
+		text = fmt.Sprintf("%dh %02dm left", hours, minutes)
+	case unit == time.Minute:
+		text = fmt.Sprintf("%dm left", minutes)
+	default:
+		text = fmt.Sprintf("%dm %02ds left", minutes, seconds)
+	}
+	return text, left - (shown - unit)
+}
+
+func joined(parts ...string) string {
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	for i, part := range parts {
+		parts[i] = plain.Cut(part, longestName)
+	}
+	return strings.Join(parts, " · ")
+}

@@ -1,0 +1,79 @@
+// Package tray runs the tray: it hosts the guard, keeps the menu true, and turns clicks into the calls that the
+// CLI makes. It imports its own menu and driver, installer and its packages, bridge/live and internal packages.
+package tray
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/autostart"
+	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/state"
+	"mcp-sandbox/tray/driver"
+	"mcp-sandbox/tray/menu"
+)
+
+// panelGrace is for a panel that starts after us at login.
+const panelGrace = 3 * time.Second
+
+// Run runs the tray until ctx ends or the user quits. Sandboxes are not its children, and run on.
+// It must be called on the main goroutine.
+func Run(ctx context.Context, dir state.Dir, stdout, stderr io.Writer) error {
+	if err := driver.Built(); err != nil {
+		return err
+	}
+	login, err := autostart.For(dir.Home)
+	if err != nil {
+		return err
+	}
+	warn := func(err error) { fmt.Fprintf(stderr, "mcp-sandbox-tray: %s\n", plain.Line(hint.Text(err))) }
+	g, err := guard.Open(dir, installer.New(dir), warn)
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	prefs, err := loadPreferences(dir)
+	if err != nil {
+		warn(err)
+		g.Fail("Auto-sandbox is off", err)
+	}
+	g.SetAuto(prefs.Auto)
+
+	desktop, err := driver.FindDesktop()
+	if err != nil {
+		warn(fmt.Errorf("guarding without an icon: %w", err))
+		g.Run(ctx, func(u guard.Update) { u.Print(stdout) })
+		return nil
+	}
+	ctx, quit := context.WithCancel(ctx)
+	defer quit()
+	c := &controller{
+		dir: dir, guard: g, login: login, quit: quit,
+		state:   menu.State{Home: dir.Home, Auto: prefs.Auto, Busy: map[menu.Action]bool{}},
+		changes: make(chan func()),
+	}
+	go g.Run(ctx, func(u guard.Update) {
+		c.change(ctx, func() { c.state.Guard = u.Report })
+		u.Print(stdout)
+	})
+	go func() {
+		select {
+		case <-desktop.Ended():
+			quit()
+		case <-ctx.Done():
+		}
+	}()
+	defer time.AfterFunc(panelGrace, func() {
+		if err := desktop.CheckPanel(ctx); err != nil {
+			warn(fmt.Errorf("guarding without an icon: %w", err))
+			g.Fail("mcp-sandbox is guarding without an icon", err)
+		}
+	}).Stop()
+	c.run(ctx)
+	return nil
+}
