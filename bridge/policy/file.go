@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/internal/hint"
@@ -47,6 +48,9 @@ func (p *Policy) validate() error {
 	}
 	if l := p.Limits; l.Memory < 16<<20 || !(l.CPUs >= 0.01) || l.Processes < 1 {
 		return errors.New("limits must be at least 16MiB of memory, 0.01 cpus and 1 process")
+	}
+	if slices.Contains(p.Listen, 0) {
+		return errors.New("listen: a port is a number from 1 to 65535")
 	}
 	paths := append([]string(nil), p.DeniedPaths...)
 	for _, s := range p.Shares {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/internal/hint"
@@ -13,43 +14,63 @@ import (
 
 // Change is what `allow` or `deny` is given.
 type Change struct {
-	Hosts []string // HOST or HOST:PORT
-	Paths []string // PATH or PATH:ro
-	Net   address.Mode
-	Dir   string // where relative paths start
+	Hosts  []string // HOST or HOST:PORT
+	Paths  []string // PATH or PATH:ro
+	Listen []string // ports
+	SignIn bool
+	Net    address.Mode
+	// Reached are hosts that the server has reached and is to keep, at public addresses only.
+	Reached []address.Host
+	Dir     string // where relative paths start
 }
 
 // Validate refuses a change that is empty or misspelt.
 func (c Change) Validate() error {
-	if len(c.Hosts)+len(c.Paths) == 0 && c.Net == "" || slices.Contains(c.Paths, "") {
-		return errors.New("name what to change, with --host, --path or --net")
+	if len(c.Hosts)+len(c.Paths)+len(c.Listen) == 0 && c.Net == "" && !c.SignIn || slices.Contains(c.Paths, "") {
+		return errors.New("name what to change, with --host, --path, --listen, --sign-in or --net")
 	}
-	_, err := address.ParseAll(c.Hosts)
+	_, _, err := c.parse()
 	return err
+}
+
+func (c Change) parse() (hosts []address.Host, ports []uint16, err error) {
+	for _, text := range c.Listen {
+		port, err := strconv.ParseUint(text, 10, 16)
+		if err != nil || port == 0 {
+			return nil, nil, fmt.Errorf("--listen: %q is not a port from 1 to 65535", text)
+		}
+		ports = append(ports, uint16(port))
+	}
+	hosts, err = address.ParseAll(c.Hosts)
+	return hosts, ports, err
 }
 
 // Allow grants on the user's word, which the rules for inferring do not bind.
 func (r *Rules) Allow(p *Policy, c Change) error {
-	hosts, err := address.ParseAll(c.Hosts)
+	hosts, ports, err := c.parse()
 	for _, h := range hosts {
 		err = cmp.Or(err, p.allowHost(h))
 	}
 	for _, path := range c.Paths {
 		err = cmp.Or(err, r.allowPath(p, path, c.Dir))
 	}
+	p.PublicHosts = appendNew(p.PublicHosts, slices.DeleteFunc(slices.Clone(c.Reached), p.deniesHost)...)
+	p.Listen, p.SignIn = appendNew(p.Listen, ports...), p.SignIn || c.SignIn
 	p.Net = cmp.Or(c.Net, p.Net)
 	return err
 }
 
 // Deny takes away, for good: what is denied is not inferred again. It never widens the network.
 func (r *Rules) Deny(p *Policy, c Change) error {
-	hosts, err := address.ParseAll(c.Hosts)
+	hosts, ports, err := c.parse()
 	for _, h := range hosts {
 		p.denyHost(h)
 	}
 	for _, path := range c.Paths {
 		r.denyPath(p, path, c.Dir)
 	}
+	p.Listen = slices.DeleteFunc(p.Listen, func(port uint16) bool { return slices.Contains(ports, port) })
+	p.SignIn = p.SignIn && !c.SignIn
 	switch {
 	case c.Net == address.Public && p.Net == address.Public:
 		p.Net = address.Allowlist

@@ -43,6 +43,9 @@ type Policy struct {
 	PublicHosts []address.Host `toml:"public_hosts,omitempty" comment:"Reached only at public addresses."`
 	DeniedHosts []address.Host `toml:"denied_hosts,omitempty"`
 
+	Listen []uint16 `toml:"listen,omitempty" comment:"Its ports that programs on this machine may connect to, at localhost."`
+	SignIn bool     `toml:"sign_in,omitempty" comment:"It may open https pages of the hosts named above in your browser, and get their callback."`
+
 	Dir           string   `toml:"dir,omitempty" comment:"The working directory that its entry names."`
 	VariablePaths []string `toml:"variable_paths,omitempty" comment:"Paths that the client fills in, judged anew at each launch."`
 	DeniedPaths   []string `toml:"denied_paths,omitempty"`

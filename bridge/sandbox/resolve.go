@@ -36,6 +36,7 @@ type Recipe struct {
 	entry   policy.Entry
 	rules   *policy.Rules
 	policy  *policy.Policy
+	stored  *policy.Policy // as its file had it, before the flags narrowed it; nil without a name
 	refused []policy.Refusal
 }
 
@@ -90,7 +91,7 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 			return err
 		}
 	}
-	if stored != nil {
+	if r.stored = stored; stored != nil {
 		r.policy, err = r.rules.Admit(stored, r.run, r.entry)
 	} else {
 		r.policy, r.refused, err = r.rules.FromFlags(r.run, r.entry)
@@ -115,7 +116,7 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 		}
 		return p, nil
 	})
-	if err == nil {
+	if r.stored = stored; err == nil {
 		r.policy, err = r.rules.Admit(stored, r.run, r.entry)
 	}
 	return err

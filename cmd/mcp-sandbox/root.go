@@ -26,6 +26,7 @@ func newRoot() *cobra.Command {
 		newResume(),
 	)
 	addGroup(root, "Access",
+		newShow(),
 		newAllow(),
 		newDeny(),
 	)

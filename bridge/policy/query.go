@@ -1,0 +1,84 @@
+package policy
+
+import (
+	"os"
+	"slices"
+
+	"mcp-sandbox/bridge/address"
+)
+
+// Lists reports whether h is among the server's hosts, whatever its network mode.
+func (p *Policy) Lists(h address.Host) bool {
+	return slices.ContainsFunc(slices.Concat(p.Hosts, p.PublicHosts), func(g address.Host) bool { return g.Covers(h) })
+}
+
+// Names is Lists without wildcards, under which anybody may be able to put a host.
+func (p *Policy) Names(h address.Host) bool {
+	return slices.ContainsFunc(slices.Concat(p.Hosts, p.PublicHosts), func(g address.Host) bool { return g.Name == h.Name && g.Covers(h) })
+}
+
+// Denies reports whether the user has taken h away.
+func (p *Policy) Denies(h address.Host) bool { return p.deniesHost(h) }
+
+// Settles reports whether the user has decided on path, by allowing it or by denying it.
+func (p *Policy) Settles(path string) bool {
+	return withinAny(resolve(path), p.DeniedPaths) || slices.ContainsFunc(p.Shares, func(s Share) bool {
+		// What is read-only or left out inside a share is lifted only by a share of its own.
+		return !s.Inferred && samePath(s.Path, path) || !s.ReadOnly && within(path, s.Path) && !guarded(path[len(s.Path):])
+	})
+}
+
+// Caution says why the user should think twice before sharing path, or returns nil for an ordinary file or folder.
+func (r *Rules) Caution(path string) error {
+	resolved := resolve(path)
+	info, err := os.Stat(resolved)
+	switch {
+	case err != nil:
+		return err
+	case samePath(resolved, r.home):
+		return errWholeHome
+	}
+	if err := r.refuseNew(resolved, info.Mode()); err != nil {
+		return err
+	}
+	if runsOnHost(resolved) {
+		return errRunsOnHost
+	}
+	return nil
+}
+
+// Drift is how a policy's files have changed since a sandbox was given them.
+type Drift int
+
+// Narrower wins over Wider where a change is both.
+const (
+	Same Drift = iota
+	Wider
+	Narrower
+)
+
+// FilesSince compares the files of p with those of old.
+func (p *Policy) FilesSince(old *Policy) Drift {
+	switch {
+	case old.hasFilesBeyond(p):
+		return Narrower
+	case p.hasFilesBeyond(old):
+		return Wider
+	}
+	return Same
+}
+
+func (p *Policy) hasFilesBeyond(other *Policy) bool {
+	shareBeyond := func(s Share) bool {
+		return !slices.ContainsFunc(other.Shares, func(o Share) bool {
+			moved := s.Resolved != "" && o.Resolved != "" && !samePath(s.Resolved, o.Resolved)
+			return samePath(o.Path, s.Path) && !moved && (s.ReadOnly || !o.ReadOnly && (s.Inferred || !o.Inferred))
+		})
+	}
+	seesDenied := func(denied string) bool {
+		overlaps := func(s Share) bool { return overlapsAny(denied, []string{s.Path, s.Resolved}) }
+		return !withinAny(denied, p.DeniedPaths) && (len(p.VariablePaths) > 0 || slices.ContainsFunc(p.Shares, overlaps))
+	}
+	return slices.ContainsFunc(p.Shares, shareBeyond) || slices.ContainsFunc(other.DeniedPaths, seesDenied) ||
+		slices.ContainsFunc(p.VariablePaths, func(v string) bool { return !slices.Contains(other.VariablePaths, v) })
+}

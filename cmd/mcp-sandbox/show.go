@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mcp-sandbox/bridge/access"
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/duration"
+	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/state"
+)
+
+func newShow() *cobra.Command {
+	return &cobra.Command{
+		Use:               "show NAME",
+		Short:             "Show what a server may reach, has reached and was refused",
+		Example:           "  mcp-sandbox show github",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completePolicies,
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			dir, err := state.Find("")
+			if err != nil {
+				return err
+			}
+			p, err := policy.Load(dir, args[0])
+			if err != nil {
+				return err
+			}
+			history, unread := access.Read(dir, args[0])
+			shown := shownServer{dir, args[0], p, history}
+			printFacts(cmd.OutOrStdout(), slices.Concat(
+				shown.identity(),
+				shown.files(),
+				shown.network(),
+				shown.limits(),
+				shown.past(),
+			))
+			return unread
+		}),
+	}
+}
+
+// fact is a label and its lines. One with no lines is left out.
+type fact struct {
+	label string
+	lines []string
+}
+
+func factOf(label string, lines ...string) fact {
+	return fact{label, slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line == "" })}
+}
+
+func printFacts(w io.Writer, facts []fact) {
+	for _, f := range facts {
+		for _, line := range f.lines {
+			fmt.Fprintf(w, "%-13s %s\n", f.label, plain.Line(line))
+			f.label = ""
+		}
+	}
+}
+
+// shownServer has one method for each group of facts.
+type shownServer struct {
+	dir     state.Dir
+	name    string
+	policy  *policy.Policy
+	history access.History
+}
+
+func (s shownServer) identity() []fact {
+	p := s.policy
+	return []fact{
+		factOf("Program", p.Program),
+		factOf("Project", p.Project),
+		factOf("Policy", policy.Path(s.dir, s.name)),
+		factOf("Backend", cmp.Or(p.Backend, "chosen at its first launch")),
+		factOf("Image", p.Image),
+		factOf("Runtime", p.Runtime),
+		factOf("Variables", strings.Join(p.Env, ", ")),
+	}
+}
+
+func (s shownServer) files() []fact {
+	var shares []string
+	for _, share := range s.policy.Shares {
+		if share.ReadOnly {
+			share.Path += " (read-only)"
+		}
+		shares = append(shares, share.Path)
+	}
+	if shares = append(shares, s.policy.VariablePaths...); len(shares) == 0 {
+		shares = []string{"none"}
+	}
+	return []fact{factOf("Files", shares...), factOf("Denied paths", s.policy.DeniedPaths...)}
+}
+
+func (s shownServer) network() []fact {
+	p := s.policy
+	mode := map[address.Mode]string{address.None: "none", address.Allowlist: "allowlist: only its hosts", address.Public: "public: any public address"}[p.Net]
+	var hosts, ports []string
+	if p.Net != address.None {
+		hosts = spell(slices.Concat(p.Hosts, p.PublicHosts))
+	}
+	for _, port := range p.Listen {
+		ports = append(ports, address.Host{Name: address.Localhost, Port: port}.String())
+	}
+	facts := []fact{factOf("Network", mode), factOf("Hosts", hosts...), factOf("Denied hosts", spell(p.DeniedHosts)...), factOf("Listens on", ports...)}
+	if p.SignIn {
+		facts = append(facts, factOf("Sign-in", "may open https pages of its hosts in your browser"))
+	}
+	return facts
+}
+
+func (s shownServer) limits() []fact {
+	p := s.policy
+	memory, _ := p.Limits.Memory.MarshalText()
+	or := func(v duration.Value, otherwise time.Duration) string {
+		return duration.Format(cmp.Or(time.Duration(v), otherwise))
+	}
+	return []fact{factOf("Limits",
+		fmt.Sprintf("%s of memory, %g CPUs, %d processes", memory, p.Limits.CPUs, p.Limits.Processes),
+		fmt.Sprintf("ttl %s, idle %s, call_timeout %s", or(p.TTL, policy.DefaultTTL), or(p.Idle, policy.DefaultIdle), or(p.CallTimeout, policy.DefaultCallTimeout)),
+	)}
+}
+
+func (s shownServer) past() []fact {
+	reached := spell(s.history.Reached)
+	slices.Sort(reached)
+	switch {
+	case len(reached) == 0:
+		reached = []string{"no host on record"}
+	case s.history.More:
+		reached = append(reached, "and more, which were not recorded")
+	case s.policy.Net == address.Public:
+		reached = append(reached, "  to narrow it to these: mcp-sandbox allow "+s.name+" --net allowlist")
+	}
+	var refused []string
+	for _, b := range s.history.Standing(s.policy) {
+		refused = append(refused, fmt.Sprintf("%s (%s)", b, b.At.Local().Format("2006-01-02 15:04")))
+		if command := b.Command(s.name); command != "" {
+			refused = append(refused, "  to grant it: "+command)
+		}
+	}
+	return []fact{factOf("Reached", reached...), factOf("Refused", refused...)}
+}
+
+func spell(hosts []address.Host) []string {
+	var words []string
+	for _, h := range hosts {
+		words = append(words, h.String())
+	}
+	return words
+}
+
+func completePolicies(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	if dir, err := state.Find(""); err == nil && len(args) == 0 {
+		files, _ := os.ReadDir(dir.Path("servers"))
+		for _, file := range files {
+			if name, ok := strings.CutSuffix(file.Name(), ".toml"); ok {
+				names = append(names, name)
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
