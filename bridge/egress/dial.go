@@ -17,7 +17,8 @@ func (g *Gateway) dial(ctx context.Context, rules Rules, host address.Host) (net
 	defer cancel()
 	via := g.Proxy.route(host)
 	ips, err := resolve(ctx, host)
-	if err != nil && via != nil && !via.onThisMachine() && via.mayResolve(host) {
+	listed := slices.ContainsFunc(slices.Concat(rules.Hosts, rules.PublicHosts), func(g address.Host) bool { return g.Name == host.Name })
+	if err != nil && via != nil && (listed || !via.onThisMachine() && via.mayResolve(host)) {
 		conn, err := via.connect(ctx, host.String()) // behind some proxies, only the proxy can resolve
 		return conn, Event{Host: host, Failed: err}
 	}
