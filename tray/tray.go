@@ -32,7 +32,7 @@ func Run(ctx context.Context, dir state.Dir, stdout, stderr io.Writer) error {
 		return err
 	}
 	warn := func(err error) { fmt.Fprintf(stderr, "mcp-sandbox-tray: %s\n", plain.Line(hint.Text(err))) }
-	g, err := guard.Open(dir, installer.New(dir), warn)
+	g, err := guard.Open(dir, installer.New(dir).Here(), warn)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 var errChanged = hint.With(errors.New("its entry has changed since you were told of it"), "look at it again: mcp-sandbox scan")
 
-// selects picks e only while it is the command that the user was shown. The installer asks under its lock.
+// selects picks e only while it is the command that the user was shown.
 func (e Entry) selects(s *installer.Server) bool {
 	return s.Name == e.Name && s.Fingerprint == e.fingerprint
 }
@@ -32,21 +32,28 @@ func (g *Guard) begin() (end func()) {
 // Sandbox does `sandbox-all` for one entry, and tells the user the result.
 func (g *Guard) Sandbox(e Entry) {
 	defer g.begin()()
-	plan, err := g.installer.SandboxAll(g.ctx, e.selection(), installer.Options{})
-	if err == nil && !slices.ContainsFunc(plan.Files, func(f *installer.FilePlan) bool { return len(f.Steps) > 0 || f.Error != "" }) {
-		err = errChanged
-	}
-	if err != nil {
+	if plan, err := g.sandboxOne(e); err != nil {
 		g.Fail("Could not sandbox "+short(e.Name), err)
-		return
+	} else {
+		g.Notify(outcome(plan))
 	}
-	g.Notify(outcome(plan))
+}
+
+func (g *Guard) sandboxOne(e Entry) (*installer.Plan, error) {
+	report, err := g.installer.Scan(e.selection())
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(report.Files, func(f *installer.File) bool { return slices.ContainsFunc(f.Servers, e.selects) }) {
+		return nil, errChanged
+	}
+	return g.sandboxAll("--client", e.Client, "--config", e.Path, "--", e.Name)
 }
 
 // SandboxAll does `sandbox-all`, and tells the user the result.
 func (g *Guard) SandboxAll() {
 	defer g.begin()()
-	if plan, err := g.installer.SandboxAll(g.ctx, installer.Selection{}, installer.Options{}); err != nil {
+	if plan, err := g.sandboxAll(); err != nil {
 		g.Fail("Could not sandbox your servers", err)
 	} else {
 		g.Notify(outcome(plan))

@@ -26,7 +26,16 @@ func (g *Guard) Fail(title string, err error) {
 }
 
 func warning(title string, lines ...string) notify.Message {
-	return notify.Message{Title: title, Lines: slices.DeleteFunc(lines, func(line string) bool { return line == "" }), Icon: icons.Attention.PNG()}
+	m := notify.Message{Title: title, Icon: icons.Attention.PNG()}
+	for _, line := range lines {
+		// The next step gets a line of its own, so that it is not what gets cut from a long cause.
+		if cause, next, ok := strings.Cut(line, " (hint: "); ok {
+			m.Lines = append(m.Lines, cause, "Next: "+strings.TrimSuffix(next, ")"))
+		} else if line != "" {
+			m.Lines = append(m.Lines, line)
+		}
+	}
+	return m
 }
 
 func (g *Guard) announce(u Update) []notify.Message {
