@@ -2,6 +2,7 @@ package egress
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -33,7 +34,12 @@ type Gateway struct {
 	Rules  func() Rules // asked at each decision, so that a changed policy holds at once
 	Proxy  Proxy
 	Report func(Event)
+	// Divert, if set, is given each connection once it is open, and returns the one to join the sandbox to.
+	Divert func(host address.Host, conn net.Conn, redial Dial) net.Conn
 }
+
+// Dial opens another connection to the same host, under the rules of that moment.
+type Dial func(context.Context) (net.Conn, error)
 
 // Serve answers the guest's questions until the session ends.
 func (g *Gateway) Serve(session *yamux.Session) {
@@ -87,6 +93,9 @@ func (g *Gateway) answer(ctx context.Context, stream *yamux.Stream) {
 	if g.Report(event); conn == nil {
 		return
 	}
+	if g.Divert != nil {
+		conn = g.Divert(host, conn, func(ctx context.Context) (net.Conn, error) { return g.redial(ctx, host) })
+	}
 	ctx, done := context.WithCancel(ctx)
 	defer done()
 	go g.watch(ctx, host, conn)
@@ -105,6 +114,16 @@ func (g *Gateway) answer(ctx context.Context, stream *yamux.Stream) {
 		}}
 	}
 	wire.Splice(stream, from, conn)
+}
+
+func (g *Gateway) redial(ctx context.Context, host address.Host) (net.Conn, error) {
+	rules := g.Rules()
+	if err := rules.admit(host); err != nil {
+		return nil, err
+	}
+	conn, event := g.dial(ctx, rules, host)
+	g.Report(event)
+	return conn, cmp.Or(event.Refused, event.Failed)
 }
 
 // watch closes conn when ctx ends or its host is no longer admitted.

@@ -1,5 +1,5 @@
 // Package launch reads command lines: the flags of `mcp-sandbox run`, and the shape of the command that they
-// wrap. It touches no file, and imports only bridge/address and internal packages.
+// wrap. It touches no file, and imports only bridge/address, bridge/secret and internal packages.
 package launch
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/internal/duration"
 )
 
@@ -36,6 +37,7 @@ type Run struct {
 	Name, Client, State     string
 	Backend, Image, Runtime string
 	Env                     []string // KEY or KEY=VALUE
+	Secrets                 []string // KEY=HOST[,PLACE...]
 	Mounts                  []string // PATH or PATH:ro
 	Net                     address.Mode
 	Allow                   []string // HOST or HOST:PORT
@@ -53,6 +55,7 @@ func (r *Run) Bind(f *pflag.FlagSet) {
 	f.StringVar(&r.Image, "image", "", "container `image`")
 	f.StringVar(&r.Runtime, "runtime", "", "the engine's `runtime`, such as runsc")
 	f.StringArrayVar(&r.Env, "env", nil, "pass a variable, as `KEY[=VALUE]` (repeatable)")
+	f.StringArrayVar(&r.Secrets, "secret", nil, "keep a variable outside, and put it into requests to one host, as `KEY=HOST[,PLACE]` (repeatable)")
 	f.StringArrayVar(&r.Mounts, "mount", nil, "share a file or folder, as `PATH[:ro]` (repeatable)")
 	f.Var(&r.Net, "net", "network: none, allowlist or public")
 	f.StringArrayVar(&r.Allow, "allow", nil, "grant a host, as `HOST[:PORT]` (repeatable)")
@@ -102,6 +105,12 @@ func (r *Run) Validate() error {
 	if _, err := r.Hosts(); err != nil {
 		return fmt.Errorf("--allow: %w", err)
 	}
+	if _, err := r.Routes(); err != nil {
+		return fmt.Errorf("--secret: %w", err)
+	}
+	if r.Net == address.None && len(r.Secrets) > 0 {
+		return errors.New("--secret has no effect with --net none")
+	}
 	if r.Net == address.None && len(r.Allow) > 0 {
 		return errors.New("--allow has no effect with --net none")
 	}
@@ -128,6 +137,7 @@ func (r *Run) Args() []string {
 	add("image", r.Image)
 	add("runtime", r.Runtime)
 	add("env", r.Env...)
+	add("secret", r.Secrets...)
 	add("mount", r.Mounts...)
 	add("net", r.Net.String())
 	add("allow", r.Allow...)
@@ -138,13 +148,31 @@ func (r *Run) Args() []string {
 	return append(append(args, "--"), r.Command...)
 }
 
-// EnvKeys returns the names of the server's variables.
+// EnvKeys returns the names of the server's variables: those of --env, and those of --secret.
 func (r *Run) EnvKeys() []string {
 	keys := make([]string, len(r.Env))
 	for i, e := range r.Env {
 		keys[i], _, _ = strings.Cut(e, "=")
 	}
+	routes, _ := r.Routes()
+	for _, route := range routes {
+		if !route.IsOption() && !slices.Contains(keys, route.Key) {
+			keys = append(keys, route.Key)
+		}
+	}
 	return keys
+}
+
+// Routes returns the routes given with --secret.
+func (r *Run) Routes() ([]secret.Route, error) {
+	routes := make([]secret.Route, len(r.Secrets))
+	for i, flag := range r.Secrets {
+		var err error
+		if routes[i], err = secret.Parse(flag); err != nil {
+			return nil, err
+		}
+	}
+	return routes, nil
 }
 
 // Hosts returns the hosts given with --allow.

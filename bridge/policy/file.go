@@ -52,6 +52,11 @@ func (p *Policy) validate() error {
 	if slices.Contains(p.Listen, 0) {
 		return errors.New("listen: a port is a number from 1 to 65535")
 	}
+	for _, route := range p.Secrets {
+		if err := route.Validate(); err != nil {
+			return fmt.Errorf("secret: %w", err)
+		}
+	}
 	paths := append([]string(nil), p.DeniedPaths...)
 	for _, s := range p.Shares {
 		paths = append(paths, s.Path)

@@ -43,6 +43,9 @@ func (r *Rules) FromFlags(run launch.Run, e Entry) (*Policy, []Refusal, error) {
 		}
 		p.Net = address.Allowlist
 	}
+	if err := p.inferSecrets(run); err != nil {
+		return nil, nil, err
+	}
 	p.Net = cmp.Or(run.Net, p.Net)
 	if p.Net == address.None {
 		p.CallTimeout = 0
@@ -77,6 +80,8 @@ func (r *Rules) Admit(p *Policy, run launch.Run, e Entry) (*Policy, error) {
 			"remove the flag, or widen the policy with mcp-sandbox allow %s or in its file", run.Name)
 	}
 	narrow := *p
+	routes, _ := run.Routes()
+	narrow.Secrets = p.withSecrets(routes)
 	narrow.Net = cmp.Or(run.Net, p.Net)
 	narrow.TTL, narrow.Idle, narrow.CallTimeout = cmp.Or(run.TTL, p.TTL), cmp.Or(run.Idle, p.Idle), cmp.Or(run.CallTimeout, p.CallTimeout)
 	narrow.Runtime = cmp.Or(run.Runtime, p.Runtime)
@@ -146,5 +151,5 @@ func (r *Rules) excess(p *Policy, run launch.Run, dir string) string {
 	case longer(run.Idle, p.Idle, DefaultIdle):
 		return "--idle " + run.Idle.String()
 	}
-	return ""
+	return p.excessSecret(run)
 }

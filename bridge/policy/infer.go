@@ -44,6 +44,7 @@ func (r *Rules) Infer(e Entry, strict bool) (*Policy, []Refusal) {
 		Net:     address.Public,
 		Limits:  Limits{}.withDefaults(),
 	}
+	p.Secrets = e.knownSecrets(p.Program)
 	var refused []Refusal
 	note := func(refusal *Refusal) {
 		if refusal != nil && !slices.ContainsFunc(refused, func(r Refusal) bool { return r.Value == refusal.Value }) {
@@ -141,6 +142,7 @@ func (p *Policy) inferHost(h address.Host) *Refusal {
 // TakeIn adds what an entry has come to name since its policy was made, leaving out what the user has denied or
 // narrowed. fresh is the entry's policy as inferred now. It returns what it added.
 func (p *Policy) TakeIn(fresh *Policy) (added []string) {
+	p.takeInSecrets(fresh)
 	for _, key := range fresh.Env {
 		if !slices.Contains(p.Env, key) {
 			p.Env, added = append(p.Env, key), append(added, "variable "+key)

@@ -1,6 +1,6 @@
 // Package policy decides what a server gets: it infers grants from an entry, stores them by name, and turns
-// them into the mounts of one launch. It starts nothing, and imports only bridge/address, bridge/launch and
-// internal packages.
+// them into the mounts of one launch. It starts nothing, and imports only bridge/address, bridge/launch,
+// bridge/catalog, bridge/secret and internal packages.
 package policy
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/docker/go-units"
 
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/internal/duration"
 )
 
@@ -56,6 +57,8 @@ type Policy struct {
 
 	Limits Limits  `toml:"limits"`
 	Shares []Share `toml:"share,omitempty"`
+
+	Secrets []secret.Route `toml:"secret,omitempty" comment:"It gets a placeholder. The real value is put into its requests to this host, at these places."`
 }
 
 // Share is a file or folder of the user's that a server sees at the same path.

@@ -87,6 +87,7 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 	}
 	network := s.machine.network()
 	gateway := egress.Gateway{Rules: p.rules, Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy}, Report: s.reporter(p.event)}
+	gateway.Divert = p.divert
 	go gateway.Serve(session)
 
 	process.Deadline, spec.Remaining = time.Now().Add(p.ttl), p.ttl

@@ -47,8 +47,7 @@ const mostEvents = 1000
 
 // reporter returns a function that tells each different outcome once.
 func (r *Recipe) reporter(tell func(string)) func(egress.Event) {
-	var mu sync.Mutex
-	told := map[string]bool{}
+	tell = tellOnce(tell)
 	return func(e egress.Event) {
 		text := fmt.Sprintf("connected to %s", e.Host)
 		if e.Refused != nil {
@@ -56,6 +55,15 @@ func (r *Recipe) reporter(tell func(string)) func(egress.Event) {
 		} else if e.Failed != nil {
 			text = fmt.Sprintf("could not reach %s: %v", e.Host, e.Failed)
 		}
+		tell(text)
+	}
+}
+
+// tellOnce returns tell without its repetitions.
+func tellOnce(tell func(string)) func(string) {
+	var mu sync.Mutex
+	told := map[string]bool{}
+	return func(text string) {
 		mu.Lock()
 		fresh := !told[text] && len(told) < mostEvents
 		if fresh {

@@ -64,14 +64,14 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	r.TTL = cmp.Or(time.Duration(r.policy.TTL), policy.DefaultTTL)
 	r.Idle = cmp.Or(time.Duration(r.policy.Idle), policy.DefaultIdle)
 	r.CallTimeout = cmp.Or(time.Duration(r.policy.CallTimeout), policy.DefaultCallTimeout)
-	r.Secrets = launch.Secrets(run.Command, r.entry.Env)
+	r.Secrets = append(launch.Secrets(run.Command, r.entry.Env), r.routedValues()...)
 	return r, nil
 }
 
-// serverEnv returns the variables named by --env. One that is not set stays unset.
+// serverEnv returns the variables named by --env and --secret. One that is not set stays unset.
 func serverEnv(run launch.Run, environ map[string]string) map[string]string {
 	env := map[string]string{}
-	for _, flag := range run.Env {
+	for _, flag := range append(run.EnvKeys(), run.Env...) {
 		key, value, set := strings.Cut(flag, "=")
 		if !set {
 			value, set = environ[envKey(key)]

@@ -16,6 +16,7 @@ import (
 	"mcp-sandbox/bridge/egress"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/swap"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
 )
@@ -58,6 +59,8 @@ type plan struct {
 	home   string // on the host; "" for one that is thrown away
 	mounts []wire.Mount
 	files  map[string][]byte
+	swap   *swap.Swap // nil unless secrets stay outside
+	trust  []byte     // authorities beside the machine's, as PEM
 
 	rules  func() egress.Rules
 	limits policy.Limits
@@ -88,6 +91,7 @@ func (s *site) specs(p plan) (backend.Spec, wire.Spec, error) {
 			return backend.Spec{}, inner, hint.With(err, "mcp-sandbox config set ca FILE")
 		}
 	}
+	inner.CA = append(inner.CA, p.trust...)
 	inner.Process = wire.Process{Argv: p.argv, Env: s.environ(p, inner.CA != nil), Dir: cmp.Or(p.dir, wire.HomeDir), Writable: []string{"/tmp"}}
 	mounts := slices.Concat(s.furniture.mounts(), []wire.Mount{{Source: p.home, Path: wire.HomeDir}})
 	for _, m := range p.mounts {

@@ -35,6 +35,9 @@ func (r *Recipe) Start(ctx context.Context, hooks Hooks) (*Process, error) {
 	if err == nil {
 		err = s.planArguments(&p, view)
 	}
+	if err == nil {
+		err = s.planSecrets(&p)
+	}
 	if err == nil && r.Name != "" {
 		p.home, err = s.makeHome(r.Name)
 	}

@@ -1,0 +1,189 @@
+package policy
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/catalog"
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/secret"
+)
+
+// knownSecrets returns the catalog's routes for the secrets that an entry has.
+func (e Entry) knownSecrets(program string) (routes []secret.Route) {
+	row, _ := catalog.Find(program)
+	for key := range e.Env {
+		// What a server sends through a proxy of its own is a tunnel, in which nothing can be swapped.
+		if slices.Contains([]string{"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"}, strings.ToUpper(key)) {
+			return nil
+		}
+	}
+	for _, known := range row.Secrets {
+		if _, set := e.setting(known.Variable); set {
+			for _, host := range e.hostsOf(known) {
+				routes = append(routes, secret.Route{Key: known.Variable, Host: host, At: placesOf(known)})
+			}
+		}
+	}
+	return slices.DeleteFunc(routes, func(r secret.Route) bool { return r.Validate() != nil })
+}
+
+// setting returns the value of a variable or an option.
+func (e Entry) setting(key string) (value string, set bool) {
+	_, set = e.Env[key]
+	value = secret.Route{Key: key}.Value(e.Shape.Args, e.Env)
+	return value, set || value != ""
+}
+
+// hostsOf returns where the entry has the server send a secret, or nothing if it cannot be swapped there.
+func (e Entry) hostsOf(known catalog.Secret) []address.Host {
+	for _, key := range []string{known.URLOption, known.URLVariable} {
+		value, set := e.setting(key)
+		if !set {
+			continue
+		}
+		u, err := url.Parse(value)
+		if err != nil {
+			return nil
+		}
+		host, err := address.Parse(u.Host)
+		if err != nil || u.Scheme != "https" && host.Name != address.Localhost {
+			return nil
+		}
+		host.Port = cmp.Or(host.Port, usualPort(u.Scheme))
+		return []address.Host{host}
+	}
+	return known.Hosts
+}
+
+func placesOf(known catalog.Secret) (places []secret.Place) {
+	for _, p := range []secret.Place{{Kind: secret.Header, Name: known.Header}, {Kind: secret.Query, Name: known.Query}, {Kind: secret.JSON, Name: known.JSONField}} {
+		if p.Name != "" {
+			places = append(places, p)
+		}
+	}
+	if known.Basic {
+		places = append(places, secret.Place{Kind: secret.Basic})
+	}
+	return places
+}
+
+func (p *Policy) routesOf(key string) []secret.Route {
+	return slices.DeleteFunc(slices.Clone(p.Secrets), func(r secret.Route) bool { return r.Key != key })
+}
+
+// withSecrets returns p's routes with those of --secret, which take the place of p's for the same keys.
+func (p *Policy) withSecrets(flags []secret.Route) []secret.Route {
+	routes := slices.DeleteFunc(slices.Clone(p.Secrets), func(r secret.Route) bool {
+		return slices.ContainsFunc(flags, func(f secret.Route) bool { return f.Key == r.Key })
+	})
+	for _, flag := range flags {
+		if i := slices.IndexFunc(p.Secrets, func(r secret.Route) bool { return r.Covers(flag) }); i >= 0 && len(flag.At) == 0 {
+			flag.At = p.Secrets[i].At
+		}
+		routes = append(routes, flag)
+	}
+	return routes
+}
+
+// inferSecrets adds the routes of --secret to a new policy, and grants their hosts.
+func (p *Policy) inferSecrets(run launch.Run) error {
+	flags, err := run.Routes()
+	p.Secrets = p.withSecrets(flags)
+	for _, flag := range flags {
+		if refusal := p.inferHost(flag.Host); refusal != nil {
+			return refusal.Err(run.Name)
+		}
+		if p.Net == address.None {
+			p.Net = address.Allowlist
+		}
+	}
+	return err
+}
+
+// excessSecret returns the first --secret that sends a secret where p would not, or "". For a value that p lets
+// into the sandbox, any route to a host that it reaches is narrower.
+func (p *Policy) excessSecret(run launch.Run) string {
+	flags, _ := run.Routes()
+	for _, flag := range flags {
+		granted := p.routesOf(flag.Key)
+		if len(granted) == 0 && (p.Net == address.Public || p.Lists(flag.Target())) {
+			continue
+		}
+		if !slices.ContainsFunc(granted, func(r secret.Route) bool { return r.Covers(flag) }) {
+			return "--secret " + flag.Key + "=" + flag.Host.String()
+		}
+	}
+	return ""
+}
+
+// takeInSecrets routes the variables that are new to p, and follows an entry that now names another host for a
+// secret. A route that the user has removed stays removed. Call it before the variables and hosts are taken in.
+func (p *Policy) takeInSecrets(fresh *Policy) {
+	var taken []secret.Route
+	for _, r := range fresh.Secrets {
+		isNew := !r.IsOption() && !slices.Contains(p.Env, r.Key)
+		hasMoved := len(p.routesOf(r.Key)) > 0 && !p.Lists(r.Target()) && !p.deniesHost(r.Target())
+		if isNew || hasMoved {
+			taken = append(taken, r)
+		}
+	}
+	p.Secrets = p.withSecrets(taken)
+}
+
+// Custody says which of a server's secrets stay outside its sandbox. It holds names, never values.
+type Custody struct {
+	Outside []string `json:"outside"`
+	Inside  []string `json:"inside"`
+}
+
+// Custody sorts the secrets among args and env. Where a value is "" or still to be filled in by the client, its
+// variable's name decides whether it is a secret.
+func (p *Policy) Custody(args []string, env map[string]string) Custody {
+	c := Custody{Outside: []string{}, Inside: []string{}}
+	var kept []secret.Kept
+	for _, r := range p.Secrets {
+		fit, _ := secret.Keep([]secret.Route{r}, args, env)
+		value := r.Value(args, env)
+		_, named := env[r.Key]
+		unknown := variable.MatchString(value) || value == "" && (named || r.IsOption() && args == nil)
+		if p.swaps() && (len(fit) > 0 || unknown) {
+			c.Outside, kept = appendNew(c.Outside, r.Key), append(kept, fit...)
+		} else if named || value != "" {
+			c.Inside = appendNew(c.Inside, r.Key)
+		}
+	}
+	exposed := func(value string) bool {
+		return !slices.ContainsFunc(kept, func(k secret.Kept) bool { return strings.Contains(value, k.Real) })
+	}
+	for _, key := range slices.Sorted(maps.Keys(env)) {
+		value := cmp.Or(env[key], "${unknown}")
+		if !slices.Contains(c.Outside, key) && slices.ContainsFunc(launch.Secrets(nil, map[string]string{key: value}), exposed) {
+			c.Inside = appendNew(c.Inside, key)
+		}
+	}
+	if slices.ContainsFunc(launch.Secrets(args, nil), exposed) {
+		c.Inside = append(c.Inside, "an argument")
+	}
+	return c
+}
+
+// swaps reports whether the server's connections pass through the bridge, which they do not in a cloud.
+func (p *Policy) swaps() bool {
+	return slices.Contains([]string{"", launch.Auto, launch.Container, launch.Native}, p.Backend)
+}
+
+func (c Custody) String() string {
+	var parts []string
+	if len(c.Outside) > 0 {
+		parts = append(parts, "kept outside: "+strings.Join(c.Outside, ", "))
+	}
+	if len(c.Inside) > 0 {
+		parts = append(parts, "passed in: "+strings.Join(c.Inside, ", "))
+	}
+	return strings.Join(parts, "; ")
+}

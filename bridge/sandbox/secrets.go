@@ -1,0 +1,76 @@
+package sandbox
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/egress"
+	"mcp-sandbox/bridge/secret"
+	"mcp-sandbox/bridge/swap"
+	"mcp-sandbox/internal/hint"
+)
+
+// routedValues returns the values that the policy calls secrets, whatever their names look like.
+func (r *Recipe) routedValues() (values []string) {
+	kept, _ := secret.Keep(r.policy.Secrets, r.entry.Shape.Args, r.entry.Env)
+	for _, k := range kept {
+		values = append(values, k.Real)
+	}
+	for _, route := range r.policy.Secrets {
+		values = append(values, route.Value(r.entry.Shape.Args, r.entry.Env))
+	}
+	return values
+}
+
+// planSecrets takes the secrets that have a route out of the plan, and sets up their swap.
+func (s *site) planSecrets(p *plan) error {
+	kept, unfit := secret.Keep(s.policy.Secrets, s.entry.Shape.Args, s.entry.Env)
+	for _, err := range unfit {
+		p.event(err.Error())
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	for i, arg := range p.argv {
+		p.argv[i] = secret.Conceal(kept, arg)
+	}
+	for key, value := range p.env {
+		p.env[key] = secret.Conceal(kept, value)
+	}
+	// Only the setting counts here. What fills its gap elsewhere comes from variables, which an entry can set.
+	var roots []byte
+	var err error
+	if ca := s.machine.settings.CA; ca != "" {
+		if roots, err = certificates(ca); err != nil {
+			return hint.With(err, "mcp-sandbox config set ca FILE")
+		}
+	}
+	if p.swap, err = swap.New(kept, roots, tellOnce(p.event)); err != nil {
+		return fmt.Errorf("keeping secrets outside: %w", err)
+	}
+	p.trust = append(p.swap.CA(), takeOwnAuthorities(p.env)...)
+	return nil
+}
+
+// takeOwnAuthorities removes an entry's variables that name authorities, as they would displace the swap's, and
+// returns those authorities for the sandbox to go on trusting.
+func takeOwnAuthorities(env map[string]string) (pem []byte) {
+	for _, key := range []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"} {
+		if info, err := os.Stat(env[key]); err == nil && filepath.IsAbs(env[key]) && info.Mode().IsRegular() && info.Size() < 2<<20 {
+			own, _ := certificates(env[key]) // the server could not have read it either
+			pem = append(pem, own...)
+		}
+		delete(env, key)
+	}
+	return pem
+}
+
+func (p plan) divert(host address.Host, conn net.Conn, redial egress.Dial) net.Conn {
+	if p.swap == nil {
+		return conn
+	}
+	return p.swap.Divert(host, conn, redial)
+}
