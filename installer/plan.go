@@ -58,6 +58,8 @@ type Step struct {
 	Policy  string   `json:"policy,omitempty"`
 	Backend string   `json:"backend,omitempty"`
 	Reach   string   `json:"reach,omitempty"`
+	// Secrets is nil for an entry with no policy.
+	Secrets *policy.Custody `json:"secrets,omitempty"`
 	// Tools is nil unless the server was started.
 	Tools *int     `json:"tools,omitempty"`
 	Notes []string `json:"notes,omitempty"`

@@ -83,6 +83,7 @@ func (p *Plan) describe(home string) {
 		}
 		if s.policy != nil {
 			s.Backend, s.Reach = s.policy.Backend, s.server.scrub(s.policy.Reach(home))
+			s.Secrets = new(s.policy.Custody(s.server.wants.Shape.Args, s.server.wants.Env))
 		}
 	}
 }

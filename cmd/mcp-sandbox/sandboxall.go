@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -82,7 +83,7 @@ func (p configPrinter) migration(plan *installer.Plan, dryRun bool) {
 	if dryRun {
 		p.diff(plan)
 	}
-	rows := [][]string{{"SERVER", "CLIENT", "BACKEND", "MAY REACH", "RESULT"}}
+	rows := [][]string{{"SERVER", "CLIENT", "BACKEND", "MAY REACH", "RESULT", "SECRETS"}}
 	for _, f := range plan.Files {
 		for _, s := range f.Steps {
 			name, backend, reach := s.Name, cmp.Or(s.Backend, "-"), cmp.Or(s.Reach, "-")
@@ -94,7 +95,16 @@ func (p configPrinter) migration(plan *installer.Plan, dryRun bool) {
 			} else if s.Status == installer.Unsandboxed || s.Status == installer.Exempt {
 				reach = "all that you can"
 			}
-			rows = append(rows, []string{name, p.where(f), backend, reach, resultText(s, dryRun)})
+			secrets := "-"
+			if s.Secrets != nil {
+				secrets = cmp.Or(s.Secrets.String(), secrets)
+			}
+			rows = append(rows, []string{name, p.where(f), backend, reach, resultText(s, dryRun), secrets})
+		}
+	}
+	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[len(row)-1] != "-" }) {
+		for i, row := range rows {
+			rows[i] = row[:len(row)-1]
 		}
 	}
 	if len(rows) > 1 {

@@ -41,6 +41,7 @@ func newShow() *cobra.Command {
 				shown.identity(),
 				shown.files(),
 				shown.network(),
+				shown.secrets(),
 				shown.limits(),
 				shown.past(),
 			))
