@@ -2,7 +2,12 @@
 
 package driver
 
-import "mcp-sandbox/tray/menu"
+import (
+	"runtime"
+	"strings"
+
+	"mcp-sandbox/tray/menu"
+)
 
 // item is a widget of whichever library is built in. Their items have the same methods.
 type item struct{ *libraryItem }
@@ -29,6 +34,17 @@ func (it item) draw(row menu.Row) {
 		it.Disable()
 	}
 	it.Show()
+}
+
+// escapeLabel doubles the character that would mark a keyboard shortcut and vanish.
+func escapeLabel(title string) string {
+	switch runtime.GOOS {
+	case "darwin":
+		return title
+	case "windows":
+		return strings.ReplaceAll(title, "&", "&&")
+	}
+	return strings.ReplaceAll(title, "_", "__")
 }
 
 func (it item) hide() { it.Hide() }

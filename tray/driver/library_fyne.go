@@ -3,8 +3,6 @@
 package driver
 
 import (
-	"strings"
-
 	"fyne.io/systray"
 
 	"mcp-sandbox/assets/icons"
@@ -33,8 +31,5 @@ func addTop(checkbox bool, clicked func()) widget {
 func addSeparator()           { systray.AddSeparator() }
 func setIcon(icon icons.Icon) { systray.SetIcon(icon.PNG()) }
 func setTooltip(text string)  { systray.SetTooltip(text) }
-
-// escapeLabel keeps an underscore from marking a shortcut.
-func escapeLabel(title string) string { return strings.ReplaceAll(title, "_", "__") }
 
 func openDisplay() error { return nil } // the panel does all the drawing

@@ -4,7 +4,6 @@ package driver
 
 import (
 	"runtime"
-	"strings"
 
 	"github.com/getlantern/systray"
 
@@ -37,12 +36,4 @@ func setIcon(icon icons.Icon) {
 		return
 	}
 	systray.SetTemplateIcon(icon.Template(), icon.PNG())
-}
-
-// escapeLabel keeps an ampersand from marking a shortcut on Windows. GTK and macOS take a label as it is.
-func escapeLabel(title string) string {
-	if runtime.GOOS == "windows" {
-		return strings.ReplaceAll(title, "&", "&&")
-	}
-	return title
 }
