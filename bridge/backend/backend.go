@@ -20,10 +20,11 @@ type Backend interface {
 
 // Platform is the inside of a backend's sandboxes.
 type Platform struct {
-	Arch   string // as GOARCH
-	Image  string // the image's id
-	Digest string // what pulls that image again, if it came from a registry
-	Env    []string
+	Arch     string // as GOARCH
+	Image    string // the image's id
+	Digest   string // what pulls that image again, if it came from a registry
+	Env      []string
+	Rootless bool // the engine has no more rights than the user
 	// UID and GID are the server's, such that the files that it writes belong to the user.
 	UID, GID int
 }
@@ -64,6 +65,7 @@ type Remains struct {
 // Handle names a sandbox to another process, which can then kill it.
 type Handle struct {
 	Backend   string `json:"backend"`
+	Tier      string `json:"tier,omitempty"` // if there is more to say than Backend
 	Engine    string `json:"engine,omitempty"`
 	Container string `json:"container,omitempty"`
 	PID       int    `json:"pid,omitempty"`

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"mcp-sandbox/bridge/guest/trial"
 	"mcp-sandbox/bridge/wire"
 )
 
@@ -22,6 +23,9 @@ const patience = 2 * time.Minute
 func run(role string) error {
 	if role == confine {
 		return becomeServer()
+	}
+	if role == trial.Role {
+		return trial.Run()
 	}
 	if os.Getpid() != 1 || role != Native && role != Container {
 		return errors.New("the guest runs only as the first process of a sandbox")

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
@@ -41,7 +42,7 @@ func Register(dir state.Dir, name, client, backend string) (*Entry, error) {
 	e := &Entry{
 		dir:    dir,
 		lock:   flock.New(path(dir, key, lockExt)),
-		record: record{key: key, Sandbox: Sandbox{ID: key + "-0", Name: name, Client: client, Backend: backend, State: Asleep}},
+		record: record{key: key, Sandbox: Sandbox{ID: key + "-0", Name: name, Client: client, Backend: backend, Tier: backend, State: Asleep}},
 	}
 	if err := e.lock.Lock(); err != nil {
 		return nil, e.unwritable(err)
@@ -101,7 +102,7 @@ func (e *Entry) Begin(backend string) (*Lease, error) {
 	err := e.update(func(r *record) {
 		e.starts++
 		l.ID = fmt.Sprintf("%s-%d", r.key, e.starts)
-		r.ID, r.Backend, r.State, r.StartedAt = l.ID, backend, Starting, stamp(time.Now())
+		r.ID, r.Backend, r.Tier, r.State, r.StartedAt = l.ID, backend, backend, Starting, stamp(time.Now())
 	})
 	l.marker = path(e.dir, l.ID, killExt)
 	if err == nil {
@@ -118,7 +119,7 @@ func stamp(t time.Time) *time.Time { return new(t.UTC().Truncate(time.Millisecon
 
 // Created records how to end the sandbox. Nothing may run in it unless this returns nil.
 func (l *Lease) Created(h backend.Handle) error {
-	if err := l.entry.update(func(r *record) { r.Handle = &h }); err != nil {
+	if err := l.entry.update(func(r *record) { r.Handle, r.Tier = &h, cmp.Or(h.Tier, r.Backend) }); err != nil {
 		return err
 	}
 	return l.Check()

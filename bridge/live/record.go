@@ -44,6 +44,7 @@ type Sandbox struct {
 	Name      string     `json:"name"`
 	Client    string     `json:"client"`
 	Backend   string     `json:"backend"`
+	Tier      string     `json:"tier"` // the backend, with its kind of engine and runtime once they are known
 	State     State      `json:"state"`
 	StartedAt *time.Time `json:"started_at"` // nil when asleep
 	ExpiresAt *time.Time `json:"expires_at"` // nil unless running

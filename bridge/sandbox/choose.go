@@ -102,8 +102,9 @@ func (m *machine) open(ctx context.Context, choice Choice, progress io.Writer) (
 	engine.Runtime = cmp.Or(choice.Runtime, m.settings.Runtime)
 	image := cmp.Or(choice.Image, m.settings.NodeImage())
 	platform, err := engine.Platform(ctx, cmp.Or(m.settings.Digests[image], image), progress)
-	if err == nil && (m.settings.Engine == "" || m.settings.Digests[image] == "" && platform.Digest != "") {
+	if err == nil && (m.settings.Engine == "" || m.settings.Rootless != platform.Rootless || m.settings.Digests[image] == "" && platform.Digest != "") {
 		err = m.dir.UpdateSettings(ctx, func(s *state.Settings) error {
+			s.Rootless = platform.Rootless
 			// `kill --all` must find this engine from any environment.
 			if s.Engine = cmp.Or(s.Engine, address); platform.Digest != "" {
 				if s.Digests == nil {

@@ -101,7 +101,7 @@ func printStatus(w io.Writer, status live.Status) error {
 	}
 	for _, s := range status.Sandboxes {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", plain.Line(s.Name), plain.Line(cmp.Or(s.Client, "-")),
-			s.Backend, s.State, distance(s.StartedAt), distance(s.ExpiresAt), s.ID)
+			plain.Line(s.Tier), s.State, distance(s.StartedAt), distance(s.ExpiresAt), s.ID)
 	}
 	if status.Paused {
 		fmt.Fprintln(table, killSwitchIsOn)

@@ -32,6 +32,7 @@ func newRoot() *cobra.Command {
 	)
 	addGroup(root, "Setup",
 		newAutostart(),
+		newDoctor(),
 		newConfig(),
 		newVersion(),
 	)

@@ -13,6 +13,7 @@ import (
 
 	"mcp-sandbox/bridge/access"
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/plain"
@@ -79,11 +80,13 @@ type shownServer struct {
 
 func (s shownServer) identity() []fact {
 	p := s.policy
+	settings, _ := s.dir.Settings() // doctor and every launch report a broken file
+	tier := backend.Tier(p.Backend, cmp.Or(p.Runtime, settings.Runtime), settings.Rootless)
 	return []fact{
 		factOf("Program", p.Program),
 		factOf("Project", p.Project),
 		factOf("Policy", policy.Path(s.dir, s.name)),
-		factOf("Backend", cmp.Or(p.Backend, "chosen at its first launch")),
+		factOf("Backend", cmp.Or(tier, "chosen at its first launch")),
 		factOf("Image", p.Image),
 		factOf("Runtime", p.Runtime),
 		factOf("Variables", strings.Join(p.Env, ", ")),

@@ -12,11 +12,12 @@ const settingsFormat = 1
 // Settings hold what applies to every server, and what was learnt of this machine at migration, because
 // clients launch the bridge with almost no environment.
 type Settings struct {
-	Format  int    `toml:"format"`
-	Backend string `toml:"backend,omitempty" comment:"For servers that are sandboxed from now on: auto, container or native."`
-	Engine  string `toml:"engine,omitempty" comment:"Address of the Docker or Podman engine."`
-	Runtime string `toml:"runtime,omitempty" comment:"The engine's runtime, such as runsc."`
-	Node    string `toml:"node,omitempty" comment:"The Node.js that the native backend runs."`
+	Format   int    `toml:"format"`
+	Backend  string `toml:"backend,omitempty" comment:"For servers that are sandboxed from now on: auto, container or native."`
+	Engine   string `toml:"engine,omitempty" comment:"Address of the Docker or Podman engine."`
+	Rootless bool   `toml:"rootless,omitempty" comment:"What the engine last said of itself."`
+	Runtime  string `toml:"runtime,omitempty" comment:"The engine's runtime, such as runsc."`
+	Node     string `toml:"node,omitempty" comment:"The Node.js that the native backend runs."`
 
 	Registry string `toml:"registry,omitempty" comment:"The npm registry. Without it, ~/.npmrc decides."`
 	Proxy    string `toml:"proxy,omitempty" comment:"Proxy for sandboxes' connections to the internet."`

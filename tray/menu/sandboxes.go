@@ -1,6 +1,7 @@
 package menu
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +35,7 @@ func sandboxRows(s State) (rows []Row, stale time.Time) {
 		}
 		rows = append(rows, Row{
 			Key:   box.ID,
-			Title: joined(box.Name, guard.ClientName(box.Client), box.Backend, status),
+			Title: joined(box.Name, guard.ClientName(box.Client), cmp.Or(box.Tier, box.Backend), status),
 			Rows: []Row{
 				extend,
 				{Key: "kill", Title: "Kill", Action: Action{Kill, box.ID, box.Name}},

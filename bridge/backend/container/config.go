@@ -19,7 +19,13 @@ const (
 	runtimeThreads = 192 // gVisor's own
 )
 
-func isGVisor(runtime string) bool { return strings.Contains(runtime, "runsc") }
+// runtime returns the runtime that a container will have, or "" for a plain one.
+func (e *Engine) runtime(spec backend.Spec) string {
+	if spec.Runtime == "" && backend.IsGVisor(e.info.DefaultRuntime) {
+		return e.info.DefaultRuntime
+	}
+	return spec.Runtime
+}
 
 // config describes the container. It holds no argument and no variable of the server's: those go over the stream.
 func (e *Engine) config(spec backend.Spec) *container.Config {
@@ -89,7 +95,7 @@ func (e *Engine) limit(r *container.Resources, spec backend.Spec) (unenforced []
 	}
 	if able && e.info.PidsLimit {
 		most := int64(spec.Processes + guestThreads)
-		if isGVisor(spec.Runtime) {
+		if backend.IsGVisor(e.runtime(spec)) {
 			most += runtimeThreads
 		}
 		r.PidsLimit = &most

@@ -43,7 +43,7 @@ func (e *Engine) Platform(ctx context.Context, ref string, progress io.Writer) (
 	if err := group.Wait(); err != nil {
 		return backend.Platform{}, err
 	}
-	p := backend.Platform{Arch: found.Architecture, Image: found.ID, UID: os.Getuid(), GID: os.Getgid()}
+	p := backend.Platform{Arch: found.Architecture, Image: found.ID, Rootless: e.rootless(), UID: os.Getuid(), GID: os.Getgid()}
 	if len(found.RepoDigests) > 0 {
 		p.Digest = found.RepoDigests[0]
 	}

@@ -44,7 +44,28 @@ func (e *Engine) Create(ctx context.Context, spec backend.Spec) (backend.Sandbox
 	if _, err := e.api.ContainerCreate(ctx, e.config(spec), host, nil, nil, s.name); err != nil {
 		return nil, startError("creating the container", err)
 	}
+	if err := s.checkRuntime(ctx); err != nil {
+		s.Remove()
+		return nil, err
+	}
 	return s, nil
+}
+
+// checkRuntime makes sure that the runtime was heeded. Podman's Docker API accepts one and uses its default.
+func (s *sandbox) checkRuntime(ctx context.Context) error {
+	want := s.spec.Runtime
+	if want == "" || want == s.engine.info.DefaultRuntime {
+		return nil
+	}
+	made, err := s.engine.api.ContainerInspect(ctx, s.name)
+	if err != nil {
+		return startError("checking the container's runtime", err)
+	}
+	if made.HostConfig == nil || made.HostConfig.Runtime != want {
+		return hint.With(fmt.Errorf("the engine does not run containers under %s when asked to", want),
+			"install it and make it the engine's default runtime (for Podman, in containers.conf)")
+	}
+	return nil
 }
 
 func startError(doing string, err error) error {
@@ -56,7 +77,8 @@ func startError(doing string, err error) error {
 }
 
 func (s *sandbox) Handle() backend.Handle {
-	return backend.Handle{Backend: "container", Engine: s.engine.Address, Container: s.name}
+	tier := backend.Tier("container", s.engine.runtime(s.spec), s.engine.rootless())
+	return backend.Handle{Backend: "container", Tier: tier, Engine: s.engine.Address, Container: s.name}
 }
 
 func (s *sandbox) Start(ctx context.Context, p *wire.Process) (io.ReadWriteCloser, []string, error) {
@@ -155,7 +177,7 @@ func (s *sandbox) limitHit(ctx context.Context) wire.Limit {
 				return wire.Memory
 			}
 			// gVisor exits with 2 when it cannot make a thread.
-			if event.Action == events.ActionDie && event.Actor.Attributes["exitCode"] == "2" && isGVisor(s.spec.Runtime) {
+			if event.Action == events.ActionDie && event.Actor.Attributes["exitCode"] == "2" && backend.IsGVisor(s.engine.runtime(s.spec)) {
 				return wire.Processes
 			}
 		}

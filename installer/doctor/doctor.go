@@ -1,0 +1,59 @@
+// Package doctor finds out what works on this machine, by starting real sandboxes and trying their walls from
+// inside, and says how to mend what does not. It changes no config, and creates nothing that is billed. It imports
+// installer, its guard, and bridge and internal packages.
+package doctor
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"mcp-sandbox/installer"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
+)
+
+// Status is the result of a check.
+type Status string
+
+// The results. Only Failed is a fault.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning" // it works, with less than it should
+	Absent  Status = "absent"  // it is not set up, and no server needs it
+	Failed  Status = "failed"
+)
+
+// Check is one finding.
+type Check struct {
+	Part   string `json:"part"`
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail,omitempty"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+// Report is all findings. Its JSON is that of `doctor --json`.
+type Report struct {
+	Healthy bool    `json:"healthy"`
+	Checks  []Check `json:"checks"`
+}
+
+// Doctor examines one user's set-up.
+type Doctor struct {
+	State     state.Dir
+	Environ   []string
+	Installer *installer.Installer
+	Progress  io.Writer
+}
+
+// Examine runs every check.
+func (d Doctor) Examine(ctx context.Context) Report {
+	policies, checks := d.policies()
+	checks = slices.Concat(d.tiers(ctx, policies), checks, d.entries(), d.guard())
+	return Report{!slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Failed }), checks}
+}
+
+func fromError(part, name string, status Status, err error) Check {
+	return Check{part, name, status, err.Error(), hint.Of(err)}
+}

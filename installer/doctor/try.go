@@ -1,0 +1,141 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync"
+
+	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/guest/trial"
+	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/sandbox"
+)
+
+// The trials' limits are small, so that going past them harms nothing where they do not hold.
+const (
+	memoryLimit, memoryTaken     = 256 << 20, 400 << 20
+	processLimit, processesTaken = 16, 300
+)
+
+// examination is the trials of one tier.
+type examination struct {
+	Doctor
+	choice sandbox.Choice
+	entry  *live.Entry
+	tier   string
+
+	mu         sync.Mutex
+	unenforced []string
+}
+
+// try returns what holds on a tier, or why no sandbox starts there.
+func (d Doctor) try(ctx context.Context, choice sandbox.Choice) ([]Check, error) {
+	entry, err := live.Register(d.State, "doctor", "", choice.Backend)
+	if err != nil {
+		return nil, err
+	}
+	defer entry.Close()
+	e := &examination{Doctor: d, choice: choice, entry: entry}
+	checks, err := e.walls(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	notes := e.unenforced
+	e.mu.Unlock()
+	checks = append(checks, e.limit(ctx, "memory limit", trial.Order{Memory: memoryTaken}), e.limit(ctx, "process limit", trial.Order{Processes: processesTaken}))
+	for _, note := range notes {
+		fix := "use Linux with a newer Landlock"
+		if strings.Contains(note, "cgroup") {
+			fix = cgroupFix
+		}
+		checks = append(checks, Check{e.tier, "not enforced", Warning, note, fix})
+	}
+	return checks, nil
+}
+
+const cgroupFix = "use cgroup version 2 with cpu, memory and pids delegated to your user, or an engine that runs as root"
+
+func (e *examination) run(ctx context.Context, order trial.Order) (sandbox.Outcome, error) {
+	lease, err := e.entry.Begin(e.choice.Backend)
+	if err != nil {
+		return sandbox.Outcome{}, err
+	}
+	defer lease.End()
+	limits := policy.Limits{Memory: memoryLimit, CPUs: 1, Processes: processLimit}
+	if order.Processes > 0 {
+		limits.Memory *= 8 // so that it is not memory which stops them
+	}
+	outcome, err := sandbox.Trial{State: e.State, Environ: e.Environ, Choice: e.choice, Limits: limits}.Run(ctx, order, sandbox.Hooks{
+		ID: lease.ID, Progress: e.Progress,
+		Created: func(h backend.Handle) error {
+			e.tier = cmp.Or(h.Tier, h.Backend)
+			return lease.Created(h)
+		},
+		Event: func(text string) {
+			if note, ok := strings.CutPrefix(text, "not enforced: "); ok {
+				e.mu.Lock()
+				defer e.mu.Unlock()
+				e.unenforced = append(e.unenforced, note)
+			}
+		},
+	})
+	return outcome, cmp.Or(lease.Revoked(), err)
+}
+
+func (e *examination) walls(ctx context.Context) ([]Check, error) {
+	file, err := os.CreateTemp(e.State.Root, "trial-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = conn.Write([]byte("hello"))
+			_ = conn.Close()
+		}
+	}()
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	outcome, err := e.run(ctx, trial.Order{File: file.Name(), Port: port})
+	if err != nil {
+		return nil, err
+	}
+	var walls []trial.Wall
+	if json.Unmarshal([]byte(outcome.Output), &walls) != nil {
+		return nil, fmt.Errorf("the trial did not run in the sandbox: %s", outcome.Errors)
+	}
+	checks := []Check{{Part: e.tier, Name: "starts", Status: OK}}
+	for _, wall := range append(walls, trial.Wall{Name: "its files are yours", Holds: outcome.Mark != nil && mine(outcome.Mark)}) {
+		check := Check{Part: e.tier, Name: wall.Name, Status: OK}
+		if !wall.Holds {
+			check.Status, check.Detail, check.Fix = Failed, "tried from inside, this does not hold", "use another backend, engine or runtime"
+		}
+		checks = append(checks, check)
+	}
+	return checks, nil
+}
+
+func (e *examination) limit(ctx context.Context, name string, order trial.Order) Check {
+	outcome, err := e.run(ctx, order)
+	switch {
+	case err != nil:
+		return fromError(e.tier, name, Failed, err)
+	case outcome.Output == trial.Begun:
+		return Check{Part: e.tier, Name: name, Status: OK}
+	case outcome.Output == trial.Begun+trial.Satisfied:
+		return Check{e.tier, name, Warning, "tried from inside, this does not hold", cgroupFix}
+	}
+	return Check{Part: e.tier, Name: name, Status: Warning, Detail: "it could not be tried: " + outcome.Errors}
+}
