@@ -10,7 +10,10 @@ import (
 )
 
 // item is a widget of whichever library is built in. Their items have the same methods.
-type item struct{ *libraryItem }
+type item struct {
+	*libraryItem
+	hidden bool
+}
 
 func listen(it *libraryItem, clicked func()) widget {
 	go func() {
@@ -18,10 +21,10 @@ func listen(it *libraryItem, clicked func()) widget {
 			go clicked() // the libraries drop a click that nobody is waiting for
 		}
 	}()
-	return item{it}
+	return &item{libraryItem: it}
 }
 
-func (it item) draw(row menu.Row) {
+func (it *item) draw(row menu.Row) {
 	it.SetTitle(escapeLabel(row.Title))
 	if row.Checked && !it.Checked() {
 		it.Check()
@@ -33,7 +36,10 @@ func (it item) draw(row menu.Row) {
 	} else if !row.Enabled() && !it.Disabled() {
 		it.Disable()
 	}
-	it.Show()
+	if it.hidden { // each call makes the panel fetch the whole menu again
+		it.Show()
+		it.hidden = false
+	}
 }
 
 // escapeLabel doubles the character that would mark a keyboard shortcut and vanish.
@@ -47,9 +53,12 @@ func escapeLabel(title string) string {
 	return strings.ReplaceAll(title, "_", "__")
 }
 
-func (it item) hide() { it.Hide() }
+func (it *item) hide() {
+	it.Hide()
+	it.hidden = true
+}
 
-func (it item) addChild(checkbox bool, clicked func()) widget {
+func (it *item) addChild(checkbox bool, clicked func()) widget {
 	if checkbox {
 		return listen(it.AddSubMenuItemCheckbox("", "", false), clicked)
 	}
