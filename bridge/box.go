@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"mcp-sandbox/bridge/live"
 	"mcp-sandbox/bridge/relay"
 	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/internal/hint"
 )
 
 const (
@@ -42,6 +44,7 @@ func newBox(h *host, recipe *sandbox.Recipe, lease *live.Lease) *box {
 
 func (b *box) run(process *sandbox.Process) error {
 	b.process = process
+	b.host.latest.Store(process)
 	b.deadline.Store(process.Deadline.UnixNano())
 	b.host.transcript.Note(fmt.Sprintf("started on %s, until %s", b.recipe.Backend, process.Deadline.UTC().Format(time.RFC3339)))
 	return b.lease.Running(process.Deadline)
@@ -86,11 +89,14 @@ func (b *box) Terminate()                  { b.process.Terminate() }
 func (b *box) Kill()                       { b.process.Kill() }
 
 func (b *box) Limits() relay.Limits {
-	return relay.Limits{Deadline: time.Unix(0, b.deadline.Load()), TTL: b.recipe.TTL, Idle: b.recipe.Idle, CallTimeout: b.recipe.CallTimeout}
+	return relay.Limits{
+		Deadline: time.Unix(0, b.deadline.Load()), TTL: b.recipe.TTL, Idle: b.recipe.Idle, CallTimeout: b.recipe.CallTimeout,
+		Outdated: b.process.Outdated(),
+	}
 }
 
 func (b *box) Stopped() error {
-	if err := b.lease.Revoked(); err != nil {
+	if err := cmp.Or(hint.With(b.process.Revoked(), "try again, in a fresh sandbox"), b.lease.Revoked()); err != nil {
 		return relay.Stop{Err: err}
 	}
 	return nil
@@ -101,7 +107,7 @@ func (b *box) Wait() relay.Exit {
 	// A sandbox that was killed has not said that it ended, and an engine that hangs may keep it running.
 	b.end((exit.Code == killedCode || exit.Cause != nil) && !b.confirmGone())
 	b.host.transcript.Note(fmt.Sprintf("ended with code %d", exit.Code))
-	return relay.Exit{Code: exit.Code, Expired: exit.Expired, Cause: exit.Cause, Stderr: b.host.transcript.Tail(), Hint: b.host.whereToLook()}
+	return relay.Exit{Code: exit.Code, Expired: exit.Expired, Cause: exit.Cause, Stderr: b.host.transcript.Tail(), Hint: b.host.whereToLook(b.process)}
 }
 
 // confirmGone is for a sandbox that did not end in the ordinary way.

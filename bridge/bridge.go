@@ -30,6 +30,7 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 		In: stdin, Out: stdout, Gone: hangUpProbe(stdout),
 		Start:  func(ctx context.Context) (relay.Sandbox, error) { return h.start(ctx) },
 		Report: h.transcript,
+		Guide:  guide{h},
 	})
 	if outcome.Err != nil {
 		h.transcript.Note(outcome.Err.Error())

@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcp-sandbox/bridge/backend"
@@ -33,6 +34,8 @@ type host struct {
 	// The outcome of the first Resolve, which the first start uses up.
 	recipe  *sandbox.Recipe
 	failure error
+
+	latest atomic.Pointer[sandbox.Process] // nil until one has run
 
 	mu    sync.Mutex
 	entry *live.Entry // nil until the first start
@@ -126,7 +129,10 @@ func (h *host) explain(err error) error {
 	return err
 }
 
-func (h *host) whereToLook() string {
+func (h *host) whereToLook(process *sandbox.Process) string {
+	if refused := h.transcript.Mask(process.Refused()); refused != "" {
+		return fmt.Sprintf("the sandbox refused %s; mcp-sandbox logs %s tells the user how to grant that", refused, h.name)
+	}
 	return fmt.Sprintf("see mcp-sandbox logs %s; if it lacks a file or a host, grant that with mcp-sandbox allow", h.name)
 }
 

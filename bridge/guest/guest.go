@@ -6,6 +6,8 @@ package guest
 import (
 	"fmt"
 	"os"
+	"path"
+	"slices"
 
 	"mcp-sandbox/bridge/wire"
 )
@@ -20,12 +22,23 @@ const (
 	confine = "confine"
 )
 
+// openerNames are what libraries run to open a page, and what the copies of xdg-open that they carry fall back on.
+func openerNames() []string {
+	return []string{path.Base(wire.Opener), "www-browser", "x-www-browser", "sensible-browser"}
+}
+
 // Main acts as a guest and exits, if args (the program's whole command line) ask for that.
 func Main(args []string) {
-	if len(args) != 3 || args[1] != wire.Arg {
+	var err error
+	switch {
+	case len(args) > 0 && slices.Contains(openerNames(), path.Base(args[0])):
+		err = openPage(args[1:])
+	case len(args) == 3 && args[1] == wire.Arg:
+		err = run(args[2])
+	default:
 		return
 	}
-	if err := run(args[2]); err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(125)
 	}

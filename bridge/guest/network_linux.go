@@ -2,9 +2,11 @@ package guest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,10 +24,15 @@ type network struct {
 	addresses map[string]netip.Addr
 	names     map[netip.Addr]string
 	last      netip.Addr
-	listening map[uint16]bool
+	listeners map[uint16]*net.TCPListener
+	served    []uint16
 }
 
-const standIns = "127.77.0.0/16"
+const (
+	standIns = "127.77.0.0/16"
+	// acceptPause follows a failed accept, which means that descriptors have run out.
+	acceptPause = 50 * time.Millisecond
+)
 
 func serveNetwork(session *yamux.Session, spec wire.Spec, raiseLoopback bool) error {
 	if raiseLoopback {
@@ -41,14 +48,19 @@ func serveNetwork(session *yamux.Session, spec wire.Spec, raiseLoopback bool) er
 		addresses: map[string]netip.Addr{},
 		names:     map[netip.Addr]string{},
 		last:      netip.MustParsePrefix(standIns).Addr(),
-		listening: map[uint16]bool{},
+		listeners: map[uint16]*net.TCPListener{},
 	}
 	dns, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 53})
 	if err != nil {
 		return err
 	}
 	go serveDNS(dns, n.lookup)
-	n.listen(spec.Ports)
+	n.setPorts(spec.Ports)
+	opener, err := installOpener()
+	if err != nil {
+		return fmt.Errorf("installing the browser's stand-in: %w", err)
+	}
+	go n.takeOrders(opener)
 	return nil
 }
 
@@ -80,19 +92,33 @@ func (n *network) lookup(name string) (netip.Addr, bool) {
 	return ip, ok
 }
 
+// setPorts listens on the outward ports and no others. The connections of a port that is closed are the bridge's to cut.
+func (n *network) setPorts(ports wire.Ports) {
+	n.mu.Lock()
+	n.served = ports.Served
+	for port, l := range n.listeners {
+		if !slices.Contains(ports.Outward, port) || slices.Contains(n.served, port) {
+			_ = l.Close()
+			delete(n.listeners, port)
+		}
+	}
+	n.mu.Unlock()
+	n.listen(ports.Outward)
+}
+
 // listen opens each port on every address. A port that the server has taken for itself stays the server's.
 func (n *network) listen(ports []uint16) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, port := range ports {
-		if n.listening[port] {
+		if n.listeners[port] != nil || slices.Contains(n.served, port) {
 			continue
 		}
 		config := net.ListenConfig{KeepAlive: -1}
 		config.SetMultipathTCP(false)
 		if l, err := config.Listen(context.Background(), "tcp", fmt.Sprintf(":%d", port)); err == nil {
-			n.listening[port] = true
-			go n.accept(l.(*net.TCPListener))
+			n.listeners[port] = l.(*net.TCPListener)
+			go n.accept(n.listeners[port])
 		}
 	}
 }
@@ -100,8 +126,10 @@ func (n *network) listen(ports []uint16) {
 func (n *network) accept(l *net.TCPListener) {
 	for {
 		conn, err := l.AcceptTCP()
-		if err != nil {
-			time.Sleep(50 * time.Millisecond) // out of descriptors
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(acceptPause)
 			continue
 		}
 		go n.carry(conn)

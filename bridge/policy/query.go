@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/launch"
 )
 
 // Lists reports whether h is among the server's hosts, whatever its network mode.
@@ -57,6 +58,11 @@ const (
 	Narrower
 )
 
+// Files returns a copy of what FilesSince compares.
+func (p *Policy) Files() Policy {
+	return Policy{Shares: slices.Clone(p.Shares), DeniedPaths: slices.Clone(p.DeniedPaths), VariablePaths: slices.Clone(p.VariablePaths)}
+}
+
 // FilesSince compares the files of p with those of old.
 func (p *Policy) FilesSince(old *Policy) Drift {
 	switch {
@@ -81,4 +87,9 @@ func (p *Policy) hasFilesBeyond(other *Policy) bool {
 	}
 	return slices.ContainsFunc(p.Shares, shareBeyond) || slices.ContainsFunc(other.DeniedPaths, seesDenied) ||
 		slices.ContainsFunc(p.VariablePaths, func(v string) bool { return !slices.Contains(other.VariablePaths, v) })
+}
+
+// HostsIn returns the hosts, each with its port, that text names as an entry's argument would.
+func HostsIn(text string) []address.Host {
+	return Entry{Shape: launch.Shape{Args: []string{text}}}.hosts()
 }

@@ -74,7 +74,10 @@ type Lack struct {
 // Lacks says what keeps the server from the path that text spells. It returns nil if nothing does, and for text
 // that names no place of the user's, such as the path of a URL.
 func (s *Sight) Lacks(text string) *Lack {
-	path := absolute(text, s.rules.home, "")
+	var path string
+	if spelled := spellings(text); len(spelled) > 0 {
+		path = absolute(spelled[0].Text, s.rules.home, "")
+	}
 	// On Windows, to look at a network path is to connect to its host.
 	if path == "" || strings.HasPrefix(path, `\\`) {
 		return nil

@@ -15,6 +15,7 @@ type ask struct {
 	id    jsonrpc.ID // as the server knows it
 	shown jsonrpc.ID // as the client knows it
 	ping  bool
+	roots bool
 }
 
 // id returns an id that no client or server would choose.
@@ -35,7 +36,7 @@ func (s *server) ask(m *jsonrpc.Message) []byte {
 		s.refuse(m.ID, tooManyOpen())
 		return nil
 	}
-	a, line := ask{id: m.ID, shown: m.ID, ping: m.Method == methodPing}, m.Raw
+	a, line := ask{id: m.ID, shown: m.ID, ping: m.Method == methodPing, roots: m.Method == methodRoots}, m.Raw
 	if s.renames {
 		a.shown = s.id("ask", m.ID.Key())
 		line = m.WithID(a.shown)
@@ -49,6 +50,9 @@ func (s *server) answered(m *jsonrpc.Message) []byte {
 	key := m.ID.Key()
 	a, open := s.asks[key]
 	delete(s.asks, key)
+	if a.roots && s.rooted != nil {
+		s.rooted()
+	}
 	switch {
 	case !open:
 		return nil

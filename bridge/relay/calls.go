@@ -22,6 +22,9 @@ type call struct {
 	params []byte // kept only if the request may have to be replayed
 	order  uint64
 
+	sent      time.Time
+	arguments []byte // of a tool call, to explain a failure by
+
 	heard        time.Time // when it was sent, or last showed life
 	acknowledged bool      // for a listen: the client has been told that it stands
 }

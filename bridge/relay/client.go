@@ -18,6 +18,9 @@ func (r *relay) readClient() {
 		}
 		r.Report.Received(line)
 		frame, err := parse(line, err)
+		if err == nil {
+			frame = r.withRoots(frame)
+		}
 
 		var to *outlet
 		r.mu.Lock()
@@ -68,6 +71,7 @@ func (r *relay) route(f jsonrpc.Frame) (*outlet, []byte) {
 		r.used = wall(now)
 		// A request must not go to a sandbox whose end is only not noticed yet.
 		r.enforce(s, now)
+		r.renew(s)
 	}
 	// Answers never wait: a server may need them to finish its handshake.
 	if s.phase != serving && slices.ContainsFunc(f.Messages, func(m jsonrpc.Message) bool { return m.Kind != jsonrpc.Response }) {
@@ -103,7 +107,10 @@ func (r *relay) fromClient(s *server, m *jsonrpc.Message, now time.Time) []byte 
 		r.client.post(tooManyOpen().answer(c, notRun))
 		return nil
 	}
-	c.heard = now
+	c.heard, c.sent = now, now
+	if r.Guide != nil && isToolCall(c) {
+		c.arguments = keptArguments(m.Params)
+	}
 	r.calls.add(c)
 	delete(s.muted, c.token)
 	return m.Raw

@@ -19,6 +19,7 @@ type Config struct {
 	// Start starts a sandbox. It is not called again until the one before has ended.
 	Start  func(context.Context) (Sandbox, error)
 	Report Reporter
+	Guide  Guide // may be nil
 }
 
 // Sandbox is a running server. Read and Write are its stdout and stdin, and Close closes stdin.
@@ -37,6 +38,7 @@ type Sandbox interface {
 type Limits struct {
 	Deadline               time.Time
 	TTL, Idle, CallTimeout time.Duration
+	Outdated               error // why it is to be replaced as soon as no request is open
 }
 
 // Exit says how a sandbox ended.

@@ -137,7 +137,7 @@ func (b *fakeBox) gone() bool {
 }
 
 func (b *fakeBox) Limits() Limits {
-	return Limits{*b.deadline.Load(), testTTL, testIdle, testCallTimeout}
+	return Limits{Deadline: *b.deadline.Load(), TTL: testTTL, Idle: testIdle, CallTimeout: testCallTimeout}
 }
 func (b *fakeBox) Terminate() { b.terminated.Store(true) }
 func (b *fakeBox) Kill()      { b.end(Exit{Code: 137}) }

@@ -48,15 +48,11 @@ func cancellation(id jsonrpc.ID, reason string) []byte {
 }
 
 func toolError(id jsonrpc.ID, text string, modern bool) []byte {
-	type content struct {
-		Type string `json:"type"`
-		Text string `json:"text"`
-	}
 	result := struct {
-		Content    []content `json:"content"`
-		IsError    bool      `json:"isError"`
-		ResultType string    `json:"resultType,omitempty"`
-	}{Content: []content{{"text", text}}, IsError: true}
+		Content    []textContent `json:"content"`
+		IsError    bool          `json:"isError"`
+		ResultType string        `json:"resultType,omitempty"`
+	}{Content: []textContent{{"text", text}}, IsError: true}
 	if modern {
 		result.ResultType = "complete"
 	}

@@ -35,6 +35,8 @@ type server struct {
 	ownSent     int
 	relistening map[jsonrpc.Key]func() // what to do when a replayed listen stands again
 	muted       map[jsonrpc.Key]bool   // progress tokens of calls that the client no longer waits for
+	failures    []*call                // those that the line being read may have failed
+	rooted      func()                 // what to do when a replacement has been given the roots
 
 	proven bool      // it got as far as serving
 	since  time.Time // when it began replaying, or became suspect
@@ -73,8 +75,13 @@ func (r *relay) readServer(s *server) {
 		} else {
 			line = frame.Map(func(m *jsonrpc.Message) []byte { return r.fromServer(s, m) })
 		}
+		failures := s.failures
+		s.failures = nil
 		r.mu.Unlock()
 
+		if failures != nil {
+			line = r.explain(line, failures)
+		}
 		if line != nil {
 			r.client.send(line)
 		}
@@ -95,6 +102,8 @@ func (r *relay) fromServer(s *server, m *jsonrpc.Message) []byte {
 		return nil
 	case m.Kind == jsonrpc.Request:
 		r.asked = true
+		// One that asks unprompted keeps the answer.
+		r.session.rooted = r.session.rooted || m.Method == methodRoots && len(r.calls.where(isToolCall)) == 0
 		r.pokeAtEOF()
 		return s.ask(m)
 	}
@@ -158,6 +167,7 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 	if c.method != methodPing {
 		r.used = wall(time.Now())
 	}
+	r.noteFailure(s, c, m)
 	r.recovered(s)
 	r.pokeAtEOF()
 	return m.Raw

@@ -17,6 +17,7 @@ type session struct {
 	opening       []byte // the params of the initialize that succeeded
 	terms         terms
 	initialized   bool
+	rooted        bool              // a server has asked for the roots unprompted
 	level         []byte            // the params of the last setLevel
 	subscriptions map[string][]byte // the params of each subscribe, by URI
 }
@@ -113,6 +114,10 @@ func (r *relay) restore(s *server) {
 			}
 			done()
 		})
+	}
+	if r.session.rooted && r.Guide != nil {
+		waiting++
+		r.awaitRoots(s, done)
 	}
 	if r.session.level != nil {
 		repeat(methodSetLevel, r.session.level)

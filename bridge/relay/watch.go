@@ -39,6 +39,7 @@ func (r *relay) watch(s *server, now time.Time, stalled bool) {
 	case s.phase != replaying:
 		if r.drain(s, now); s.phase == serving {
 			r.retire(s, wall(now), limits)
+			r.renew(s)
 		}
 	}
 }
@@ -68,6 +69,16 @@ func (r *relay) retire(s *server, now time.Time, limits Limits) {
 		why = &fault{codeLost, fmt.Errorf("the sandbox was idle for %s; the next request starts a fresh one", duration.Format(limits.Idle))}
 	}
 	r.stop(s, why, min(exitGrace, left/2))
+}
+
+// renew ends an outdated sandbox in a quiet moment, so that the next request gets one under the new policy.
+func (r *relay) renew(s *server) {
+	if s.phase != serving {
+		return
+	}
+	if why := s.box.Limits().Outdated; why != nil && !s.waitsForClient() && len(r.calls.where(isWork)) == 0 {
+		r.stop(s, &fault{codeLost, why}, exitGrace)
+	}
 }
 
 // excuse starts the watchdog's clocks again, as the silence is not the server's fault.

@@ -86,7 +86,7 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 		}
 	}
 	network := s.machine.network()
-	gateway := egress.Gateway{Rules: p.rules, Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy}, Report: s.reporter(p.event)}
+	gateway := egress.Gateway{Rules: p.rules, Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy}, Report: p.keeper.report}
 	gateway.Divert = p.divert
 	go gateway.Serve(session)
 
@@ -106,6 +106,7 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 	}
 	process.control, process.Stdin, process.Stdout = streams[0], streams[1], drained{streams[1]}
 	process.deadline.Store(process.Deadline.UnixNano())
+	p.keeper.attend(process)
 	go process.follow(drained{streams[2]}, p.stderr)
 	return nil
 }

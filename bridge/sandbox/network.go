@@ -1,77 +1,113 @@
 package sandbox
 
 import (
-	"cmp"
-	"fmt"
+	"errors"
 	"os"
+	"slices"
 	"sync"
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/egress"
 	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/bridge/wire"
 )
+
+// Why a running sandbox no longer fits its policy.
+var (
+	errFilesTaken = errors.New("the sandbox was ended, as its policy no longer grants all of its files")
+	errFilesGiven = errors.New("the sandbox is replaced, as its policy now grants more files")
+	errNetworked  = errors.New("the sandbox is replaced, as it started with no network")
+)
+
+// grants is a server's policy at one moment, as far as that matters to a sandbox that is running.
+type grants struct {
+	policy *policy.Policy
+	rules  egress.Rules
+	// outdated says why the server needs a new sandbox. It is errFilesTaken, or can wait for a quiet moment.
+	outdated error
+}
+
+func (g *grants) ports() wire.Ports {
+	return wire.Ports{Outward: g.rules.Ports(""), Served: g.policy.Listen}
+}
 
 func rulesOf(p *policy.Policy) egress.Rules {
 	return egress.Rules{Mode: p.Net, Hosts: p.Hosts, PublicHosts: p.PublicHosts, Denied: p.DeniedHosts}
 }
 
-// liveRules returns the server's network rules as its policy's file has them at each call, so that `allow` and
-// `deny` need no restart. While that file is missing or broken, there is no network.
-func (r *Recipe) liveRules() func() egress.Rules {
-	rules := rulesOf(r.policy)
-	if r.Name == "" {
-		return func() egress.Rules { return rules }
-	}
-	var mu sync.Mutex
-	var seen os.FileInfo
-	return func() egress.Rules {
-		mu.Lock()
-		defer mu.Unlock()
-		now, err := os.Stat(policy.Path(r.machine.dir, r.Name))
-		if err == nil && seen != nil && os.SameFile(now, seen) && now.ModTime().Equal(seen.ModTime()) && now.Size() == seen.Size() {
-			return rules
-		}
-		seen, rules = now, egress.Rules{Mode: address.None}
-		if p, err := policy.Load(r.machine.dir, r.Name); err == nil {
-			if rules = rulesOf(p); r.run.Net != "" && rules.Mode.Exceeds(r.run.Net) {
-				rules.Mode = r.run.Net
-			}
-		}
-		return rules
-	}
+// follower follows a policy's file, so that `allow` and `deny` need no restart.
+type follower struct {
+	*Recipe
+
+	mu      sync.Mutex
+	seen    os.FileInfo
+	current *grants
+	offline bool // the sandbox was made with no network
 }
 
-// mostEvents bounds what a server can make the bridge remember and log.
-const mostEvents = 1000
-
-// reporter returns a function that tells each different outcome once.
-func (r *Recipe) reporter(tell func(string)) func(egress.Event) {
-	tell = tellOnce(tell)
-	return func(e egress.Event) {
-		text := fmt.Sprintf("connected to %s", e.Host)
-		if e.Refused != nil {
-			text = fmt.Sprintf("refused %s: %v (to grant it: mcp-sandbox allow %s --host %s)", e.Host, e.Refused, cmp.Or(r.Name, "NAME"), plain.Word(e.Host.String()))
-		} else if e.Failed != nil {
-			text = fmt.Sprintf("could not reach %s: %v", e.Host, e.Failed)
-		}
-		tell(text)
-	}
+func (r *Recipe) follow() *follower {
+	return &follower{Recipe: r, current: &grants{policy: r.policy, rules: rulesOf(r.policy)}}
 }
 
-// tellOnce returns tell without its repetitions.
-func tellOnce(tell func(string)) func(string) {
-	var mu sync.Mutex
-	told := map[string]bool{}
-	return func(text string) {
-		mu.Lock()
-		fresh := !told[text] && len(told) < mostEvents
-		if fresh {
-			told[text] = true
-		}
-		mu.Unlock()
-		if fresh {
-			tell(text)
-		}
-	}
+// made notes whether the sandbox is being made with a network, and returns the grants that it starts with.
+func (f *follower) made(networked bool) *grants {
+	f.mu.Lock()
+	f.offline, f.seen = !networked, nil
+	f.mu.Unlock()
+	return f.look()
 }
+
+// latest returns what the last look found. Grants that have not changed are the same pointer.
+func (f *follower) latest() *grants {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.current
+}
+
+// look costs one system call unless the file has changed. While it is missing or broken, there is no network.
+func (f *follower) look() *grants {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.stored == nil {
+		return f.current
+	}
+	now, err := os.Stat(policy.Path(f.machine.dir, f.Name))
+	if err == nil && f.seen != nil && os.SameFile(now, f.seen) && now.ModTime().Equal(f.seen.ModTime()) && now.Size() == f.seen.Size() {
+		return f.current
+	}
+	next := &grants{policy: &policy.Policy{Net: address.None}}
+	if p, err := policy.Load(f.machine.dir, f.Name); err == nil {
+		if f.run.Net != "" && p.Net.Exceeds(f.run.Net) {
+			p.Net = f.run.Net
+		}
+		next = &grants{policy: p, outdated: f.outdatedBy(p)}
+	}
+	if errors.Is(f.current.outdated, errFilesTaken) {
+		next.outdated = errFilesTaken // it is being ended for that
+	}
+	next.rules = rulesOf(next.policy)
+	f.seen, f.current = now, next
+	return next
+}
+
+func (f *follower) outdatedBy(p *policy.Policy) error {
+	switch p.FilesSince(f.stored) {
+	case policy.Narrower:
+		return errFilesTaken
+	case policy.Wider:
+		return errFilesGiven
+	}
+	// Names and localhost need only a listener. Bare addresses need a route, and certificate authorities need
+	// variables, and a guest can set up neither once the server runs.
+	routed := func(h address.Host) bool {
+		_, literal := h.Literal()
+		return literal && h.Name != address.Localhost
+	}
+	if f.offline && p.Net != address.None &&
+		(p.Net == address.Public || slices.ContainsFunc(slices.Concat(p.Hosts, p.PublicHosts), routed) || f.machine.network().CA != "") {
+		return errNetworked
+	}
+	return nil
+}
+
+func (f *follower) liveRules() egress.Rules { return f.look().rules }

@@ -27,6 +27,7 @@ type Process struct {
 	session    *yamux.Session
 	stream     io.Closer
 	control    *yamux.Stream
+	keeper     *keeper
 	limits     policy.Limits
 	policyFile string
 	remove     func() backend.Remains

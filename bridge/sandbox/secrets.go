@@ -48,7 +48,7 @@ func (s *site) planSecrets(p *plan) error {
 			return hint.With(err, "mcp-sandbox config set ca FILE")
 		}
 	}
-	if p.swap, err = swap.New(kept, roots, tellOnce(p.event)); err != nil {
+	if p.swap, err = swap.New(kept, roots, func(text string) { p.keeper.tellOnce(text) }); err != nil {
 		return fmt.Errorf("keeping secrets outside: %w", err)
 	}
 	p.trust = append(p.swap.CA(), takeOwnAuthorities(p.env)...)

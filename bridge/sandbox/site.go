@@ -62,6 +62,7 @@ type plan struct {
 	swap   *swap.Swap // nil unless secrets stay outside
 	trust  []byte     // authorities beside the machine's, as PEM
 
+	keeper *keeper // nil unless it runs the server
 	rules  func() egress.Rules
 	limits policy.Limits
 	ttl    time.Duration
@@ -84,7 +85,7 @@ func (s *site) isNative() bool { return s.Backend == launch.Native }
 // specs turns a plan into what the backend and the guest are told.
 func (s *site) specs(p plan) (backend.Spec, wire.Spec, error) {
 	rules := p.rules()
-	inner := wire.Spec{Files: p.files, Network: rules.Mode != address.None, Ports: rules.Ports("")}
+	inner := wire.Spec{Files: p.files, Network: rules.Mode != address.None, Ports: wire.Ports{Outward: rules.Ports("")}}
 	if ca := s.machine.network().CA; ca != "" && inner.Network {
 		var err error
 		if inner.CA, err = certificates(ca); err != nil {
@@ -93,6 +94,7 @@ func (s *site) specs(p plan) (backend.Spec, wire.Spec, error) {
 	}
 	inner.CA = append(inner.CA, p.trust...)
 	inner.Process = wire.Process{Argv: p.argv, Env: s.environ(p, inner.CA != nil), Dir: cmp.Or(p.dir, wire.HomeDir), Writable: []string{"/tmp"}}
+	p.keeper.equip(&inner)
 	mounts := slices.Concat(s.furniture.mounts(), []wire.Mount{{Source: p.home, Path: wire.HomeDir}})
 	for _, m := range p.mounts {
 		mounts = append(slices.DeleteFunc(mounts, func(old wire.Mount) bool { return old.Path == m.Path }), m)

@@ -26,7 +26,8 @@ func (r *Recipe) Start(ctx context.Context, hooks Hooks) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := plan{env: maps.Clone(r.entry.Env), rules: r.liveRules(), limits: r.policy.Limits, ttl: r.TTL, stderr: s.hooks.Stderr, event: s.hooks.Event}
+	p := plan{env: maps.Clone(r.entry.Env), limits: r.policy.Limits, ttl: r.TTL, stderr: s.hooks.Stderr, event: s.hooks.Event}
+	s.keep(&p, view)
 	if r.entry.Shape.Kind == launch.NPM {
 		err = s.planPackage(ctx, &p)
 	} else {

@@ -1,7 +1,8 @@
 // Package wire is the protocol between the bridge and the guest: yamux streams on the guest's stdio.
 //
 // The bridge opens three streams, in this order: control, the server's stdio, the server's stderr. On control it
-// sends one Spec and then Commands, and the guest sends Reports. The guest opens a stream for each Question.
+// sends one Spec and then Commands, and the guest sends Reports. The guest opens a stream for each Question, and the
+// bridge one for each Order.
 // Both ends are always of one build, so nothing here is versioned. It imports nothing of the project.
 package wire
 
@@ -34,7 +35,7 @@ type Spec struct {
 	Files     map[string][]byte // by name in RunDir
 	CA        []byte
 	Network   bool
-	Ports     []uint16 // where to listen for the server's connections from the start
+	Ports     Ports
 	Remaining time.Duration
 
 	// If the guest runs on the kernel with this boot id, each path must be the inode that the bridge checked.

@@ -4,14 +4,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/state"
 )
 
 func newDeny() *cobra.Command {
-	return grantCommand(&cobra.Command{
+	var change policy.Change
+	cmd := &cobra.Command{
 		Use:   "deny NAME",
 		Short: "Take a host, a path or the network away from a server",
+		Long: "Take a host, a path or the network away from a server. A sandbox that is running loses hosts and ports within\n" +
+			"a second, and is ended if it can see the path.",
 		Example: "  mcp-sandbox deny fetch --host '*.example.com'\n" +
 			"  mcp-sandbox deny files --path ~/notes/private\n" +
 			"  mcp-sandbox deny memory --net none",
-	}, (*policy.Rules).Deny, "public leaves only the listed hosts; allowlist or none leaves no network")
+		RunE: grantAction(&change, func(cmd *cobra.Command, dir state.Dir, name string) error {
+			return changePolicy(cmd, dir, name, (*policy.Rules).Deny, change)
+		}),
+	}
+	bindChange(cmd, &change, "public leaves only the listed hosts; allowlist or none leaves no network")
+	return cmd
 }

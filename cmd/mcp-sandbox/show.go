@@ -42,6 +42,7 @@ func newShow() *cobra.Command {
 				shown.identity(),
 				shown.files(),
 				shown.network(),
+				shown.browser(),
 				shown.secrets(),
 				shown.limits(),
 				shown.past(),
@@ -110,15 +111,20 @@ func (s shownServer) files() []fact {
 func (s shownServer) network() []fact {
 	p := s.policy
 	mode := map[address.Mode]string{address.None: "none", address.Allowlist: "allowlist: only its hosts", address.Public: "public: any public address"}[p.Net]
-	var hosts, ports []string
+	var hosts []string
 	if p.Net != address.None {
 		hosts = spell(slices.Concat(p.Hosts, p.PublicHosts))
 	}
-	for _, port := range p.Listen {
+	return []fact{factOf("Network", mode), factOf("Hosts", hosts...), factOf("Denied hosts", spell(p.DeniedHosts)...)}
+}
+
+func (s shownServer) browser() []fact {
+	var ports []string
+	for _, port := range s.policy.Listen {
 		ports = append(ports, address.Host{Name: address.Localhost, Port: port}.String())
 	}
-	facts := []fact{factOf("Network", mode), factOf("Hosts", hosts...), factOf("Denied hosts", spell(p.DeniedHosts)...), factOf("Listens on", ports...)}
-	if p.SignIn {
+	facts := []fact{factOf("Listens on", ports...)}
+	if s.policy.SignIn {
 		facts = append(facts, factOf("Sign-in", "may open https pages of its hosts in your browser"))
 	}
 	return facts

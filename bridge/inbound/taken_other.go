@@ -1,0 +1,7 @@
+//go:build !windows
+
+package inbound
+
+import "syscall"
+
+const errTaken = syscall.EADDRINUSE

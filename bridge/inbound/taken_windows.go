@@ -1,0 +1,5 @@
+package inbound
+
+import "golang.org/x/sys/windows"
+
+const errTaken = windows.WSAEADDRINUSE

@@ -1,0 +1,24 @@
+// Package browser shows a page in the user's browser, from a process that may have been started with almost no
+// environment. No shell is given the URL. It imports only other internal packages.
+package browser
+
+import (
+	"context"
+	"time"
+)
+
+const patience = 10 * time.Second
+
+// Desktop is what is known of the user's session.
+type Desktop struct {
+	Env     map[string]string // the user's own variables, and none of a server's
+	Folders []string          // where programs are
+	OwnBus  bool              // this process's D-Bus address, if it has one, is the user's and not a server's
+}
+
+// Open shows an https URL, which the caller has checked.
+func (d Desktop) Open(url string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return d.open(ctx, url)
+}
