@@ -33,44 +33,56 @@ func connectEntry(t *testing.T, home *rig.Home, path, name string) *rig.Client {
 	return home.Connect(home.Command(entry.Command, entry.Args...), nil)
 }
 
-func TestMigratedServersKeepTheirTools(t *testing.T) {
-	t.Parallel()
-	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
-		t.Parallel()
-		rig.EachUser(t, func(t *testing.T, user rig.User) { migrateAndCall(t, rig.NewHome(t, rig.On(backend), rig.As(user))) })
-	})
-}
+const claudeConfig, cursorConfig, codexConfig = ".config/Claude/claude_desktop_config.json", ".cursor/mcp.json", ".codex/config.toml"
 
-func migrateAndCall(t *testing.T, home *rig.Home) {
-	const claude, cursor, codex = ".config/Claude/claude_desktop_config.json", ".cursor/mcp.json", ".codex/config.toml"
-	folder := home.Mkdir("my notes")
+// writeThreeConfigs gives each client both real servers, and returns the configs and the filesystem server's folder.
+func writeThreeConfigs(home *rig.Home) (originals map[string]string, folder string) {
+	folder = home.Mkdir("my notes")
 	everything, filesystem := fmt.Sprintf(`["-y", %q]`, rig.Everything.Spec()), fmt.Sprintf(`["-y", %q, %q]`, rig.Filesystem.Spec(), folder)
 	asJSON := fmt.Sprintf(`{"mcpServers": {"everything": {"command": "npx", "args": %s}, "files": {"command": "npx", "args": %s}}}`, everything, filesystem)
 	const table = "[mcp_servers.%s]\ncommand = \"npx\"\nargs = %s\nstartup_timeout_sec = 180\n"
-	originals := map[string]string{
-		claude: asJSON,
-		cursor: asJSON,
-		codex:  "[analytics]\nenabled = false\n" + fmt.Sprintf(table, "everything", everything) + fmt.Sprintf(table, "files", filesystem),
+	originals = map[string]string{
+		claudeConfig: asJSON,
+		cursorConfig: asJSON,
+		codexConfig:  "[analytics]\nenabled = false\n" + fmt.Sprintf(table, "everything", everything) + fmt.Sprintf(table, "files", filesystem),
 	}
 	for path, text := range originals {
 		home.Write(path, text)
 	}
+	return originals, folder
+}
+
+func TestMigratedServersKeepTheirTools(t *testing.T) {
+	t.Parallel()
+	unsandboxed := rig.NewHome(t)
+	writeThreeConfigs(unsandboxed)
+	rig.NeedIsolation(t)
 	sdkTools := map[string][]string{}
 	for _, name := range []string{"everything", "files"} {
-		client := connectEntry(t, home, claude, name)
+		client := connectEntry(t, unsandboxed, claudeConfig, name)
 		sdkTools[name] = client.Tools()
 		client.Close()
 	}
-	before := home.Codex()
-	codexTools := before.Servers()
-	before.Close()
+	codex := unsandboxed.Codex()
+	codexTools := codex.Servers()
+	codex.Close()
 
+	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
+		t.Parallel()
+		rig.EachUser(t, func(t *testing.T, user rig.User) {
+			migrateAndCall(t, rig.NewHome(t, rig.On(backend), rig.As(user)), sdkTools, codexTools)
+		})
+	})
+}
+
+func migrateAndCall(t *testing.T, home *rig.Home, sdkTools map[string][]string, codexTools map[string]rig.CodexServer) {
+	originals, folder := writeThreeConfigs(home)
 	if table := home.MustRun("sandbox-all"); strings.Count(table, string(home.Backend)) < 6 {
 		t.Errorf("the table does not show six servers on %s:\n%s", home.Backend, table)
 	}
 	home.MustRun("scan", "--check")
 
-	for _, path := range []string{claude, cursor} {
+	for _, path := range []string{claudeConfig, cursorConfig} {
 		for name, want := range sdkTools {
 			client := connectEntry(t, home, path, name)
 			if got := client.Tools(); len(want) == 0 || !slices.Equal(got, want) {
@@ -102,8 +114,8 @@ func migrateAndCall(t *testing.T, home *rig.Home) {
 	after.Close()
 	home.WaitClean()
 
-	wrapped := home.Read(claude) + home.Read(cursor) + home.Read(codex)
-	if home.MustRun("sandbox-all"); wrapped != home.Read(claude)+home.Read(cursor)+home.Read(codex) {
+	wrapped := home.Read(claudeConfig) + home.Read(cursorConfig) + home.Read(codexConfig)
+	if home.MustRun("sandbox-all"); wrapped != home.Read(claudeConfig)+home.Read(cursorConfig)+home.Read(codexConfig) {
 		t.Error("a second run changed a config")
 	}
 	home.MustRun("undo")
