@@ -1,5 +1,13 @@
 package jsonrpc
 
+import (
+	"bytes"
+	"slices"
+)
+
+// A string is cut once no backslash is near its end, so that no escape is split.
+const longestString = maxName + len(`\u0000`)
+
 // outline shrinks a message of any size to its top level as it streams by: nested values are emptied and long
 // strings cut. The start of a line would not do, as the npm SDK writes the id last.
 type outline struct {
@@ -12,9 +20,15 @@ type outline struct {
 }
 
 func (o *outline) add(part []byte) {
-	for _, c := range part {
-		if o.keeps(c) && len(o.text) < smallBuffer {
-			o.text = append(o.text, c)
+	for chunk := range slices.Chunk(part, 1024) {
+		dropping := o.inString && !o.escaped && (o.depth > o.top || o.kept > longestString)
+		if dropping && bytes.IndexByte(chunk, '"') < 0 && bytes.IndexByte(chunk, '\\') < 0 {
+			continue
+		}
+		for _, c := range chunk {
+			if o.keeps(c) && len(o.text) < smallBuffer {
+				o.text = append(o.text, c)
+			}
 		}
 	}
 }
@@ -52,9 +66,7 @@ func (o *outline) keepsOfString(c byte) bool {
 	case c == '\\':
 		o.escaped = true
 	}
-	// The cut waits until no backslash is near, so that it never splits an escape.
-	const longestEscape = len(`\u0000`)
-	if o.kept > maxName+longestEscape {
+	if o.kept > longestString {
 		return false
 	}
 	if o.kept++; c == '\\' {

@@ -29,19 +29,14 @@ func TestLinesComeWholeHoweverTheyAreRead(t *testing.T) {
 	}
 }
 
-type endless byte
+type endless string
 
-func (e endless) Read(p []byte) (int, error) {
-	for i := range p {
-		p[i] = byte(e)
-	}
-	return len(p), nil
-}
+func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 
 // response streams a line of size bytes and a newline, with its id at the end.
 func response(size int64) io.Reader {
 	const head, tail = `{"result":"`, `","jsonrpc":"2.0","id":"late"}`
-	body := io.LimitReader(endless('x'), size-int64(len(head+tail)))
+	body := io.LimitReader(endless(strings.Repeat("x", 4096)), size-int64(len(head+tail)))
 	return io.MultiReader(strings.NewReader(head), body, strings.NewReader(tail+"\n"))
 }
 
