@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ type Rules struct {
 	ours        []string // the state folder and this program
 	configs     []string
 	credentials []string
+	engines     []string // where container engines listen
 	pathFolders []string
 }
 
@@ -27,6 +29,11 @@ func NewRules(dir state.Dir, configs, pathFolders []string) *Rules {
 	if self, err := os.Executable(); err == nil {
 		r.ours = append(r.ours, resolve(self))
 	}
+	settings, _ := dir.Settings() // a launch has failed on a broken file before it gets here
+	if socket, ok := strings.CutPrefix(settings.Engine, "unix://"); ok {
+		r.engines = []string{resolve(socket)}
+	}
+	r.engines = append(r.engines, resolve("/var/run/docker.sock"), "/run/podman/podman.sock", fmt.Sprintf("/run/user/%d/docker.sock", os.Getuid()))
 	for _, c := range configs {
 		// Both a link and the file behind it decide what the client reads.
 		r.configs = appendNew(r.configs, resolve(c), filepath.Join(resolve(filepath.Dir(c)), filepath.Base(c)))
@@ -69,7 +76,8 @@ func (r *Rules) forbid(path string) error {
 		return errors.New("it holds the whole home folder or the whole system")
 	case withinAny(path, []string{"/proc", "/sys", "/dev", "/sandbox"}):
 		return errors.New("a sandbox has its own")
-	case slices.Contains([]string{"docker.sock", "podman.sock", "containerd.sock", "docker.raw.sock"}, filepath.Base(path)):
+	case slices.Contains([]string{"docker.sock", "podman.sock", "containerd.sock", "docker.raw.sock"}, filepath.Base(path)),
+		!samePath(path, r.home) && holdsAny(path, r.engines):
 		return errors.New("the engine's socket gives control of this machine")
 	}
 	return nil

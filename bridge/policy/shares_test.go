@@ -159,7 +159,9 @@ func TestAllowAndDenyOutrankInference(t *testing.T) {
 	if added := p.TakeIn(fresh); len(added) > 0 {
 		t.Errorf("%v came back after it was denied", added)
 	}
-	for _, path := range []string{"~/.mcp-sandbox", "~/..", "/"} {
+	h.must(os.WriteFile(h.path("~/.mcp-sandbox/settings.toml"), []byte(h.path("engine = 'unix://~/repo/src/engine'")), 0o600))
+	h.rules = NewRules(state.In(h.home), nil, nil)
+	for _, path := range []string{"~/.mcp-sandbox", "~/..", "/", "/var/run", "~/repo/src"} {
 		if h.rules.Allow(p, Change{Paths: []string{path}}) == nil {
 			t.Errorf("%s could be allowed", path)
 		}
