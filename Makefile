@@ -51,7 +51,7 @@ test:
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	golangci-lint run ./...
+	CGO_ENABLED=0 golangci-lint run ./...
 
 demo: build
 	bash e2e/demo.sh
