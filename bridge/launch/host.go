@@ -12,6 +12,8 @@ var pythonName = regexp.MustCompile(`^(python[\d.]*|py)$`)
 // Interpreter returns "node", "python" or "shell" if s runs through one of them, and otherwise "".
 func (s Shape) Interpreter() string {
 	switch name := ProgramName(s.Program); {
+	case s.Kind == PyPI, s.Kind == Project:
+		return "python"
 	case s.Kind == NPM, name == "node", name == "nodejs":
 		return "node"
 	case pythonName.MatchString(name):

@@ -14,6 +14,10 @@ type Kind string
 const (
 	// NPM is a package that is installed into a store, in place of npx and its like.
 	NPM Kind = "npm"
+	// PyPI is a Python package that is installed into a store, in place of uvx and its like.
+	PyPI Kind = "pypi"
+	// Project is Python code on this machine whose environment is made in a store, in place of `uv run`.
+	Project Kind = "uv"
 	// Host is a program or a script on this machine.
 	Host Kind = "host"
 )
@@ -21,13 +25,18 @@ const (
 // Shape is a server's command, taken apart.
 type Shape struct {
 	Kind     Kind
-	Packages []string // NPM: what to install, as spelled
-	Bin      string   // NPM: the program to run, or "" for the first package's own
-	Registry string   // NPM: the registry that the command names
-	Program  string   // Host: the program, as spelled
+	Packages []string // what to install, as spelled
+	Bin      string   // the installed program to run, or "" for the first package's own
+	Registry string   // the registry or default index that the command names
+	Program  string   // Host: the program, as spelled. Project: the folder from which it is looked for
 	Options  []string // the interpreter's arguments, before Script
 	Script   string   // the file that the interpreter runs, if any
 	Args     []string // the server's own arguments
+
+	Dir      string   // the working directory that the command changes to; other paths here are not relative to it
+	EnvFiles []string // files of variables that the command loads
+	Version  string   // of the runtime, if the command asks for one
+	Python   Python
 }
 
 // Parse takes apart a command meant for goos. Its error says why the command cannot run in a sandbox.
@@ -48,9 +57,15 @@ func Parse(argv []string, goos string) (Shape, error) {
 		if name != "bun" {
 			return Shape{}, fmt.Errorf("%s runs a project's scripts; name the server's own command in the entry", name)
 		}
+	case "uvx":
+		return parseUvx(nil, args)
+	case "uv":
+		return parseUv(args)
+	case "pipx":
+		return parsePipx(args)
 	case "wsl":
 		return Shape{}, errors.New("it runs inside WSL; install mcp-sandbox there and wrap the inner command")
-	case "uvx", "uv", "pipx", "docker", "podman", "mise", "asdf", "deno", "go", "cargo", "sudo", "ssh", "env":
+	case "docker", "podman", "mise", "asdf", "deno", "go", "cargo", "sudo", "ssh", "env":
 		return Shape{}, fmt.Errorf("launching through %s is not supported yet", name)
 	}
 	return parseHost(argv, goos)
@@ -82,18 +97,44 @@ func parseCmd(args []string, goos string) (Shape, error) {
 	return Parse(inner, goos)
 }
 
+// Module returns the module that Python is told to run with -m, or "".
+func (s Shape) Module() string {
+	if n := len(s.Options); n >= 2 && s.Options[n-2] == "-m" && s.Interpreter() == "python" {
+		return s.Options[n-1]
+	}
+	return ""
+}
+
+// sources returns the registries and indexes that the command names.
+func (s Shape) sources() []string {
+	return slices.DeleteFunc(slices.Concat(s.Python.Indexes, s.Python.Links, []string{s.Registry}), func(url string) bool { return url == "" })
+}
+
+// Mentions returns the files and the addresses that the command names for its launcher's sake.
+func (s Shape) Mentions() []string {
+	return slices.Concat(s.EnvFiles, s.Python.Requirements, s.sources())
+}
+
 // Identity names the code that runs, leaving out its version, so that a policy is never lent to other code.
 func (s Shape) Identity() string {
-	if s.Kind == Host {
-		return strings.TrimSpace(s.Program + " " + s.Script)
-	}
 	names := make([]string, len(s.Packages))
 	for i, spec := range s.Packages {
-		names[i] = PackageName(spec)
+		if names[i] = DistributionName(spec); s.Kind == NPM {
+			names[i] = PackageName(spec)
+		}
 	}
-	id := strings.TrimSpace(string(s.Kind) + ":" + strings.Join(names, ",") + " " + s.Script)
-	if s.Registry != "" {
-		id += " from " + withoutUser(s.Registry)
+	var words []string
+	switch s.Kind {
+	case Host:
+		words = []string{s.Program}
+	case Project:
+		words = slices.Concat([]string{"uv:" + s.Program, s.Bin}, names)
+	default:
+		words = []string{string(s.Kind) + ":" + strings.Join(names, ",")}
 	}
-	return id
+	words = append(words, s.Script, s.Module())
+	for _, source := range s.sources() {
+		words = append(words, "from", withoutUser(source))
+	}
+	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
 }

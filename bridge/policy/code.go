@@ -38,6 +38,33 @@ func (v *View) Code(name, file string) (string, error) {
 	return file, nil
 }
 
+// CodeFolder shows the server a whole folder of its own code, read-only.
+func (v *View) CodeFolder(name, dir string) error {
+	dir = resolve(dir)
+	info, err := os.Stat(dir)
+	if err != nil || v.allowedAbove(dir) {
+		return err
+	}
+	if err = v.refuseCode(dir, info); err == nil && (v.rules.shallowAppData(dir) || samePath(dir, v.rules.home)) {
+		err = errors.New("it holds more than one program")
+	}
+	if err != nil {
+		return Refusal{"--path", dir + ":ro", err}.Err(name)
+	}
+	v.share(dir, dir, true)
+	return nil
+}
+
+// Hides reports whether a resolved path is kept from the server even inside a share.
+func (v *View) Hides(path string) bool {
+	return withinAny(path, v.policy.DeniedPaths) || withinAny(path, v.rules.ours)
+}
+
+// Writes reports whether the server can change a resolved path, or something in it.
+func (v *View) Writes(path string) bool {
+	return slices.ContainsFunc(v.mounts, func(m Mount) bool { return !m.ReadOnly && overlapsAny(path, []string{m.Source}) })
+}
+
 func (v *View) allowedAbove(path string) bool {
 	return slices.ContainsFunc(v.policy.Shares, func(s Share) bool {
 		return !s.Inferred && within(path, resolve(s.Path)) && !samePath(resolve(s.Path), v.rules.home)

@@ -32,7 +32,7 @@ func pathless(key string) bool {
 
 // values returns the arguments and the variables' values that may name paths or hosts.
 func (e Entry) values() []string {
-	values := slices.Concat(e.Shape.Options, e.Shape.Args, []string{e.Shape.Registry})
+	values := slices.Concat(e.Shape.Options, e.Shape.Args, e.Shape.Mentions())
 	for _, key := range slices.Sorted(maps.Keys(e.Env)) {
 		if !pathless(key) {
 			values = append(values, e.Env[key])

@@ -38,14 +38,14 @@ func (c *Chooser) Choose(ctx context.Context, shape launch.Shape, asked Choice) 
 	case name != launch.Auto:
 	case shape.Kind != launch.Host:
 		candidates = []string{launch.Container, launch.Native}
-	case shape.Interpreter() == "node":
+	case shape.Interpreter() == "node", shape.Interpreter() == "python" && isPath(shape.Program):
 		candidates = []string{launch.Native, launch.Container}
 	default:
 		candidates = []string{launch.Native}
 	}
 	var failure error
 	for _, name := range candidates {
-		err := c.try(ctx, shape, Choice{name, asked.Image, asked.Runtime})
+		err := c.try(ctx, shape, Choice{name, cmp.Or(asked.Image, c.machine.imageFor(shape)), asked.Runtime})
 		if err == nil {
 			return name, nil
 		}
@@ -79,8 +79,12 @@ func (c *Chooser) try(ctx context.Context, shape launch.Shape, choice Choice) er
 		}
 		c.tried[choice] = err
 	}
-	if err == nil && choice.Backend == launch.Native && shape.Kind == launch.NPM {
+	switch {
+	case err != nil || choice.Backend != launch.Native:
+	case shape.Kind == launch.NPM:
 		_, err = c.machine.node(ctx)
+	case shape.Kind == launch.PyPI, shape.Kind == launch.Project:
+		_, err = c.machine.uv()
 	}
 	return err
 }

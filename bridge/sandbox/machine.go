@@ -144,6 +144,8 @@ func Survey(ctx context.Context, dir state.Dir, environ []string) error {
 		s.Engine, s.Node = cmp.Or(s.Engine, engine), cmp.Or(node, s.Node)
 		s.Proxy, s.NoProxy, s.CA = cmp.Or(s.Proxy, found.Proxy), cmp.Or(s.NoProxy, found.NoProxy), cmp.Or(s.CA, found.CA)
 		s.Registry = cmp.Or(s.Registry, m.getenv("NPM_CONFIG_REGISTRY"), m.getenv("npm_config_registry"))
+		index, _ := store.IndexesIn(m.env)
+		s.PythonIndex = cmp.Or(s.PythonIndex, index)
 		s.PathFolders = m.pathFolders()
 		return nil
 	})

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
 )
@@ -18,8 +18,11 @@ import (
 // planProgram plans a program of the host. A container takes interpreters and system programs from its image.
 func (s *site) planProgram(ctx context.Context, p *plan, view *policy.View) error {
 	shape := s.entry.Shape
-	bare := !strings.ContainsAny(shape.Program, `/\`)
+	bare := !isPath(shape.Program)
 	path, err := s.locate(ctx, shape.Program)
+	if venv := venvOf(path); venv != "" && !s.isNative() && shape.Interpreter() == "python" {
+		return s.planVenvCopy(ctx, p, view, venv)
+	}
 	if !s.isNative() && (shape.Interpreter() != "" || bare && err != nil || systemProgram(path)) {
 		p.argv = []string{shape.Program}
 		if shape.Interpreter() == "node" {
@@ -36,14 +39,18 @@ func (s *site) planProgram(ctx context.Context, p *plan, view *policy.View) erro
 		return err
 	}
 	p.argv = []string{path}
-	if name := shebang(path); name != "" && s.isNative() {
-		interpreter, err := s.locate(ctx, name)
-		if err == nil {
-			_, err = s.showProgram(p, view, interpreter)
-		}
-		return err
+	name := shebang(path)
+	if name == "" || !s.isNative() {
+		return nil
 	}
-	return nil
+	interpreter, err := s.locate(ctx, name)
+	if err == nil {
+		interpreter, err = s.showProgram(p, view, interpreter)
+	}
+	if isPath(name) && name != interpreter && !systemProgram(name) {
+		p.argv = []string{interpreter, path} // the script names it by a link that is not in there
+	}
+	return err
 }
 
 func systemProgram(path string) bool {
@@ -56,11 +63,12 @@ func (s *site) locate(ctx context.Context, program string) (string, error) {
 	switch {
 	case program == "node" && s.isNative():
 		return s.machine.node(ctx)
-	case strings.ContainsAny(program, `/\`):
+	case isPath(program):
 		program = s.onHost(program)
 		folders = []string{filepath.Dir(program)}
 	}
-	if path := findProgram(filepath.Base(program), folders); path != "" {
+	path := findProgram(filepath.Base(program), folders)
+	if path = s.machine.unshim(path, s.onHost(s.entry.Shape.Dir), s.entry.Shape.Version); path != "" {
 		return path, nil
 	}
 	return "", hint.With(fmt.Errorf("there is no program %s", program), "install it, or give its full path in the entry")
@@ -73,32 +81,70 @@ func (s *site) showProgram(p *plan, view *policy.View, path string) (string, err
 		return "", err
 	}
 	// A virtual environment is known only by the path that Python was started by.
-	if venv := filepath.Dir(filepath.Dir(path)); exists(filepath.Join(venv, "pyvenv.cfg")) {
+	if venv := venvOf(path); venv != "" {
 		config, err := view.Code(s.Name, filepath.Join(venv, "pyvenv.cfg"))
 		if err != nil {
 			return "", err
 		}
 		path = filepath.Join(filepath.Dir(config), "bin", filepath.Base(path))
 		p.path = append(p.path, filepath.Dir(path))
-	} else if !systemProgram(path) || !strings.HasPrefix(resolved, "/usr/") {
-		path = resolved
+		_, folders, _ := store.ReadVenv(filepath.Dir(config))
+		s.showEditable(view, filepath.Dir(config), folders)
+		defer s.showLinkedRuntime(p, path, resolved)
+	} else {
+		if interpreterOf(resolved) == "python" {
+			s.showUserSite(p, view)
+		}
+		if !systemProgram(path) || !strings.HasPrefix(resolved, "/usr/") {
+			path = resolved
+		}
 	}
 	if s.isNative() && strings.HasPrefix(resolved, "/usr/") && !strings.HasPrefix(resolved, "/usr/src/") {
 		return path, nil
 	}
-	if (launch.Shape{Kind: launch.Host, Program: resolved}).Interpreter() != "" {
-		mounts, err := s.rules.Runtime(resolved)
-		p.addRuntime(resolved, mounts)
-		return path, err
+	if interpreterOf(resolved) != "" {
+		return path, s.showRuntime(p, resolved)
 	}
 	_, err = view.Code(s.Name, resolved)
 	return path, err
 }
 
-func (p *plan) addRuntime(program string, paths []string) {
-	p.path = append(p.path, filepath.Dir(program))
+func interpreterOf(program string) string {
+	return launch.Shape{Kind: launch.Host, Program: program}.Interpreter()
+}
+
+// showRuntime shows an interpreter or an installer of the host, with its libraries.
+func (s *site) showRuntime(p *plan, program string) error {
+	paths, err := s.rules.Runtime(program)
+	p.path = append(slices.Clone(p.path), filepath.Dir(program))
+	p.mounts = slices.Clone(p.mounts)
 	for _, path := range paths {
 		p.mounts = append(p.mounts, wire.Mount{Source: path, Path: path, ReadOnly: true})
+	}
+	return err
+}
+
+// showLinkedRuntime shows a runtime also where a virtual environment links to it, if that is by way of a linked
+// folder. uv and Homebrew do so, to let an environment outlive an upgrade.
+func (s *site) showLinkedRuntime(p *plan, link, program string) {
+	for range 8 {
+		target, err := os.Readlink(link)
+		if err != nil {
+			return
+		}
+		if link = filepath.Join(filepath.Dir(link), target); filepath.IsAbs(target) {
+			link = target
+		}
+		prefix, real := filepath.Dir(filepath.Dir(link)), filepath.Dir(filepath.Dir(program))
+		if prefix == real || resolved(prefix) != real {
+			continue
+		}
+		for _, m := range p.mounts {
+			if rest, ok := strings.CutPrefix(m.Path, real+"/"); ok && !strings.Contains(real, "/Cellar/") {
+				p.mounts = append(p.mounts, wire.Mount{Source: m.Source, Path: filepath.Join(prefix, rest), ReadOnly: true})
+			}
+		}
+		return
 	}
 }
 
@@ -109,13 +155,7 @@ func exists(path string) bool {
 
 // shebang returns the interpreter that a script names, or "".
 func shebang(path string) string {
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, 256))
-	line, _, _ := strings.Cut(string(head), "\n")
+	line, _, _ := strings.Cut(head(path, 256), "\n")
 	rest, ok := strings.CutPrefix(line, "#!")
 	for _, word := range strings.Fields(rest) {
 		if ok && filepath.Base(word) != "env" && !strings.HasPrefix(word, "-") {

@@ -38,6 +38,8 @@ type Recipe struct {
 	policy  *policy.Policy
 	stored  *policy.Policy // as its file had it, before the flags narrowed it; nil without a name
 	refused []policy.Refusal
+
+	uvVariables map[string]string // the server's, with those that only its install may know
 }
 
 // Resolve finds or makes the policy for a launch. It reads the files anew, so call it before each start.

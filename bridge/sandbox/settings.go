@@ -31,8 +31,10 @@ func Settings() []Setting {
 		{"engine", func(s *s) *string { return &s.Engine }, "", func(v *string) error { return container.CheckAddress(*v) }},
 		{"runtime", func(s *s) *string { return &s.Runtime }, "", nil},
 		{"images.node", func(s *s) *string { return &s.Images.Node }, s{}.NodeImage(), nil},
+		{"images.python", func(s *s) *string { return &s.Images.Python }, s{}.PythonImage(), nil},
 		{"node", func(s *s) *string { return &s.Node }, "", checkFile},
 		{"registry", func(s *s) *string { return &s.Registry }, "", checkURL("http", "https")},
+		{"python_index", func(s *s) *string { return &s.PythonIndex }, "", checkURL("http", "https")},
 		{"proxy", func(s *s) *string { return &s.Proxy }, "", checkURL("http", "https", "socks5", "socks5h")},
 		{"no_proxy", func(s *s) *string { return &s.NoProxy }, "", nil},
 		{"ca", func(s *s) *string { return &s.CA }, "", checkFile},
@@ -53,7 +55,7 @@ func SettingCalled(key string) (Setting, error) {
 // Get returns the value in force, without any password in it.
 func (s Setting) Get(settings state.Settings) string {
 	value := cmp.Or(*s.field(&settings), s.fallback)
-	if at := strings.LastIndexByte(value, '@'); at >= 0 && (s.Key == "proxy" || s.Key == "registry") {
+	if at := strings.LastIndexByte(value, '@'); at >= 0 && (s.Key == "proxy" || s.Key == "registry" || s.Key == "python_index") {
 		scheme, _, found := strings.Cut(value[:at], "://")
 		if !found {
 			return "***" + value[at:]

@@ -73,7 +73,7 @@ type plan struct {
 func (r *Recipe) openSite(ctx context.Context, hooks Hooks) (*site, error) {
 	s := &site{Recipe: r, hooks: hooks.withDefaults()}
 	var err error
-	s.backend, s.platform, err = r.machine.open(ctx, Choice{r.Backend, r.policy.Image, r.policy.Runtime}, s.hooks.Progress)
+	s.backend, s.platform, err = r.machine.open(ctx, Choice{r.Backend, cmp.Or(r.policy.Image, r.machine.imageFor(r.entry.Shape)), r.policy.Runtime}, s.hooks.Progress)
 	if err == nil {
 		s.furniture, err = furnish(ctx, r.machine.dir, s.platform)
 	}

@@ -1,16 +1,13 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
@@ -28,14 +25,7 @@ func (r *Recipe) Start(ctx context.Context, hooks Hooks) (*Process, error) {
 	}
 	p := plan{env: maps.Clone(r.entry.Env), limits: r.policy.Limits, ttl: r.TTL, stderr: s.hooks.Stderr, event: s.hooks.Event}
 	s.keep(&p, view)
-	if r.entry.Shape.Kind == launch.NPM {
-		err = s.planPackage(ctx, &p)
-	} else {
-		err = s.planProgram(ctx, &p, view)
-	}
-	if err == nil {
-		err = s.planArguments(&p, view)
-	}
+	err = s.planLaunch(ctx, &p, view)
 	if err == nil {
 		err = s.planSecrets(&p)
 	}
@@ -62,9 +52,9 @@ func (s *site) planArguments(p *plan, view *policy.View) error {
 		p.argv = append(p.argv, view.Rewrite(option, inside))
 	}
 	if shape.Script != "" {
-		script, err := view.Code(s.Name, s.scriptPath())
+		script, err := s.showScript(view)
 		if err != nil {
-			return hint.With(fmt.Errorf("the server's script: %w", err), "%s", cmp.Or(hint.Of(err), "correct its path in the entry"))
+			return err
 		}
 		p.argv = append(p.argv, inside(script))
 	}
@@ -98,12 +88,12 @@ func (s *site) scriptPath() string {
 }
 
 // onHost makes absolute a path that is known to be one.
-func (s *site) onHost(path string) string {
+func (r *Recipe) onHost(path string) string {
 	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-		return filepath.Join(s.machine.dir.Home, rest)
+		return filepath.Join(r.machine.dir.Home, rest)
 	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
-	return filepath.Join(s.entry.Dir, path)
+	return filepath.Join(r.entry.Dir, path)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,9 +21,6 @@ func (s Store) installNPM(ctx context.Context, dir string, p pin) (pin, error) {
 	rc, err := s.Npmrc()
 	if err != nil {
 		return p, err
-	}
-	if s.Shape.Registry != "" {
-		rc["registry"] = s.Shape.Registry
 	}
 	specs := p.Packages
 	if specs == nil {
@@ -69,6 +67,11 @@ type ExitError int
 func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 func (s Store) npm(ctx context.Context, dir string, rc Npmrc, download bool, args []string) (string, error) {
+	hosts := rc.Hosts()
+	if s.Shape.Registry != "" {
+		rc = maps.Clone(rc)
+		rc["registry"] = s.Shape.Registry
+	}
 	file, secrets := rc.render(download)
 	settings := []string{"userconfig=" + wire.RunDir + "/npmrc", "audit=false", "fund=false", "update_notifier=false",
 		"loglevel=error", "logs_max=0", "fetch_retries=1", "fetch_retry_mintimeout=1000", "omit_lockfile_registry_resolved=true"}
@@ -79,7 +82,7 @@ func (s Store) npm(ctx context.Context, dir string, rc Npmrc, download bool, arg
 			settings = append(settings, "git=/bin/false", "script_shell=/bin/false")
 		}
 	}
-	job := Job{Dir: dir, Argv: append([]string{"npm"}, args...), Files: map[string][]byte{"npmrc": file}}
+	job := Job{Dir: dir, Argv: append([]string{"npm"}, args...), Files: map[string][]byte{"npmrc": file}, Hosts: hosts, Named: hostsOf(s.Shape.Registry)}
 	for _, setting := range settings {
 		job.Env = append(job.Env, "npm_config_"+setting)
 	}

@@ -60,8 +60,19 @@ func isRegistry(key string) bool {
 func (rc Npmrc) Hosts() []address.Host {
 	var hosts []address.Host
 	for key, value := range rc {
+		if isRegistry(key) {
+			hosts = append(hosts, hostsOf(value)...)
+		}
+	}
+	return hosts
+}
+
+// hostsOf returns the hosts of those URLs that have one, each with its port.
+func hostsOf(urls ...string) []address.Host {
+	var hosts []address.Host
+	for _, value := range urls {
 		u, err := url.Parse(value)
-		if err != nil || !isRegistry(key) {
+		if err != nil {
 			continue
 		}
 		port := cmp.Or(u.Port(), map[string]string{"http": "80"}[u.Scheme], "443")

@@ -10,12 +10,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/state"
 )
 
@@ -27,6 +30,10 @@ type Job struct {
 	Argv  []string
 	Env   []string
 	Files map[string][]byte // for wire.RunDir
+
+	Mounts []wire.Mount   // further folders, all of the store's own making
+	Hosts  []address.Host // the user's registries, which it may reach wherever they are
+	Named  []address.Host // those of the entry, which may be local only if its policy says so
 }
 
 // Store holds the packages of one launch shape, for one runtime.
@@ -34,9 +41,12 @@ type Store struct {
 	State   state.Dir
 	Shape   launch.Shape
 	Runtime string // names what the packages' compiled parts must fit
+	Source  Source // for Python code on this machine
 
 	// These are needed only to install.
 	Npmrc    func() (Npmrc, error)
+	Indexes  func() (Indexes, error)
+	Reach    func(hosts, named []address.Host) (http.RoundTripper, error) // under the rules of a Job with those hosts
 	Run      func(ctx context.Context, job Job) (output string, err error)
 	Progress io.Writer
 }
@@ -44,7 +54,9 @@ type Store struct {
 // Installed is a store that is ready.
 type Installed struct {
 	Dir string // on the host
-	Bin string // the name of the program, which is in node_modules/.bin
+	Bin string // the name of the program, which is in Programs
+
+	Programs string // a folder in the sandbox
 }
 
 // pin records what the shape's packages resolved to. All runtimes share it.
@@ -53,20 +65,33 @@ type pin struct {
 	Asked    []string `toml:"asked"`
 	Packages []string `toml:"packages" comment:"Launches stay on these versions."`
 	Bin      string   `toml:"bin"`
+	Inputs   string   `toml:"inputs,omitempty" comment:"A digest of the project's files that name its dependencies."`
 }
+
+func (p pin) version() string { return digest(append([]string{p.Inputs}, p.Packages...)...) }
 
 func digest(parts ...string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
 func (s Store) key() string {
-	return launch.SafeName(launch.PackageName(s.Shape.Packages[0])) + "-" + digest(slices.Concat(s.Shape.Packages, []string{s.Shape.Bin, s.Shape.Registry})...)
+	shape, py := s.Shape, s.Shape.Python
+	parts := slices.Concat(shape.Packages, []string{shape.Bin, shape.Registry})
+	if shape.Kind == launch.NPM {
+		return launch.SafeName(launch.PackageName(shape.Packages[0])) + "-" + digest(parts...)
+	}
+	parts = slices.Concat(parts, []string{string(shape.Kind), shape.Version, s.Source.Origin}, py.Indexes, py.Links, py.Resolve, py.Sync)
+	return launch.SafeName(s.title()) + "-" + digest(parts...)
 }
 
 func (s Store) path(elem string) string { return s.State.Path("store", s.key(), elem) }
 
 func (s Store) installed(p pin) Installed {
-	return Installed{Dir: s.path(digest(append([]string{s.Runtime}, p.Packages...)...)), Bin: p.Bin}
+	ready := Installed{Dir: s.path(p.version() + "-" + digest(s.Runtime)), Bin: p.Bin, Programs: venv + "/bin"}
+	if s.Shape.Kind == launch.NPM {
+		ready.Programs = wire.StoreDir + "/node_modules/.bin"
+	}
+	return ready
 }
 
 // find returns the pin, if there is one, and whether it is installed for this runtime.
@@ -75,6 +100,9 @@ func (s Store) find() (p pin, ready bool, err error) {
 		return pin{}, false, nil
 	} else if err != nil {
 		return pin{}, false, err
+	}
+	if p.Inputs != s.Source.inputs() {
+		return pin{}, false, nil
 	}
 	_, err = os.Stat(s.installed(p).Dir)
 	return p, err == nil, nil
@@ -114,10 +142,14 @@ func (s Store) install(ctx context.Context, p pin) (Installed, error) {
 		return Installed{}, err
 	}
 	defer RemoveAll(dir)
-	if p, err = s.installNPM(ctx, dir, p); err != nil {
+	install := s.installPython
+	if s.Shape.Kind == launch.NPM {
+		install = s.installNPM
+	}
+	if p, err = install(ctx, dir, p); err != nil {
 		return Installed{}, err
 	}
-	p.Format = format
+	p.Format, p.Inputs = format, s.Source.inputs()
 	ready := s.installed(p)
 	if err := os.Rename(dir, ready.Dir); err != nil && !errors.Is(err, fs.ErrExist) {
 		return Installed{}, err

@@ -36,6 +36,7 @@ func (h *Home) use(backend Backend) {
 		}
 		h.MustRun("config", "set", "engine", h.Engine.Address)
 		h.MustRun("config", "set", "images.node", Image)
+		h.MustRun("config", "set", "images.python", Image)
 	}
 	if h.Tier == GVisor {
 		h.useGVisor()

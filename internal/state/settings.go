@@ -19,10 +19,11 @@ type Settings struct {
 	Runtime  string `toml:"runtime,omitempty" comment:"The engine's runtime, such as runsc."`
 	Node     string `toml:"node,omitempty" comment:"The Node.js that the native backend runs."`
 
-	Registry string `toml:"registry,omitempty" comment:"The npm registry. Without it, ~/.npmrc decides."`
-	Proxy    string `toml:"proxy,omitempty" comment:"Proxy for sandboxes' connections to the internet."`
-	NoProxy  string `toml:"no_proxy,omitempty" comment:"Hosts that are dialled without the proxy."`
-	CA       string `toml:"ca,omitempty" comment:"PEM file of extra certificate authorities that sandboxes trust."`
+	Registry    string `toml:"registry,omitempty" comment:"The npm registry. Without it, ~/.npmrc decides."`
+	PythonIndex string `toml:"python_index,omitempty" comment:"The index of Python packages. Without it, uv.toml decides."`
+	Proxy       string `toml:"proxy,omitempty" comment:"Proxy for sandboxes' connections to the internet."`
+	NoProxy     string `toml:"no_proxy,omitempty" comment:"Hosts that are dialled without the proxy."`
+	CA          string `toml:"ca,omitempty" comment:"PEM file of extra certificate authorities that sandboxes trust."`
 
 	PathFolders []string `toml:"path_folders,omitempty,multiline" comment:"Folders on your PATH, which no server gets unasked."`
 
@@ -32,11 +33,17 @@ type Settings struct {
 
 // Images are the default container images, by what they must hold.
 type Images struct {
-	Node string `toml:"node,omitempty"`
+	Node   string `toml:"node,omitempty"`
+	Python string `toml:"python,omitempty"`
 }
 
 // NodeImage returns the image for npm packages and scripts.
 func (s Settings) NodeImage() string { return cmp.Or(s.Images.Node, "node:22-bookworm") }
+
+// PythonImage returns the image for Python packages and scripts. It must have uv, and git for packages from git.
+func (s Settings) PythonImage() string {
+	return cmp.Or(s.Images.Python, "ghcr.io/astral-sh/uv:python3.13-trixie")
+}
 
 // SettingsPath returns the settings file.
 func (d Dir) SettingsPath() string { return d.Path("settings.toml") }

@@ -1,0 +1,71 @@
+package launch
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Paths here may be those of another system, and may hold a client's variables, so they are handled as text.
+var (
+	anchor  = regexp.MustCompile(`^([/\\~]|\$\{|[A-Za-z]:[\\/])`)
+	dotPath = regexp.MustCompile(`^(--?[\w.-]+=)?(\.\.?([/\\].*)?)$`)
+)
+
+// anchored reports whether path means the same in any working directory.
+func anchored(path string) bool { return anchor.MatchString(path) }
+
+// under returns path as seen from outside dir, spelled so that it cannot be taken for a mere word.
+func under(dir, path string) string {
+	switch {
+	case anchored(path):
+		return path
+	case dir == "" && dotPath.MatchString(path):
+		return path
+	case dir == "":
+		return "./" + path
+	case path == "." || path == "./":
+		return under("", dir)
+	}
+	return strings.TrimRight(under("", dir), `/\`) + "/" + strings.TrimPrefix(path, "./")
+}
+
+// folder spells a folder with a separator in it, which is how a Program is known to be a path.
+func folder(path string) string {
+	if path = under("", path); !strings.ContainsAny(path, `/\`) {
+		return path + "/"
+	}
+	return path
+}
+
+// from returns s as run after a change to dir, with its paths spelled from where the client starts it.
+func (s Shape) from(dir string) Shape {
+	all := func(paths []string) []string {
+		paths = slices.Clone(paths)
+		for i, path := range paths {
+			paths[i] = under(dir, path)
+		}
+		return paths
+	}
+	s.EnvFiles, s.Python.Requirements = all(s.EnvFiles), all(s.Python.Requirements)
+	if dir == "" {
+		return s
+	}
+	if s.Dir == "" {
+		s.Dir = "."
+	}
+	s.Dir = under(dir, s.Dir)
+	if s.Script != "" {
+		s.Script = under(dir, s.Script)
+	}
+	if strings.ContainsAny(s.Program, `/\`) {
+		s.Program = folder(under(dir, s.Program))
+	}
+	s.Args = slices.Clone(s.Args)
+	for i, arg := range s.Args {
+		if m := dotPath.FindStringSubmatch(arg); m != nil {
+			s.Args[i] = m[1] + under(dir, m[2])
+		}
+	}
+	return s
+}

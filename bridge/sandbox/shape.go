@@ -1,0 +1,65 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/hint"
+)
+
+// planLaunch plans the server's program, its arguments and its files, as the shape of its command has them.
+func (s *site) planLaunch(ctx context.Context, p *plan, view *policy.View) error {
+	shape := s.entry.Shape
+	err := s.planVariables(p, view)
+	switch {
+	case err != nil:
+	case shape.Kind == launch.NPM:
+		err = s.planPackage(ctx, p, view)
+	case shape.Kind == launch.Host:
+		err = s.planProgram(ctx, p, view)
+	default:
+		err = s.planUv(ctx, p, view)
+	}
+	if err != nil {
+		return err
+	}
+	if shape.Interpreter() == "python" {
+		s.showModule(p, view)
+	}
+	if shape.Interpreter() == "python" && shape.Script != "" {
+		if script, err := s.showScript(view); err == nil && !view.Shows(filepath.Dir(script)) {
+			s.showImports(view, filepath.Dir(script), script, map[string]bool{})
+		}
+	}
+	named := p.dir
+	err = s.planArguments(p, view)
+	if dir := resolved(s.onHost(shape.Dir)); shape.Dir != "" && view.Shows(dir) {
+		named = inside(dir)
+	}
+	p.dir = cmp.Or(named, p.dir)
+	return err
+}
+
+// showScript shows the server its script, and returns where that really is.
+func (s *site) showScript(view *policy.View) (string, error) {
+	script, err := view.Code(s.Name, s.scriptPath())
+	if err != nil {
+		return "", hint.With(fmt.Errorf("the server's script: %w", err), "%s", cmp.Or(hint.Of(err), "correct its path in the entry"))
+	}
+	return script, nil
+}
+
+// imageFor returns the image that a shape runs in, unless its policy names one.
+func (m *machine) imageFor(shape launch.Shape) string {
+	if shape.Interpreter() == "python" {
+		return m.settings.PythonImage()
+	}
+	return m.settings.NodeImage()
+}
+
+func isPath(program string) bool { return strings.ContainsAny(program, `/\`) }

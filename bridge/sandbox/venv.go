@@ -1,0 +1,111 @@
+package sandbox
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/store"
+)
+
+// venvOf returns the virtual environment that a program is in, or "".
+func venvOf(program string) string {
+	if venv := filepath.Dir(filepath.Dir(program)); filepath.IsAbs(program) && exists(filepath.Join(venv, "pyvenv.cfg")) {
+		return venv
+	}
+	return ""
+}
+
+// planVenvCopy plans Python in a copy of a virtual environment, since a container cannot use one made for the host.
+func (s *site) planVenvCopy(ctx context.Context, p *plan, view *policy.View, venv string) error {
+	source, err := s.readVenv(p, view, venv)
+	if err == nil {
+		err = s.planEnvironment(ctx, p, source)
+	}
+	p.argv = []string{"python"}
+	return err
+}
+
+// readVenv lists a virtual environment for a copy, and has Python import from where they are the packages that
+// were installed from a folder.
+func (s *site) readVenv(p *plan, view *policy.View, venv string) (store.Source, error) {
+	config, err := view.Code(s.Name, filepath.Join(venv, "pyvenv.cfg"))
+	if err != nil {
+		return store.Source{}, err
+	}
+	source, folders, err := store.ReadVenv(filepath.Dir(config))
+	for _, folder := range s.showEditable(view, filepath.Dir(config), folders) {
+		if src := filepath.Join(folder, "src"); exists(src) {
+			folder = src
+		}
+		p.env["PYTHONPATH"] = strings.TrimPrefix(p.env["PYTHONPATH"]+":"+inside(folder), ":")
+	}
+	return source, err
+}
+
+// showEditable shows the projects that a virtual environment has installed in place, and returns those shown. A
+// server that can write to its environment could list any folder there, so then only the project around it counts.
+func (s *site) showEditable(view *policy.View, venv string, folders []string) (shown []string) {
+	for _, folder := range folders {
+		folder = resolved(folder)
+		trusted := folder == filepath.Dir(venv) || !view.Writes(venv)
+		if view.Shows(folder) || trusted && view.CodeFolder(s.Name, folder) == nil {
+			shown = append(shown, folder)
+		}
+	}
+	return shown
+}
+
+// showUserSite shows what `pip install --user` has put in the user's home.
+func (s *site) showUserSite(p *plan, view *policy.View) {
+	base := filepath.Join(resolved(s.machine.dir.Home), ".local")
+	folders, _ := fs.Glob(os.DirFS(base), "lib/python3*/site-packages")
+	for _, folder := range folders {
+		if view.CodeFolder(s.Name, filepath.Join(base, folder)) == nil {
+			p.env["PYTHONUSERBASE"] = base
+		}
+	}
+}
+
+// showModule shows the module of `python -m` if it is in the working directory that the entry names.
+func (s *site) showModule(p *plan, view *policy.View) {
+	top, _, _ := strings.Cut(s.entry.Shape.Module(), ".")
+	dir := resolved(s.onHost(s.entry.Shape.Dir))
+	if top == "" || s.entry.Shape.Dir == "" || view.Shows(dir) {
+		return
+	}
+	if s.showImport(view, dir, top, map[string]bool{}) {
+		p.dir = inside(dir)
+	}
+}
+
+var pythonImport = regexp.MustCompile(`(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+(\w+(?:[ \t]*,[ \t]*\w+)*))`)
+
+// showImports shows the modules beside a lone script that it imports, and none of its other neighbours.
+func (s *site) showImports(view *policy.View, dir, script string, seen map[string]bool) {
+	for _, m := range pythonImport.FindAllStringSubmatch(head(script, 1<<20), -1) {
+		for name := range strings.SplitSeq(m[1]+m[2], ",") {
+			s.showImport(view, dir, strings.TrimSpace(name), seen)
+		}
+	}
+}
+
+func (s *site) showImport(view *policy.View, dir, name string, seen map[string]bool) bool {
+	path := filepath.Join(dir, name)
+	if seen[name] {
+		return false
+	}
+	seen[name] = true
+	if info, err := os.Lstat(path + ".py"); err == nil && info.Mode().IsRegular() {
+		if _, err = view.Code(s.Name, path+".py"); err == nil {
+			s.showImports(view, dir, path+".py", seen)
+		}
+		return err == nil
+	}
+	isPackage := exists(filepath.Join(path, "__init__.py")) || exists(filepath.Join(path, "__main__.py"))
+	return isPackage && resolved(path) == path && view.CodeFolder(s.Name, path) == nil
+}

@@ -1,0 +1,208 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/wire"
+	"mcp-sandbox/internal/hint"
+)
+
+const venv = wire.StoreDir + "/venv"
+
+// title names what a Python store holds, for people.
+func (s Store) title() string {
+	if s.Shape.Kind == launch.PyPI {
+		return launch.DistributionName(s.Shape.Packages[0])
+	}
+	return filepath.Base(s.Source.Origin)
+}
+
+// uvInstall is one install of a Python environment.
+type uvInstall struct {
+	Store
+	job     Job // what all its steps share
+	doorman doorman
+	options []string // where and how to find packages
+}
+
+func (s Store) installPython(ctx context.Context, dir string, p pin) (pin, error) {
+	u := &uvInstall{Store: s, job: Job{Dir: dir, Env: uvEnvironment()}}
+	closeDoors, err := u.findIndexes()
+	if err != nil {
+		return p, err
+	}
+	defer closeDoors()
+	fmt.Fprintf(s.Progress, "installing %s\n", s.title())
+	if err := u.fill(ctx, p); err != nil {
+		return p, err
+	}
+	found, err := readEnvironment(dir)
+	if err == nil && p.Packages == nil {
+		p, err = found.pin(s.Shape, u.doorman.restore)
+	}
+	if err != nil {
+		return p, fmt.Errorf("installing %s: %w", s.title(), err)
+	}
+	fmt.Fprintf(s.Progress, "installed %s; launches stay on this version\n", s.describe(p))
+	return p, nil
+}
+
+func uvEnvironment() []string {
+	return []string{
+		"VIRTUAL_ENV=" + venv, "UV_PROJECT_ENVIRONMENT=" + venv, "UV_PYTHON_INSTALL_DIR=" + wire.StoreDir + "/python",
+		"UV_LINK_MODE=copy", "UV_NO_PROGRESS=1", "NO_COLOR=1", "UV_HTTP_RETRIES=1", "GIT_TERMINAL_PROMPT=0",
+		"UV_CONCURRENT_INSTALLS=4", "UV_CONCURRENT_BUILDS=2", // threads count against the process limit
+		"UV_COMPILE_BYTECODE=1", // launches cannot write it
+	}
+}
+
+// findIndexes settles where packages come from. The entry's indexes come before the user's, as they do for uv.
+func (u *uvInstall) findIndexes() (closeDoors func(), err error) {
+	own, err := u.Indexes()
+	if err != nil {
+		return nil, err
+	}
+	py := u.Shape.Python
+	named := slices.Concat(py.Indexes, py.Links, []string{u.Shape.Registry}, u.Source.Indexes)
+	for _, spec := range slices.Concat(u.Shape.Packages, u.Source.Packages) {
+		if at := strings.Index(spec, "://"); at >= 0 {
+			named = append(named, spec[strings.LastIndexAny(spec[:at], "@ ")+1:])
+		}
+	}
+	for _, address := range slices.Concat(named, own.all()) {
+		u.doorman.addDoor(address, own.logins)
+	}
+	for i, address := range named {
+		named[i] = strings.TrimPrefix(indexName.ReplaceAllString(address, ""), "git+")
+	}
+	u.job.Hosts, u.job.Named = hostsOf(own.all()...), hostsOf(named...)
+	doors, closeDoors, err := u.doorman.open(func() (http.RoundTripper, error) { return u.Reach(u.job.Hosts, u.job.Named) })
+	if err != nil {
+		return nil, err
+	}
+	u.job.Hosts = append(u.job.Hosts, hostsOf(doors...)...)
+	add := func(option string, addresses ...string) {
+		for _, address := range addresses {
+			if address != "" {
+				u.options = append(u.options, option+"="+u.doorman.redirect(address))
+			}
+		}
+	}
+	add("--index", slices.Concat(py.Indexes, own.Extra)...)
+	add("--find-links", py.Links...)
+	if u.Source.HasDefault {
+		own.Default = ""
+	}
+	add("--default-index", cmp.Or(u.Shape.Registry, own.Default))
+	u.options = append(u.options, py.Resolve...)
+	for _, option := range own.Resolve {
+		name, _, _ := strings.Cut(option, "=")
+		if !slices.ContainsFunc(py.Resolve, func(o string) bool { return strings.HasPrefix(o, name+"=") }) {
+			u.options = append(u.options, option)
+		}
+	}
+	return closeDoors, nil
+}
+
+var needsPython = regexp.MustCompile(`does\s+not\s+satisfy\s+Python(>=\d+\.\d+)`)
+
+// fill makes the environment. As uvx does, it takes a newer Python if a package turns out to need one.
+func (u *uvInstall) fill(ctx context.Context, p pin) error {
+	version := cmp.Or(u.Shape.Version, u.Source.Version)
+	output, err := u.fillWith(ctx, p, version)
+	if m := needsPython.FindStringSubmatch(output); err != nil && m != nil && u.Shape.Version == "" {
+		output, err = u.fillWith(ctx, p, m[1])
+	}
+	if _, exited := errors.AsType[ExitError](err); exited {
+		output = u.doorman.restore(output)
+		return hint.With(fmt.Errorf("installing %s: %w\n%s", u.title(), err, output), "%s", uvAdvice(output))
+	}
+	return err
+}
+
+func (u *uvInstall) fillWith(ctx context.Context, p pin, version string) (output string, err error) {
+	job := u.job
+	if version != "" {
+		job.Env = append(slices.Clone(job.Env), "UV_PYTHON="+version)
+	}
+	job.Argv = []string{"uv", "venv", "--quiet", "--no-config", "--no-project", venv}
+	RemoveAll(filepath.Join(job.Dir, "venv"))
+	if project := u.Source.Project; project != nil {
+		defer RemoveAll(job.Dir + "-project")
+		draft, err := project.draft(job.Dir+"-project", u.doorman.redirect)
+		if err != nil {
+			return "", err
+		}
+		// The draft has no history to take a version from.
+		job.Mounts, job.Env = []wire.Mount{draft}, append(job.Env, "SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0")
+		job.Argv = slices.Concat([]string{"uv", "sync", "--quiet", "--project", project.Inside(project.Dir)}, u.Shape.Python.Sync, u.options)
+	}
+	if output, err = u.Run(ctx, job); err != nil {
+		return output, err
+	}
+	specs := slices.Concat(u.Shape.Packages, u.Source.Packages)
+	if len(specs) == 0 {
+		return "", nil
+	}
+	var constraints []string
+	for _, pinned := range p.Packages {
+		if fromIndex(pinned) && u.Shape.Kind == launch.PyPI {
+			constraints = append(constraints, pinned)
+		} else if _, commit, ok := strings.Cut(pinned, commitMark); ok && u.Shape.Kind == launch.PyPI {
+			specs[0] = launch.AtRevision(specs[0], commit)
+		}
+	}
+	job = u.job
+	job.Files = map[string][]byte{
+		"requirements.txt": []byte(u.doorman.redirect(strings.Join(specs, "\n"))),
+		"constraints.txt":  []byte(strings.Join(constraints, "\n")),
+	}
+	job.Argv = slices.Concat([]string{"uv", "pip", "install", "--quiet", "--no-config", "--python", venv,
+		"-r", wire.RunDir + "/requirements.txt", "-c", wire.RunDir + "/constraints.txt"}, pipOptions(u.options))
+	return u.Run(ctx, job)
+}
+
+// pipOptions respells the options that `uv pip` has other names for.
+func pipOptions(options []string) []string {
+	respell := strings.NewReplacer("--no-build-package=", "--only-binary=", "--no-binary-package=", "--no-binary=")
+	options = slices.Clone(options)
+	for i, option := range options {
+		if options[i] = respell.Replace(option); option == "--no-binary" {
+			options[i] = "--no-binary=:all:"
+		}
+	}
+	return options
+}
+
+func uvAdvice(output string) string {
+	output = strings.Join(strings.Fields(output), " ") // uv wraps its lines
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(output, w) })
+	}
+	switch {
+	case has("401 Unauthorized", "403 Forbidden", "authentication"):
+		return "check the index's login in its URL, in uv.toml or in ~/.netrc"
+	case has("certificate", "UnknownIssuer"):
+		return "name your network's certificate authority: mcp-sandbox config set ca FILE"
+	case has("python-build-standalone", "No interpreter found"):
+		return "install that Python with `uv python install`, or name an image that has it: mcp-sandbox config set images.python IMAGE"
+	case has("Distribution not found at: file"):
+		return "an install sees only the project's own folder; make that dependency a member of its workspace"
+	case has("No solution found"):
+		return "check the package's name and version in the entry"
+	case has("Git operation failed"):
+		return "check the repository's address; a private one needs https and a login in its URL or in ~/.netrc"
+	case has("Failed to build"):
+		return "a package has to be built and could not be; it may need a compiler or a library that the sandbox lacks"
+	}
+	return "check that the index can be reached; see python_index and proxy in mcp-sandbox config get"
+}

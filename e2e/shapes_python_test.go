@@ -1,0 +1,113 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"mcp-sandbox/e2e/rig"
+)
+
+func TestUvxServerInstallsFromAnIndexAndStaysOnItsVersion(t *testing.T) {
+	t.Parallel()
+	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
+		t.Parallel()
+		index, home := newPythonIndex(t, ""), rig.NewHome(t, rig.On(backend), rig.As(rig.Ordinary(t)))
+		home.Write(".config/uv/uv.toml", fmt.Sprintf("[[index]]\nurl = %q\ndefault = true\n", index.URL))
+		args := []string{"--name", "py", "--", "uvx", "--with", "helper", "tool@latest", "--flag"}
+		server := runShape(t, home, args...)
+		server.expect("VERSION, __import__('helper').VERSION, sys.argv[1:]", "('1.0', '1.0', ['--flag'])")
+		server.expect("open(__file__, 'a')", "OSError")
+		server.Close()
+
+		index.wheel("tool", "2.0", pythonServer)
+		before := index.asked()
+		runShape(t, home, args...).expect("VERSION", "1.0")
+		if index.asked() != before {
+			t.Error("a later launch asked the index")
+		}
+	})
+}
+
+func TestBuildCodeNeverSeesTheIndexLogin(t *testing.T) {
+	t.Parallel()
+	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
+		t.Parallel()
+		const password = "pass-4f9a1c"
+		index, home := newPythonIndex(t, password), rig.NewHome(t, rig.On(backend))
+		index.sdist("built")
+		home.Env = append(home.Env, "UV_DEFAULT_INDEX="+strings.Replace(index.URL, "//", "//me:"+password+"@", 1))
+		server := runShape(t, home, "--env", "UV_DEFAULT_INDEX", "--", "uvx", "--from", "built", "built")
+		seen := server.eval("__import__('seen').TEXT + repr(os.environ)")
+		if !strings.Contains(seen, "--default-index") {
+			t.Fatalf("the build did not see uv's command line, where a login would be:\n%s", seen)
+		}
+		if strings.Contains(seen+server.Stderr.String(), password) || strings.Contains(seen, base64.StdEncoding.EncodeToString([]byte("me:"+password))) {
+			t.Errorf("the login was seen:\n%s", seen)
+		}
+	})
+}
+
+func TestUvRunKeepsItsEnvironmentOutOfTheProject(t *testing.T) {
+	t.Parallel()
+	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
+		t.Parallel()
+		index, home := newPythonIndex(t, "pass-4f9a1c"), rig.NewHome(t, rig.On(backend), rig.As(rig.Ordinary(t)))
+		home.MustRun("config", "set", "python_index", index.URL)
+		home.Write(".netrc", "machine 127.0.0.1 login me password pass-4f9a1c\n")
+		home.Write("my app/pyproject.toml", pyprojectOf("app", "1.0", ""))
+		home.Write("my app/app.py", "MARK = 1"+pythonServer)
+		home.Write("my app/.env", "KEY=private-value")
+		home.Write("my app/data.json", "private-value")
+		args := []string{"--name", "app", "--", "uv", "--directory", home.Path("my app"), "run", "--env-file", ".env", "app"}
+		server := runShape(t, home, args...)
+		server.expect("MARK, os.getcwd(), os.environ['KEY']", fmt.Sprintf("(1, '%s', 'private-value')", home.Path("my app")))
+		server.expect("[word in __import__('seen').TEXT for word in ('MARK', 'private-value', 'pass-4f9a1c')]", "[True, False, False]")
+		server.expect("open('app.py', 'a')", "OSError")
+		server.expect("__import__('helper')", "ModuleNotFoundError")
+		server.Close()
+		if files, _ := os.ReadDir(home.Path("my app")); len(files) != 4 {
+			t.Errorf("the project now holds %v", files)
+		}
+
+		home.Write("my app/app.py", "MARK = 2"+pythonServer)
+		before := index.asked()
+		runShape(t, home, args...).expect("MARK", "2")
+		if index.asked() != before {
+			t.Error("an edit of the code made it install again")
+		}
+		home.Write("my app/pyproject.toml", pyprojectOf("app", "1.0", "'helper'"))
+		runShape(t, home, args...).expect("__import__('helper').VERSION", "1.0")
+	})
+}
+
+func TestLoneScriptGetsItsDependenciesAndImportsButNotItsNeighbours(t *testing.T) {
+	t.Parallel()
+	index, home := newPythonIndex(t, ""), rig.NewHome(t, rig.On(rig.Native))
+	home.MustRun("config", "set", "python_index", index.URL)
+	script := home.Write("Downloads/server.py", "# /// script\n# dependencies = ['helper']\n# ///\nimport helper, beside"+pythonServer)
+	home.Write("Downloads/beside.py", "WORD = 'here'")
+	home.Write("Downloads/taxes.py", "")
+	runShape(t, home, "--", "uv", "run", script).expect("helper.VERSION, beside.WORD, sorted(f for f in os.listdir(os.path.dirname(__file__)) if f.endswith('.py'))", "('1.0', 'here', ['beside.py', 'server.py'])")
+}
+
+func TestVirtualEnvironmentRunsOnEachBackend(t *testing.T) {
+	t.Parallel()
+	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
+		t.Parallel()
+		index, home := newPythonIndex(t, ""), rig.NewHome(t, rig.On(backend))
+		home.MustRun("config", "set", "python_index", index.URL)
+		home.Write("app/pyproject.toml", pyprojectOf("app", "1.0", "'helper'"))
+		home.Write("app/app.py", pythonServer)
+		if made := home.Start(home.Command(rig.Need(t, "uv"), "sync", "--project", "app", "--default-index", index.URL)).Wait(); made.Code != 0 {
+			t.Fatal(made)
+		}
+		index.wheel("helper", "2.0", "")
+		server := runShape(t, home, "--", home.Path("app/.venv/bin/python"), "-m", "app")
+		server.expect("__import__('helper').VERSION, __file__", fmt.Sprintf("('1.0', '%s')", home.Path("app/app.py")))
+	})
+}
