@@ -31,6 +31,7 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 		Start:  func(ctx context.Context) (relay.Sandbox, error) { return h.start(ctx) },
 		Report: h.transcript,
 		Guide:  guide{h},
+		Pins:   h.pins,
 	})
 	if outcome.Err != nil {
 		h.transcript.Note(outcome.Err.Error())

@@ -20,8 +20,8 @@ const (
 	checkGrace = time.Second
 )
 
-// Check prepares a server, starts it once as Serve would, counts its tools and stops it. Pulls and installs
-// report to progress, which may be nil. The error has the cause, the server's last output and a next step.
+// Check prepares a server, starts it once as Serve would, counts and pins its tools and stops it. Pulls and
+// installs report to progress, which may be nil. The error has the cause, the server's last output and a next step.
 func Check(ctx context.Context, request sandbox.Request, progress io.Writer) (tools int, err error) {
 	if err := request.Run.Validate(); err != nil {
 		return 0, err
@@ -42,7 +42,7 @@ func Check(ctx context.Context, request sandbox.Request, progress io.Writer) (to
 	exited := make(chan relay.Exit, 1)
 	go func() { exited <- b.Wait() }()
 
-	tools, err = inquiry.CountTools(b, h.transcript.Stray)
+	tools, err = inquiry.CountTools(b, h.transcript.Stray, h.pins.Vet)
 	calledOff := context.Cause(ctx)
 
 	go b.Close()

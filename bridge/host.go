@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/relay"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/bridge/transcript"
@@ -29,6 +30,7 @@ type host struct {
 	request    sandbox.Request
 	name       string
 	transcript *transcript.Transcript
+	pins       *pins.Session
 	progress   io.Writer // sees pulls and installs too
 
 	// The outcome of the first Resolve, which the first start uses up.
@@ -45,9 +47,11 @@ type host struct {
 func newHost(ctx context.Context, request sandbox.Request, stderr io.Writer) *host {
 	h := &host{request: request, name: request.Run.Name, progress: io.Discard}
 	h.transcript = transcript.New(stderr, func(lines []byte) error { return live.AppendLog(request.State, h.name, lines) })
+	h.pins = pins.Open(request.State, request.Run.Name, h.transcript.Mask, h.transcript.Event)
 	if h.recipe, h.failure = sandbox.Resolve(ctx, request); h.failure == nil {
 		h.name = h.recipe.Name
 		h.transcript.Hide(h.recipe.Secrets)
+		h.pins.Obey(h.recipe.PinTerms())
 	}
 	h.name = cmp.Or(h.name, launch.SafeName(filepath.Base(request.Run.Command[0])))
 	return h
@@ -64,6 +68,7 @@ func (h *host) resolve(ctx context.Context) (*sandbox.Recipe, error) {
 		return nil, err
 	}
 	h.transcript.Hide(recipe.Secrets)
+	h.pins.Obey(recipe.PinTerms())
 	return recipe, nil
 }
 

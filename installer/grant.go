@@ -7,6 +7,7 @@ import (
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/policy"
 )
 
@@ -64,6 +65,9 @@ func (p *wrapPlanner) override(to *policy.Policy) {
 		to.Backend, to.Image, to.Runtime = p.Backend, "", ""
 	case p.Backend == launch.Container, p.Image+p.Runtime != "":
 		to.Backend, to.Image, to.Runtime = launch.Container, cmp.Or(p.Image, to.Image), cmp.Or(p.Runtime, to.Runtime)
+	}
+	if p.Strict {
+		to.Pins = pins.Strict
 	}
 	if p.Strict && to.Net == address.Public {
 		if to.Net = address.Allowlist; len(to.Hosts)+len(to.PublicHosts) == 0 {

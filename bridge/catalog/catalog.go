@@ -25,6 +25,9 @@ type Server struct {
 	Net     address.Mode   `toml:"net"`
 	Hosts   []address.Host `toml:"hosts"`
 	Secrets []Secret       `toml:"secrets"`
+
+	// ExpectedTools are offered only to some clients, so they are not new when they appear.
+	ExpectedTools []string `toml:"expected_tools"`
 }
 
 // All returns every row.

@@ -26,10 +26,14 @@ const (
 // ErrHungUp says that the server's output ended before its answer.
 var ErrHungUp = errors.New("the server hung up")
 
+// Vet is shown each result, and can refuse it. What it would withhold still counts.
+type Vet func(method string, params, result []byte) ([]byte, error)
+
 type client struct {
 	server io.Writer
 	lines  *jsonrpc.Reader
 	stray  func([]byte)
+	vet    Vet
 	sent   int
 }
 
@@ -45,8 +49,8 @@ func (p params) raw() []byte {
 
 // CountTools talks to a server that has just started, and gives stray the lines that are not messages.
 // It waits for as long as the server's output stays open.
-func CountTools(server io.ReadWriter, stray func(line []byte)) (int, error) {
-	c := &client{server: server, lines: jsonrpc.NewReader(server), stray: stray}
+func CountTools(server io.ReadWriter, stray func(line []byte), vet Vet) (int, error) {
+	c := &client{server: server, lines: jsonrpc.NewReader(server), stray: stray, vet: vet}
 	opened, next, err := c.open()
 	if err != nil {
 		return 0, err
@@ -114,7 +118,8 @@ func (c *client) call(method string, params []byte) (gjson.Result, error) {
 			case m.Error != nil:
 				return gjson.Result{}, fmt.Errorf("the server refused %s: %w", method, m.Err())
 			default:
-				return gjson.ParseBytes(m.Result), nil
+				_, err := c.vet(method, params, m.Result)
+				return gjson.ParseBytes(m.Result), err
 			}
 		}
 	}

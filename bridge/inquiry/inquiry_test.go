@@ -44,25 +44,27 @@ func serve(t *testing.T, tools int, lacking string) io.ReadWriter {
 
 func TestToolsAreCountedAcrossPagesInBothGenerations(t *testing.T) {
 	for _, lacking := range []string{"server/discover", "initialize"} {
-		if n, err := CountTools(serve(t, 5, lacking), nil); n != 5 || err != nil {
+		if n, err := CountTools(serve(t, 5, lacking), nil, pass); n != 5 || err != nil {
 			t.Errorf("without %s: got %d, %v", lacking, n, err)
 		}
 	}
 }
 
 func TestARefusedListIsAnErrorOnlyIfToolsWerePromised(t *testing.T) {
-	if n, err := CountTools(serve(t, 0, "tools/list"), nil); n != 0 || err != nil {
+	if n, err := CountTools(serve(t, 0, "tools/list"), nil, pass); n != 0 || err != nil {
 		t.Errorf("got %d, %v", n, err)
 	}
-	if _, err := CountTools(serve(t, 1, "tools/list"), nil); err == nil || !strings.Contains(err.Error(), "tools/list: not here") {
+	if _, err := CountTools(serve(t, 1, "tools/list"), nil, pass); err == nil || !strings.Contains(err.Error(), "tools/list: not here") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestOutputThatIsNoAnswerIsKept(t *testing.T) {
 	var strays string
-	_, err := CountTools(duplex{strings.NewReader("Usage: server DIR\n"), io.Discard}, func(line []byte) { strays += string(line) })
+	_, err := CountTools(duplex{strings.NewReader("Usage: server DIR\n"), io.Discard}, func(line []byte) { strays += string(line) }, pass)
 	if !errors.Is(err, ErrHungUp) || strays != "Usage: server DIR\n" {
 		t.Errorf("got %q, %v", strays, err)
 	}
 }
+
+func pass(_ string, _, result []byte) ([]byte, error) { return result, nil }

@@ -52,6 +52,9 @@ func (p *Policy) validate() error {
 	if slices.Contains(p.Listen, 0) {
 		return errors.New("listen: a port is a number from 1 to 65535")
 	}
+	if err := p.Pins.Validate(); err != nil {
+		return fmt.Errorf("pins: %w", err)
+	}
 	for _, route := range p.Secrets {
 		if err := route.Validate(); err != nil {
 			return fmt.Errorf("secret: %w", err)

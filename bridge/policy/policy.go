@@ -1,6 +1,6 @@
 // Package policy decides what a server gets: it infers grants from an entry, stores them by name, and turns
 // them into the mounts of one launch. It starts nothing, and imports only bridge/address, bridge/launch,
-// bridge/catalog, bridge/secret and internal packages.
+// bridge/catalog, bridge/pins, bridge/secret and internal packages.
 package policy
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/docker/go-units"
 
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/internal/duration"
 )
@@ -54,6 +55,9 @@ type Policy struct {
 	TTL         duration.Value `toml:"ttl,omitempty" comment:"Each sandbox ends after this long."`
 	Idle        duration.Value `toml:"idle,omitempty" comment:"A sandbox ends after this long without a request."`
 	CallTimeout duration.Value `toml:"call_timeout,omitempty" comment:"A tool call fails after this long in silence."`
+
+	Pins          pins.Mode `toml:"pins,omitempty" comment:"What is withheld until you approve it: changed (tools that have), strict (new ones too) or warn (nothing)."`
+	ExpectedTools []string  `toml:"expected_tools,omitempty" comment:"Tools that only some clients are offered. They are pinned when they appear, and are not new."`
 
 	Limits Limits  `toml:"limits"`
 	Shares []Share `toml:"share,omitempty"`

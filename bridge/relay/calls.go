@@ -19,7 +19,7 @@ type call struct {
 	token  jsonrpc.Key // for progress
 	modern bool
 	task   bool
-	params []byte // kept only if the request may have to be replayed
+	params []byte // kept only if the request may have to be replayed, or the pins need them
 	order  uint64
 
 	sent      time.Time
@@ -36,7 +36,7 @@ func newCall(m *jsonrpc.Message) *call {
 		c.modern = gjson.GetBytes(m.Meta, metaVersion).Exists()
 	}
 	switch m.Method {
-	case methodInitialize, methodSetLevel, methodSubscribe, methodUnsubscribe, methodListen:
+	case methodInitialize, methodSetLevel, methodSubscribe, methodUnsubscribe, methodListen, methodList:
 		c.params = bytes.Clone(m.Params)
 	}
 	return c

@@ -19,7 +19,7 @@ func (r *relay) readClient() {
 		r.Report.Received(line)
 		frame, err := parse(line, err)
 		if err == nil {
-			frame = r.withRoots(frame)
+			frame = r.withRoots(r.gate(frame))
 		}
 
 		var to *outlet

@@ -20,6 +20,7 @@ type Config struct {
 	Start  func(context.Context) (Sandbox, error)
 	Report Reporter
 	Guide  Guide // may be nil
+	Pins   Pins  // may be nil
 }
 
 // Sandbox is a running server. Read and Write are its stdout and stdin, and Close closes stdin.

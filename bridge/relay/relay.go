@@ -48,6 +48,9 @@ func Serve(ctx context.Context, cfg Config) Outcome {
 	r.wake()
 	r.mu.Unlock()
 	go r.readClient()
+	serving, served := context.WithCancel(ctx)
+	defer served()
+	go r.announceReleases(serving)
 
 	outcome := r.supervise(ctx)
 	r.flush(ctx)

@@ -36,6 +36,7 @@ type server struct {
 	relistening map[jsonrpc.Key]func() // what to do when a replayed listen stands again
 	muted       map[jsonrpc.Key]bool   // progress tokens of calls that the client no longer waits for
 	failures    []*call                // those that the line being read may have failed
+	pinned      []*call                // those that it answers with something that is pinned
 	rooted      func()                 // what to do when a replacement has been given the roots
 
 	proven bool      // it got as far as serving
@@ -68,6 +69,10 @@ func (r *relay) readServer(s *server) {
 			r.Report.Stray(line)
 		}
 
+		if err == nil {
+			oneLine(line)
+		}
+
 		line = nil
 		r.mu.Lock()
 		if err != nil {
@@ -75,10 +80,13 @@ func (r *relay) readServer(s *server) {
 		} else {
 			line = frame.Map(func(m *jsonrpc.Message) []byte { return r.fromServer(s, m) })
 		}
-		failures := s.failures
-		s.failures = nil
+		failures, pinned := s.failures, s.pinned
+		s.failures, s.pinned = nil, nil
 		r.mu.Unlock()
 
+		if pinned != nil {
+			line = r.vet(line, pinned)
+		}
 		if failures != nil {
 			line = r.explain(line, failures)
 		}
@@ -168,6 +176,7 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 		r.used = wall(time.Now())
 	}
 	r.noteFailure(s, c, m)
+	r.notePinned(s, c, m)
 	r.recovered(s)
 	r.pokeAtEOF()
 	return m.Raw

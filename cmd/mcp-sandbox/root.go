@@ -29,6 +29,7 @@ func newRoot() *cobra.Command {
 		newShow(),
 		newAllow(),
 		newDeny(),
+		newApprove(),
 	)
 	addGroup(root, "Setup",
 		newAutostart(),

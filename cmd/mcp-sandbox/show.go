@@ -44,6 +44,7 @@ func newShow() *cobra.Command {
 				shown.network(),
 				shown.browser(),
 				shown.secrets(),
+				shown.pins(),
 				shown.limits(),
 				shown.past(),
 			))

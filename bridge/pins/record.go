@@ -1,0 +1,172 @@
+package pins
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
+)
+
+const (
+	format = 1
+
+	// These bound what a server can make the bridge store.
+	mostTools, mostBytes = 10_000, 16 << 20
+
+	// lockLimit is how long to wait for another process, which may have been stopped while it held the lock.
+	lockLimit = 10 * time.Second
+)
+
+// record is all that is known of one server.
+type record struct {
+	Format  int    `json:"format"`
+	Program string `json:"program"`
+	// Listed says that a tool list has been seen, so that further tools are new.
+	Listed       bool            `json:"listed"`
+	Instructions *pin            `json:"instructions,omitempty"`
+	Tools        map[string]*pin `json:"tools"`
+}
+
+func newRecord(program string) *record {
+	return &record{Format: format, Program: program, Tools: map[string]*pin{}}
+}
+
+// pin is one tool, or the instructions.
+type pin struct {
+	Accepted []definition `json:"accepted"`
+	Former   definition   `json:"former,omitempty"`  // what the last approval replaced
+	Changed  definition   `json:"changed,omitempty"` // what the server says now, if that is not accepted
+	New      bool         `json:"new,omitempty"`     // the user has yet to see it
+}
+
+func (p *pin) accepts(def definition) bool { return slices.Contains(p.Accepted, def) }
+
+// see notes what the server says now, and reports whether that is news.
+func (p *pin) see(def definition) bool {
+	if p.accepts(def) {
+		def = ""
+	}
+	news := p.Changed != def
+	p.Changed = def
+	return news
+}
+
+// approve makes def the accepted definition. A server that goes back to the one before tells different clients
+// different things, and then both are kept.
+func (p *pin) approve(def definition) {
+	switch {
+	case p.accepts(def):
+	case def == p.Former:
+		p.Accepted, p.Former = append(p.Accepted, def), ""
+	case len(p.Accepted) == 0:
+		p.Accepted = []definition{def}
+	default:
+		p.Accepted, p.Former = []definition{def}, p.Accepted[0]
+	}
+	if p.New = false; p.Changed == def {
+		p.Changed = ""
+	}
+}
+
+func (p *pin) size() (n int) {
+	if p == nil {
+		return 0
+	}
+	for _, def := range p.Accepted {
+		n += len(def)
+	}
+	return n + len(p.Former) + len(p.Changed)
+}
+
+func (r *record) size() int {
+	n := r.Instructions.size()
+	for _, p := range r.Tools {
+		n += p.size()
+	}
+	return n
+}
+
+// Folder returns where the pins of all servers are kept.
+func Folder(dir state.Dir) string { return dir.Path("pins") }
+
+// file is where the record of one name is kept.
+type file struct {
+	dir  state.Dir
+	name string
+	read os.FileInfo // the version that was last read
+}
+
+func (f *file) path() string { return f.dir.Path("pins", f.name+".json") }
+
+func (f *file) isAsRead(now os.FileInfo) bool {
+	return f.read != nil && os.SameFile(now, f.read) && now.ModTime().Equal(f.read.ModTime()) && now.Size() == f.read.Size()
+}
+
+// load returns the stored record, which is empty if there is none. It returns known if the file is as last read.
+func (f *file) load(known *record) (*record, error) {
+	now, err := os.Stat(f.path())
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && known != nil && f.read == nil:
+		return known, nil
+	case errors.Is(err, fs.ErrNotExist):
+		f.read = nil
+		return newRecord(""), nil
+	case err == nil && known != nil && f.isAsRead(now):
+		return known, nil
+	}
+	var r record
+	data, err := os.ReadFile(f.path())
+	if err == nil {
+		err = json.Unmarshal(data, &r)
+	}
+	if r.Format > format {
+		return nil, hint.With(fmt.Errorf("%s: format %d is newer than this program", f.path(), r.Format), "upgrade mcp-sandbox")
+	}
+	if err == nil && !r.valid() {
+		err = errors.New("it is not a file of pins")
+	}
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("%s: %w", f.path(), err), "remove that file, and the server's tools are pinned anew as they are then")
+	}
+	f.read = now
+	return &r, nil
+}
+
+func (r *record) valid() bool {
+	for _, p := range r.Tools {
+		if p == nil || len(p.Accepted) == 0 {
+			return false
+		}
+	}
+	return r.Format == format && r.Tools != nil && (r.Instructions == nil || len(r.Instructions.Accepted) > 0)
+}
+
+func (f *file) lock(ctx context.Context) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, lockLimit)
+	defer cancel()
+	return f.dir.Lock(ctx, "pins-"+f.name)
+}
+
+// save must be called under the lock.
+func (f *file) save(r *record) error {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(r)
+	if err == nil {
+		err = atomicfile.Write(f.path(), data.Bytes())
+	}
+	if err == nil {
+		f.read, err = os.Stat(f.path())
+	}
+	return err
+}

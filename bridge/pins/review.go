@@ -1,0 +1,104 @@
+package pins
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"mcp-sandbox/internal/state"
+)
+
+// change is one thing for the user to look at.
+type change struct {
+	tool          string     // "" for the instructions
+	before, after definition // before is "" for a new tool
+}
+
+// Review is what a server says and the user has not approved, as of one moment.
+type Review struct {
+	file    file
+	program string
+	changes []change
+}
+
+// Pending returns what the server called name has waiting.
+func Pending(dir state.Dir, name string) (*Review, error) {
+	f := file{dir: dir, name: name}
+	r, err := f.load(nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Review{file: f, program: r.Program, changes: r.changes()}, nil
+}
+
+func (r *record) changes() (all []change) {
+	if p := r.Instructions; p != nil && p.Changed != "" {
+		all = append(all, change{"", p.Accepted[0], p.Changed})
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Tools)) {
+		p := r.Tools[name]
+		if p.New {
+			all = append(all, change{name, "", cmp.Or(p.Changed, p.Accepted[0])})
+		} else if p.Changed != "" {
+			all = append(all, change{name, p.Accepted[0], p.Changed})
+		}
+	}
+	return all
+}
+
+// Empty reports whether there is nothing to approve.
+func (r *Review) Empty() bool { return len(r.changes) == 0 }
+
+// Approve accepts exactly what the review shows. Whatever the server has said since still waits.
+func (r *Review) Approve(ctx context.Context) error {
+	if r.Empty() {
+		return nil
+	}
+	unlock, err := r.file.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	stored, err := r.file.load(nil)
+	if err != nil {
+		return err
+	}
+	if stored.Program != r.program {
+		return nil // the pins have been removed meanwhile
+	}
+	for _, c := range r.changes {
+		p := cmp.Or(stored.Tools[c.tool], &pin{})
+		if c.tool == "" {
+			p = cmp.Or(stored.Instructions, p)
+			stored.Instructions = p
+		} else {
+			stored.Tools[c.tool] = p
+		}
+		p.approve(c.after)
+	}
+	return r.file.save(stored)
+}
+
+// Flag counts what one server has waiting.
+type Flag struct {
+	Name         string
+	Changed, New int // tools
+	Instructions bool
+}
+
+// Flag sums the review up.
+func (r *Review) Flag() Flag {
+	flag := Flag{Name: r.file.name}
+	for _, c := range r.changes {
+		switch {
+		case c.tool == "":
+			flag.Instructions = true
+		case c.before == "":
+			flag.New++
+		default:
+			flag.Changed++
+		}
+	}
+	return flag
+}

@@ -1,0 +1,241 @@
+// Package pins remembers what a server first told the model about itself, its tools' definitions and its
+// instructions, and holds back what has changed until the user approves it. It sees results, not connections, so a
+// list from a cache is checked like a live one. It imports only internal packages.
+package pins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
+)
+
+// Mode says what is withheld.
+type Mode string
+
+// The modes. The zero value means Changed.
+const (
+	Warn    Mode = "warn"    // nothing
+	Changed Mode = "changed" // what has changed
+	Strict  Mode = "strict"  // new tools too
+)
+
+// Validate refuses a word that is no mode.
+func (m Mode) Validate() error {
+	if !slices.Contains([]Mode{"", Warn, Changed, Strict}, m) {
+		return fmt.Errorf("%q is not warn, changed or strict", m)
+	}
+	return nil
+}
+
+// Terms are what a server's policy says about its pins.
+type Terms struct {
+	Program  string // pins that were made for another one do not count
+	Mode     Mode
+	Expected []string // tools that only some clients are offered, and so are not new when they appear
+}
+
+// Session checks one connection. It is safe for concurrent use.
+type Session struct {
+	name  string
+	mask  func(string) string
+	tell  func(string)
+	gated atomic.Bool // some call may have to be refused
+
+	withholding, released chan struct{} // each holds at most one nudge
+
+	mu       sync.Mutex
+	terms    Terms
+	file     *file // nil if nothing is to be stored
+	record   *record
+	first    bool                    // the next list is the first that was ever seen
+	cursors  map[string]bool         // which lead to the rest of that list
+	withheld map[string][]definition // what this connection's server lists and its client was not shown
+	told     map[string]bool
+}
+
+// Open begins a session under the pins of name. With no name they last only as long as the session. Mask takes
+// secrets out of text, and tell informs the user.
+func Open(dir state.Dir, name string, mask func(string) string, tell func(string)) *Session {
+	s := &Session{
+		name: name, mask: mask, tell: tell, record: newRecord(""),
+		withholding: make(chan struct{}, 1), released: make(chan struct{}, 1),
+		cursors: map[string]bool{}, withheld: map[string][]definition{}, told: map[string]bool{},
+	}
+	if name != "" {
+		s.file = &file{dir: dir, name: name}
+	}
+	return s
+}
+
+// Obey sets the terms. Call it before the first check, and whenever the policy is read again.
+func (s *Session) Obey(terms Terms) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	begins := s.terms.Program == ""
+	s.terms = terms
+	if err := s.refresh(); err == nil && begins {
+		s.first = !s.record.Listed
+	}
+}
+
+// refresh takes in what other processes have stored.
+func (s *Session) refresh() error {
+	if s.file != nil {
+		stored, err := s.file.load(s.record)
+		if err != nil {
+			s.gated.Store(true)
+			return err
+		}
+		s.first = s.first || s.record.Listed && !stored.Listed // the user has removed the file
+		s.record = stored
+	}
+	if s.record.Program != s.terms.Program {
+		s.record = newRecord(s.terms.Program)
+	}
+	for name, defs := range s.withheld {
+		if !slices.ContainsFunc(defs, func(def definition) bool { return s.withholds(s.record.Tools[name], def) }) {
+			delete(s.withheld, name)
+			nudge(s.released)
+		}
+	}
+	s.setGate()
+	return nil
+}
+
+// withholds reports whether a client must not see def, given its pin or nil.
+func (s *Session) withholds(p *pin, def definition) bool {
+	return s.terms.Mode != Warn && (p == nil || !p.accepts(def) || p.New && s.terms.Mode == Strict)
+}
+
+func (s *Session) setGate() {
+	gated := s.terms.Mode == Strict || len(s.withheld) > 0
+	for _, p := range s.record.Tools {
+		gated = gated || p.Changed != "" && s.terms.Mode != Warn
+	}
+	s.gated.Store(gated)
+}
+
+// update runs change on the newest record, and stores that if change says so.
+func (s *Session) update(change func() bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var unsaved error
+	if s.file != nil {
+		var unlock func()
+		if unlock, unsaved = s.file.lock(context.Background()); unsaved == nil {
+			defer unlock()
+		}
+	}
+	if err := s.refresh(); err != nil {
+		return err
+	}
+	if change() && s.file != nil {
+		if unsaved == nil {
+			unsaved = s.file.save(s.record)
+		}
+		if unsaved != nil {
+			s.tellOnce("the pins hold only for this connection, as they cannot be stored: " + unsaved.Error())
+		}
+	}
+	s.setGate()
+	return nil
+}
+
+func (s *Session) tellOnce(text string) {
+	if !s.told[text] && len(s.told) < 100 {
+		s.told[text] = true
+		s.tell(text)
+	}
+}
+
+// remedy tells the user how to accept what was flagged.
+func (s *Session) remedy() string {
+	if s.name == "" {
+		return "connect again to accept it; with --name, pins last and changes can be reviewed"
+	}
+	return "review it in a terminal with: mcp-sandbox approve " + s.name
+}
+
+// Refuse returns why a tools/call with these params must not reach the server, or nil. While nothing is withheld,
+// it does not look at them.
+func (s *Session) Refuse(params []byte) error {
+	if !s.gated.Load() {
+		return nil
+	}
+	var names []string
+	for _, m := range members(gjson.ParseBytes(params)) {
+		if loosely(m.key.Str) == "name" {
+			names = append(names, m.value.String())
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.refresh(); err != nil || s.terms.Mode == Warn {
+		return err
+	}
+	for _, name := range names {
+		// The model reads this, so it holds no word of the server's, and asks for the user.
+		var why error
+		switch p := s.record.Tools[name]; {
+		case s.terms.Mode == Strict && (p == nil && s.record.Listed && !slices.Contains(s.terms.Expected, name) || p != nil && p.New):
+			why = errors.New("this tool is new, and is withheld until the user approves it")
+		case p != nil && p.Changed != "", s.withheld[name] != nil:
+			why = errors.New("this tool has changed since it was pinned, and is withheld until the user approves it")
+		default:
+			continue
+		}
+		return hint.With(why, "ask the user to %s", s.remedy())
+	}
+	return nil
+}
+
+// AwaitRelease returns true once a tool that was withheld from this connection has been approved, and false once ctx
+// ends.
+func (s *Session) AwaitRelease(ctx context.Context) bool {
+	for {
+		var look <-chan time.Time
+		s.mu.Lock()
+		if len(s.withheld) > 0 && s.refresh() == nil {
+			look = time.After(time.Second)
+		}
+		s.mu.Unlock()
+		select {
+		case <-s.released:
+			return true
+		case <-s.withholding:
+		case <-look:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// some spells the first few of names, which are a server's.
+func some(names []string) string {
+	const most = 5
+	var quoted []string
+	for _, name := range names[:min(most, len(names))] {
+		quoted = append(quoted, fmt.Sprintf("%+.60q", name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(quoted, ", ")
+}

@@ -1,0 +1,207 @@
+package pins
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcp-sandbox/internal/hint"
+)
+
+// Vet returns what a client may see of a result, which must be valid JSON. That is result itself unless something
+// is withheld. With an error, it may see none of it.
+func (s *Session) Vet(method string, params, result []byte) ([]byte, error) {
+	switch method {
+	case "initialize", "server/discover":
+		return s.vetOpening(result)
+	case "tools/list":
+		return s.vetPage(gjson.GetBytes(params, "cursor"), result)
+	}
+	return result, nil
+}
+
+// find returns a result's members, and the index of key among them or -1.
+func find(result []byte, key string) (all []member, i int, err error) {
+	parsed := gjson.ParseBytes(result)
+	all = members(parsed)
+	if i, err = only(all, key); !parsed.IsObject() {
+		err = errors.New("it is not an object")
+	}
+	return all, i, uncheckable(err)
+}
+
+func uncheckable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return hint.With(fmt.Errorf("the server's answer cannot be checked against its pins: %w", err), "report it to the server's author")
+}
+
+const noInstructions = definition(`""`)
+
+func (s *Session) vetOpening(result []byte) ([]byte, error) {
+	all, i, err := find(result, "instructions")
+	if err != nil {
+		return nil, err
+	}
+	def := noInstructions
+	if i >= 0 && all[i].value.Type != gjson.Null {
+		if def, err = canonical(all[i].value, s.mask); len(def) > mostBytes/4 {
+			err = errors.New("its instructions are too long")
+		}
+		if err != nil {
+			return nil, uncheckable(err)
+		}
+	}
+	var withhold bool
+	err = s.update(func() bool {
+		p := s.record.Instructions
+		if p == nil {
+			s.record.Instructions = &pin{Accepted: []definition{def}}
+			return true
+		}
+		if def == noInstructions {
+			return p.see(p.Accepted[0]) // to say nothing misleads no model
+		}
+		if withhold = s.withholds(p, def); !p.accepts(def) {
+			s.flag("the server's instructions have changed", withhold)
+		}
+		return p.see(def)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if withhold {
+		return []byte(object(slices.Delete(all, i, i+1))), nil
+	}
+	return result, nil
+}
+
+func (s *Session) flag(what string, withheld bool) {
+	outcome := "passed on"
+	if withheld {
+		outcome = "withheld"
+	}
+	s.tellOnce(fmt.Sprintf("%s (%s); %s", what, outcome, s.remedy()))
+}
+
+// listed is a tool on a page.
+type listed struct {
+	raw, name string
+	def       definition
+	err       error // why it cannot be pinned
+}
+
+func (s *Session) vetPage(cursor gjson.Result, result []byte) ([]byte, error) {
+	all, i, err := find(result, "tools")
+	switch {
+	case err != nil:
+		return nil, err
+	case i < 0 || all[i].value.Type == gjson.Null:
+		all, i = []member{{}}, 0
+	case !all[i].value.IsArray():
+		return nil, uncheckable(errors.New("its tools are not a list"))
+	}
+	var page []listed
+	for _, tool := range all[i].value.Array() {
+		name, def, err := readTool(tool, s.mask)
+		page = append(page, listed{tool.Raw, name, def, err})
+	}
+	var shown []string
+	err = s.update(func() bool {
+		news := s.pinPage(page, s.onFirstList(cursor, gjson.GetBytes(result, "nextCursor")))
+		shown = s.sift(page)
+		return news
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(shown) == len(page) {
+		return result, nil
+	}
+	all[i].value.Raw = "[" + strings.Join(shown, ",") + "]"
+	return []byte(object(all)), nil
+}
+
+// onFirstList reports whether a page belongs to the first list ever seen. It follows that list's cursors, so a
+// server cannot keep it open by never sending its last page.
+func (s *Session) onFirstList(cursor, next gjson.Result) bool {
+	on := s.first || cursor.Exists() && s.cursors[cursor.String()]
+	if s.first = false; cursor.Exists() {
+		delete(s.cursors, cursor.String())
+	}
+	if on && next.Type != gjson.Null {
+		s.cursors[next.String()] = true
+	}
+	return on
+}
+
+// pinPage records a page, and reports whether the record has changed.
+func (s *Session) pinPage(page []listed, first bool) (news bool) {
+	r := s.record
+	news, r.Listed = !r.Listed, true
+	room, added, changed := mostBytes-r.size(), map[string]bool{}, map[string]bool{}
+	for i, tool := range page {
+		p := r.Tools[tool.name]
+		switch {
+		case tool.err != nil:
+		case p != nil && p.accepts(tool.def):
+			if !changed[tool.name] { // by its namesake on this page
+				news = p.see(tool.def) || news
+			}
+		case p != nil && p.Changed == tool.def:
+			changed[tool.name] = true
+		case len(tool.def) > room, p == nil && len(r.Tools) >= mostTools:
+			page[i].err = errors.New("the server has more tools than can be pinned")
+		case p == nil:
+			p = &pin{New: !first && !slices.Contains(s.terms.Expected, tool.name)}
+			r.Tools[tool.name], added[tool.name] = p, true
+			fallthrough
+		case added[tool.name] && !p.New: // MCP does not promise that names are unique
+			p.Accepted, room, news = append(p.Accepted, tool.def), room-len(tool.def), true
+		default:
+			p.Changed, changed[tool.name], room, news = tool.def, true, room-len(tool.def), true
+		}
+	}
+	return news
+}
+
+// sift returns the tools of a recorded page that the client may see, and tells the user of the others.
+func (s *Session) sift(page []listed) (shown []string) {
+	for _, tool := range page {
+		delete(s.withheld, tool.name)
+	}
+	var changed, added []string
+	for _, tool := range page {
+		p := s.record.Tools[tool.name]
+		switch {
+		case tool.err != nil:
+			s.tellOnce("a tool cannot be pinned: " + tool.err.Error())
+		case !p.accepts(tool.def):
+			changed = append(changed, tool.name)
+		case p.New:
+			added = append(added, tool.name)
+		}
+		if p != nil && s.withholds(p, tool.def) {
+			s.withheld[tool.name] = append(s.withheld[tool.name], tool.def)
+		}
+	}
+	for _, tool := range page {
+		if s.terms.Mode == Warn || tool.err == nil && s.withheld[tool.name] == nil {
+			shown = append(shown, tool.raw)
+		}
+	}
+	if changed != nil {
+		s.flag("tools have changed: "+some(changed), s.terms.Mode != Warn)
+	}
+	if added != nil {
+		s.flag("tools are new: "+some(added), s.terms.Mode == Strict)
+	}
+	if len(s.withheld) > 0 {
+		nudge(s.withholding)
+	}
+	return shown
+}
