@@ -25,6 +25,7 @@ type Server struct {
 	Net     address.Mode   `toml:"net"`
 	Hosts   []address.Host `toml:"hosts"`
 	Secrets []Secret       `toml:"secrets"`
+	SignIn  bool           `toml:"sign_in"` // it signs in through the user's browser
 
 	// ExpectedTools are offered only to some clients, so they are not new when they appear.
 	ExpectedTools []string `toml:"expected_tools"`

@@ -46,6 +46,7 @@ func (r *Rules) Infer(e Entry, strict bool) (*Policy, []Refusal) {
 	}
 	p.Secrets = e.knownSecrets(p.Program)
 	p.inferPins(strict)
+	p.inferSignIn()
 	var refused []Refusal
 	note := func(refusal *Refusal) {
 		if refusal != nil && !slices.ContainsFunc(refused, func(r Refusal) bool { return r.Value == refusal.Value }) {
