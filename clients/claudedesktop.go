@@ -15,7 +15,7 @@ func claudeDesktop() *Client {
 		syntax:     document.JSON,
 		strict:     true,
 		key:        "mcpServers",
-		misplaced:  [][]string{{"servers"}, {"mcp", "servers"}, {"mcp_servers"}, {"context_servers"}},
+		misplaced:  anyClientsKeys(),
 		processes:  []string{"Claude", "claude-desktop", "claude.exe"},
 		userFiles:  func(s System) []place { return inClaudeFolders(s, "claude_desktop_config.json") },
 		beyond:     claudeExtensions,
@@ -34,8 +34,7 @@ func inClaudeFolders(s System, pattern string) []place {
 	}
 	if s.OS == "windows" {
 		// The Store's build sees a private copy of APPDATA. Both files can exist, and either may be in use.
-		local := cmp.Or(s.Getenv("LOCALAPPDATA"), filepath.Join(s.Home, "AppData", "Local"))
-		places = append(places, place{local, "Packages/Claude_*/LocalCache/Roaming/Claude/" + pattern})
+		places = append(places, place{s.localAppData(), "Packages/Claude_*/LocalCache/Roaming/Claude/" + pattern})
 	}
 	return places
 }

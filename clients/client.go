@@ -21,20 +21,29 @@ type Client struct {
 	strict bool   // it rejects comments and trailing commas in JSON
 	bom    bool   // it reads UTF-8 with a byte-order mark
 	key    string // the table of servers
+	// tables takes key's place where that depends on the file, or where a file has several.
+	tables func(*File) []table
+	// nested says under which key an entry keeps its launch, and what the program is called there. It returns ""
+	// for an entry that has them at its top.
+	nested func(entry *document.Value) (key, program string)
+	// lock says how the client keeps other writers from one of its files.
+	lock func(*File) Lock
 	// misplaced are tables where people put servers that this client does not read.
 	misplaced [][]string
 	splits    bool // a command without args is a command line
 	processes []string
 
 	// userFiles are the user's configs, as patterns. It must be cheap and read no file.
-	userFiles   func(System) []place
-	projectFile string // relative to a project
+	userFiles    func(System) []place
+	projectFiles []string // relative to a project
 	// projects lists the folders that the client has opened.
 	projects func(f *finder, user []*File) []string
 	// beyond reads the servers that no rewrite reaches.
 	beyond func(f *finder, c *Client, user []*File) []*File
 	// details reads the fields of an entry that only this client has.
 	details func(v *document.Value, e *Entry)
+	// finish adds what the rest of a file, or the client's other state, says of the file's entries.
+	finish func(f *finder, file *File)
 	// layer merges entries of one name across files.
 	layer func(f *finder, files []*File)
 	// expand replaces the client's variables in one value; word is true for the command and its arguments.
@@ -44,7 +53,9 @@ type Client struct {
 }
 
 // All returns the supported clients.
-func All() []*Client { return []*Client{claudeDesktop(), cursor(), codex()} }
+func All() []*Client {
+	return []*Client{claudeDesktop(), cursor(), codex(), claudeCode(), vscode(), gemini(), windsurf(), cline(), zed()}
+}
 
 // ByID returns the client with that id.
 func ByID(id string) (*Client, error) {

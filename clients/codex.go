@@ -3,7 +3,6 @@ package clients
 import (
 	"cmp"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,11 +23,11 @@ func codex() *Client {
 			}
 			return places
 		},
-		projectFile: ".codex/config.toml",
-		projects:    codexProjects,
-		beyond:      codexBeyond,
-		details:     codexDetails,
-		layer:       layerCodex,
+		projectFiles: []string{".codex/config.toml"},
+		projects:     codexProjects,
+		beyond:       codexBeyond,
+		details:      codexDetails,
+		layer:        layerCodex,
 	}
 }
 
@@ -39,7 +38,7 @@ func codexHomes(s System) []string {
 // codexSystemFile returns the path of a machine-wide file.
 func codexSystemFile(s System, name string) string {
 	if s.OS == "windows" {
-		return filepath.Join(s.Root, cmp.Or(s.Getenv("ProgramData"), `C:\ProgramData`), "OpenAI", "Codex", name)
+		return filepath.Join(s.programData(), "OpenAI", "Codex", name)
 	}
 	return filepath.Join(s.Root, "/etc/codex", name)
 }
@@ -68,10 +67,7 @@ func codexDetails(v *document.Value, e *Entry) {
 			e.Passed = append(e.Passed, name)
 		}
 	}
-	const longest = 1e8 // seconds; keeps the product below from overflowing
-	if seconds, err := strconv.ParseFloat(strings.ReplaceAll(v.Get("tool_timeout_sec").Text(), "_", ""), 64); err == nil && seconds > 0 {
-		e.ToolTimeout = time.Duration(min(seconds, longest) * float64(time.Second))
-	}
+	e.ToolTimeout = timeout(v.Get("tool_timeout_sec"), time.Second)
 	program := strings.ToLower(v.Get("command").Text())
 	if e.Name == "node_repl" && strings.Contains(program, "node_repl") ||
 		e.Name == "computer-use" && strings.Contains(program, "computeruse") {
@@ -83,9 +79,7 @@ func codexBeyond(f *finder, c *Client, user []*File) []*File {
 	var files []*File
 	for _, name := range []string{"config.toml", "managed_config.toml"} {
 		if path := codexSystemFile(f.System, name); f.exists(path) {
-			file := f.read(Source{Client: c, Path: path, Scope: Managed})
-			file.fix("it is set for the whole machine, by an administrator")
-			files = append(files, file)
+			files = append(files, f.managed(c, path))
 		}
 	}
 	for _, home := range codexHomes(f.System) {

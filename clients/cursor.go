@@ -1,9 +1,7 @@
 package clients
 
 import (
-	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,17 +10,17 @@ import (
 
 func cursor() *Client {
 	return &Client{
-		ID:          "cursor",
-		Name:        "Cursor",
-		syntax:      document.JSON,
-		bom:         true,
-		key:         "mcpServers",
-		misplaced:   [][]string{{"servers"}, {"mcp", "servers"}, {"mcp_servers"}, {"context_servers"}},
-		splits:      true,
-		userFiles:   func(s System) []place { return []place{{s.Home, ".cursor/mcp.json"}} },
-		projectFile: ".cursor/mcp.json",
-		projects:    func(f *finder, _ []*File) []string { return f.workspaces("Cursor") },
-		beyond:      cursorPlugins,
+		ID:           "cursor",
+		Name:         "Cursor",
+		syntax:       document.JSON,
+		bom:          true,
+		key:          "mcpServers",
+		misplaced:    anyClientsKeys(),
+		splits:       true,
+		userFiles:    func(s System) []place { return []place{{s.Home, ".cursor/mcp.json"}} },
+		projectFiles: []string{".cursor/mcp.json"},
+		projects:     func(f *finder, _ []*File) []string { return f.workspaces("Cursor") },
+		beyond:       cursorPlugins,
 		details: func(v *document.Value, e *Entry) {
 			e.envFile, e.Disabled = v.Get("envFile").Text(), v.Get("disabled").Text() == "true"
 		},
@@ -43,34 +41,8 @@ func cursorPlugins(f *finder, c *Client, _ []*File) []*File {
 	return files
 }
 
-var cursorVariable = regexp.MustCompile(`\$\{([^{}]+)\}`)
-
 func expandCursor(s System, project, value string, word bool) string {
-	separator := "/"
-	if s.OS == "windows" {
-		separator = `\`
-	}
-	value = cursorVariable.ReplaceAllStringFunc(value, func(whole string) string {
-		name := whole[2 : len(whole)-1]
-		switch {
-		case name == "userHome":
-			return s.Home
-		case name == "pathSeparator", name == "/":
-			return separator
-		case name == "workspaceFolder" && project != "":
-			return project
-		case name == "workspaceFolderBasename" && project != "":
-			return filepath.Base(project)
-		case s.Getenv == nil:
-			return whole
-		case strings.HasPrefix(name, "env:"):
-			return s.Getenv(strings.TrimPrefix(name, "env:"))
-		}
-		if name, fallback, ok := strings.Cut(name, ":-"); ok {
-			return cmp.Or(s.Getenv(name), fallback)
-		}
-		return cmp.Or(s.Getenv(name), whole)
-	})
+	value = replaceVariables(value, s.editorVariable(project), s.prefixedVariable, s.shellVariable)
 	switch {
 	case word && strings.HasPrefix(value, "~/"):
 		return filepath.Join(s.Home, value[2:])
@@ -85,7 +57,7 @@ func resemblesCursor(root *document.Value) bool {
 	return slices.ContainsFunc(root.Get("mcpServers").Children(), func(v *document.Value) bool {
 		command, args := v.Get("command").Text(), texts(v.Get("args"))
 		program, _, spaced := strings.Cut(command, " ")
-		return v.Get("url") != nil || v.Get("envFile") != nil || slices.ContainsFunc(args, cursorVariable.MatchString) ||
+		return v.Get("url") != nil || v.Get("envFile") != nil || slices.ContainsFunc(args, variable.MatchString) ||
 			spaced && len(args) == 0 && !strings.ContainsAny(program, `/\`)
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"mcp-sandbox/clients/document"
@@ -13,6 +15,9 @@ import (
 // Entry is one server as its client sees it: merged with entries beneath it, and with variables not yet expanded.
 type Entry struct {
 	Name string
+	// Section is the project that the entry is listed under, in a user file that has a list for each. Names are
+	// unique only within one.
+	Section string
 	// Command is the program and its arguments. It is empty for a remote server.
 	Command []string
 	Remote  bool
@@ -30,7 +35,9 @@ type Entry struct {
 	// Spelling is how the entry writes its command.
 	Spelling Spelling
 
-	value   *document.Value
+	value   *document.Value // the table that holds the program and args
+	keys    []string        // those that lead to value
+	program string          // the program's key
 	envFile string
 }
 
@@ -42,7 +49,8 @@ func (e *Entry) EnvKeys() []string {
 }
 
 // entries reads a table of servers into file.
-func (f *finder) entries(file *File, servers *document.Value) {
+func (f *finder) entries(file *File, t table) {
+	servers := file.root().Get(t.keys...)
 	if kind := servers.Kind(); kind != document.Table {
 		if len(servers.Children()) > 0 || servers.Text() != "" {
 			file.Err = hint.With(errors.New(file.at(servers, "%q does not map names to servers", servers.Key)),
@@ -55,9 +63,11 @@ func (f *finder) entries(file *File, servers *document.Value) {
 			file.warn(v, "%q is not a server entry", v.Key)
 			continue
 		}
-		e := file.entry(v)
+		e := file.entry(t, v)
 		if len(e.Command) == 0 && !e.Remote && e.Fixed == "" && file.Client.layer == nil {
-			file.warn(v, "%q has neither a command nor a URL", v.Key)
+			if !t.settings {
+				file.warn(v, "%q has neither a command nor a URL", v.Key)
+			}
 			continue
 		}
 		f.readEnvFile(file, e)
@@ -65,17 +75,29 @@ func (f *finder) entries(file *File, servers *document.Value) {
 	}
 }
 
-func (f *File) entry(v *document.Value) *Entry {
-	e := &Entry{Name: v.Key, Env: map[string]string{}, Cwd: v.Get("cwd").Text(), value: v}
+func (f *File) entry(t table, whole *document.Value) *Entry {
+	e := &Entry{Name: whole.Key, Section: t.section, Env: map[string]string{}, keys: append(slices.Clip(t.keys), whole.Key), program: "command"}
+	v := whole
+	if f.Client.nested != nil {
+		if key, program := f.Client.nested(whole); key != "" {
+			v, e.keys, e.program = whole.Get(key), append(e.keys, key), program
+		}
+	}
+	e.value, e.Cwd = v, v.Get("cwd").Text()
+	// Which of the two runs depends on the client's version, so neither can be vouched for.
+	if v != whole && whole.Get("command").Text() != "" {
+		e.Fixed = f.at(whole, "it has both a command and a %s; remove one", v.Key)
+		return e
+	}
 	for _, variable := range v.Get("env").Children() {
 		if variable.Key != "" && variable.Kind() != document.Null {
 			e.Env[variable.Key] = variable.Text()
 		}
 	}
 	if f.Client.details != nil {
-		f.Client.details(v, e)
+		f.Client.details(whole, e)
 	}
-	command, args := v.Get("command"), v.Get("args")
+	command, args := v.Get(e.program), v.Get("args")
 	e.Spelling = Spelling{
 		NoCommand: command == nil,
 		NoArgs:    args == nil,
@@ -108,6 +130,15 @@ func (e *Entry) readLine(f *File, command *document.Value) {
 	if e.Command = words; len(words) > 0 && words[0] != command.Text() {
 		e.Spelling.Line = command.Text()
 	}
+}
+
+// timeout reads a number of units. It is zero if there is none.
+func timeout(v *document.Value, unit time.Duration) time.Duration {
+	const longest = 1e8 // keeps the product from overflowing
+	if n, err := strconv.ParseFloat(strings.ReplaceAll(v.Text(), "_", ""), 64); err == nil && n > 0 {
+		return time.Duration(min(n, longest) * float64(unit))
+	}
+	return 0
 }
 
 func texts(array *document.Value) []string {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/joho/godotenv"
 	"golang.org/x/text/encoding/unicode"
@@ -16,6 +17,18 @@ type Process struct {
 	Command []string
 	Env     map[string]string
 	Dir     string // empty unless the entry names one
+}
+
+// Lacks says what only the running client could fill in, or returns "".
+func (p Process) Lacks() string {
+	text := strings.Join(slices.AppendSeq(append([]string{p.Dir}, p.Command...), maps.Values(p.Env)), " ")
+	switch {
+	case strings.Contains(text, "${workspaceFolder"), strings.Contains(text, "${CLAUDE_PROJECT_DIR}"):
+		return "an open project"
+	case strings.Contains(text, "${input:"), strings.Contains(text, "${command:"), strings.Contains(text, "${config:"):
+		return "a value from the editor"
+	}
+	return ""
 }
 
 // Expand returns the process for command, an entry's own or a part of it, with the client's variables replaced.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"mcp-sandbox/clients/document"
@@ -59,10 +60,16 @@ func (f *finder) read(source Source) *File {
 	if !file.load(c.syntax) {
 		return file
 	}
-	f.entries(file, file.root().Get(c.key))
+	tables := file.tables()
+	for _, t := range tables {
+		f.entries(file, t)
+	}
+	if c.finish != nil {
+		c.finish(f, file)
+	}
 	for _, keys := range c.misplaced {
-		if v := file.root().Get(keys...); len(v.Children()) > 0 {
-			file.warn(v, "%s ignores the servers under %q; it reads %q", c.Name, strings.Join(keys, "."), c.key)
+		if v := file.root().Get(keys...); len(v.Children()) > 0 && !slices.Equal(keys, tables[0].keys) {
+			file.warn(v, "%s ignores the servers under %q; it reads %q", c.Name, strings.Join(keys, "."), tables[0].keys[0])
 		}
 	}
 	if encoding := file.doc.Encoding(); encoding != "" && (!c.bom || !strings.HasPrefix(encoding, "UTF-8")) {

@@ -55,18 +55,22 @@ func (f *finder) client(c *Client, extra *Source) {
 		}
 	}
 	user := slices.Clip(files)
-	if c.projectFile != "" {
+	if c.projects != nil {
 		for _, dir := range slices.Concat(c.projects(f, user), f.Projects) {
 			// The file under the home folder is the user's, even when a variable has moved the client elsewhere.
 			if dir = filepath.Clean(dir); filepath.IsAbs(dir) && dir != f.Home {
-				add(Source{Client: c, Path: filepath.Join(dir, c.projectFile), Scope: Project, Project: dir})
+				for _, name := range c.projectFiles {
+					add(Source{Client: c, Path: filepath.Join(dir, name), Scope: Project, Project: dir})
+				}
 			}
 		}
 	}
 	for _, path := range f.Configs[c.ID] {
 		add(c.source(f.System, path))
 	}
-	files = append(files, c.beyond(f, c, user)...)
+	if c.beyond != nil {
+		files = append(files, c.beyond(f, c, user)...)
+	}
 	if extra != nil && !slices.ContainsFunc(files, func(file *File) bool { return SameFile(file.Path, extra.Path) }) {
 		f.WatchFiles = append(f.WatchFiles, extra.Path)
 		files = append(files, f.read(*extra))
@@ -111,6 +115,11 @@ func (f *finder) existing(p place) []string {
 // peek reads a file of a client's own state. One that is missing or broken says nothing.
 func (f *finder) peek(path string, syntax document.Syntax) *document.Value {
 	f.WatchFiles = append(f.WatchFiles, path)
+	return glance(path, syntax)
+}
+
+// glance is peek for a file that does not change, and so is not watched.
+func glance(path string, syntax document.Syntax) *document.Value {
 	file := &File{Source: Source{Path: path}}
 	file.load(syntax)
 	return file.root()

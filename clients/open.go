@@ -42,12 +42,15 @@ func (c *Client) source(s System, path string) Source {
 }
 
 func (c *Client) projectOf(path string) (string, bool) {
-	if c.projectFile == "" {
-		return "", false
+	for _, name := range c.projectFiles {
+		if project, ok := strings.CutSuffix(path, string(filepath.Separator)+filepath.FromSlash(name)); ok {
+			return project, true
+		}
 	}
-	return strings.CutSuffix(path, string(filepath.Separator)+filepath.FromSlash(c.projectFile))
+	return "", false
 }
 
+// guess narrows the clients down by each clue in turn, passing over one that fits none.
 func guess(s System, path string) *Client {
 	raw, _ := readBounded(path)
 	syntax := document.Sniff(raw)
@@ -57,6 +60,8 @@ func guess(s System, path string) *Client {
 	case ".json", ".jsonc":
 		syntax = document.JSON
 	}
+	file := &File{Source: Source{Path: path}, Raw: raw}
+	file.parse(syntax)
 	candidates := slices.DeleteFunc(All(), func(c *Client) bool { return c.syntax != syntax })
 	for _, fits := range []func(*Client) bool{
 		func(c *Client) bool {
@@ -70,12 +75,13 @@ func guess(s System, path string) *Client {
 			return slices.ContainsFunc(c.userFiles(s), func(p place) bool { return filepath.Base(p.pattern) == filepath.Base(path) })
 		},
 		func(c *Client) bool {
-			doc, err := document.Parse(raw, syntax)
-			return err == nil && c.resembles != nil && c.resembles(doc.Root)
+			file.Client = c
+			return len(file.filledTables()) > 0
 		},
+		func(c *Client) bool { return c.resembles != nil && c.resembles(file.root()) },
 	} {
-		if i := slices.IndexFunc(candidates, fits); i >= 0 {
-			return candidates[i]
+		if fitting := slices.DeleteFunc(slices.Clone(candidates), func(c *Client) bool { return !fits(c) }); len(fitting) > 0 {
+			candidates = fitting
 		}
 	}
 	return candidates[0]

@@ -8,13 +8,28 @@ func (f *finder) plugin(c *Client, path string) *File {
 	if !file.load(document.JSON) {
 		return file
 	}
-	servers := file.root().Get("mcpServers")
-	if servers == nil {
-		servers = file.root()
+	var servers table
+	if file.root().Get("mcpServers") != nil {
+		servers.keys = []string{"mcpServers"}
 	}
 	f.entries(file, servers)
 	file.Warnings = nil // they are for the plugin's author, not its user
 	file.fix("it comes with a plugin, whose files " + c.Name + " manages")
+	return file
+}
+
+// manifest is plugin for a file that describes a whole plugin. It returns nothing if that lists no server.
+func (f *finder) manifest(c *Client, path string) []*File {
+	if f.peek(path, document.JSON).Get("mcpServers").Kind() != document.Table {
+		return nil
+	}
+	return []*File{f.plugin(c, path)}
+}
+
+// managed reads a config of the whole machine.
+func (f *finder) managed(c *Client, path string) *File {
+	file := f.read(Source{Client: c, Path: path, Scope: Managed})
+	file.fix("it is set for the whole machine, by an administrator")
 	return file
 }
 

@@ -38,7 +38,7 @@ func (f *File) Rewrite(edits []Edit) ([]byte, error) {
 			return nil, fmt.Errorf("%s: %q cannot be rewritten", f.Path, edit.Entry.Name)
 		}
 		changes[i] = document.Change{
-			Table:  []string{f.Client.key, edit.Entry.Name},
+			Table:  edit.Entry.keys,
 			Fields: f.fields(edit),
 			Imply:  edit.Spelling.NoHeader,
 		}
@@ -53,7 +53,7 @@ func (f *File) Rewrite(edits []Edit) ([]byte, error) {
 }
 
 func (f *File) fields(edit Edit) []document.Field {
-	command := document.Field{Key: "command", Kind: document.String, Text: edit.Command[0]}
+	command := document.Field{Key: edit.Entry.program, Kind: document.String, Text: edit.Command[0]}
 	args := document.Field{Key: "args", Kind: document.Array, Items: edit.Command[1:]}
 	if f.Client.splits {
 		if words, _ := splitLine(edit.Spelling.Line); slices.Equal(words, edit.Command) {
@@ -88,7 +88,7 @@ type Preview struct {
 // the file.
 func (f *File) Preview(edit Edit, mask func([]string) []string) Preview {
 	e := edit.Entry
-	before := Edit{Command: e.Command, Spelling: e.Spelling}
+	before := Edit{Entry: e, Command: e.Command, Spelling: e.Spelling}
 	if e.Base != nil {
 		before.Base = e.Base.Command
 	}

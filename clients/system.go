@@ -51,6 +51,22 @@ func (s System) appData() []string {
 	case "windows":
 		return []string{cmp.Or(s.Getenv("APPDATA"), filepath.Join(s.Home, "AppData", "Roaming"))}
 	}
+	return s.dotConfig()
+}
+
+func (s System) localAppData() string {
+	return cmp.Or(s.Getenv("LOCALAPPDATA"), filepath.Join(s.Home, "AppData", "Local"))
+}
+
+func (s System) programData() string {
+	return filepath.Join(s.Root, cmp.Or(s.Getenv("ProgramData"), `C:\ProgramData`))
+}
+
+// dotConfig is appData for programs that use ~/.config on macOS too.
+func (s System) dotConfig() []string {
+	if s.OS == "windows" {
+		return s.appData()
+	}
 	return s.withOverride("XDG_CONFIG_HOME", filepath.Join(s.Home, ".config"))
 }
 

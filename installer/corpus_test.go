@@ -1,9 +1,11 @@
 package installer
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -12,13 +14,28 @@ func TestRealConfigsRoundTrip(t *testing.T) {
 	if _, err := os.Stat(corpus); err != nil {
 		t.Skip("the corpus of real configs is not beside the checkout")
 	}
-	counts := map[string]int{}
-	for client, name := range map[string]string{"claude-desktop": claudeFile, "cursor": cursorFile, "codex": codexFile} {
-		samples, _ := filepath.Glob(filepath.Join(corpus, client, "*"))
+	const zedFile = ".config/zed/settings.json"
+	// The corpus has no file of Gemini CLI, Windsurf or Cline, which read the same form as others, nor of Zed,
+	// which differs from Cursor's in the key.
+	for name, clients := range map[string][]string{
+		claudeFile: {"claude-desktop"}, cursorFile: {"cursor"}, codexFile: {"codex"},
+		codeFile: {"claude-code", "claude-desktop"}, ".config/Code/User/mcp.json": {"vscode"},
+		".gemini/settings.json": {"claude-code", "cursor"}, ".codeium/windsurf/mcp_config.json": {"cursor"},
+		clineFile: {"claude-desktop"}, zedFile: {"cursor"},
+	} {
+		var samples []string
+		for _, client := range clients {
+			some, _ := filepath.Glob(filepath.Join(corpus, client, "*"))
+			samples = append(samples, some...)
+		}
+		counts := map[string]int{}
 		for _, sample := range samples {
-			t.Run(client+"/"+filepath.Base(sample), func(t *testing.T) {
+			t.Run(name+"/"+strings.TrimPrefix(sample, corpus), func(t *testing.T) {
 				raw, err := os.ReadFile(sample)
 				must(t, err)
+				if name == zedFile {
+					raw = bytes.Replace(raw, []byte(`"mcpServers"`), []byte(`"context_servers"`), 1)
+				}
 				d := newDesk(t)
 				d.put(name, "")
 				must(t, os.WriteFile(d.path(name), raw, 0o600))
@@ -39,8 +56,8 @@ func TestRealConfigsRoundTrip(t *testing.T) {
 				d.holds(name, string(raw))
 			})
 		}
-	}
-	if t.Log(counts); counts[string(Sandboxed)] == 0 {
-		t.Error("nothing was wrapped")
+		if t.Log(name, counts); counts[string(Sandboxed)] == 0 {
+			t.Errorf("nothing was wrapped in %s", name)
+		}
 	}
 }

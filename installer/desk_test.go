@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gofrs/flock"
+
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/sandbox"
@@ -21,6 +23,8 @@ import (
 const (
 	cursorFile = ".cursor/mcp.json"
 	codexFile  = ".codex/config.toml"
+	codeFile   = ".claude.json"
+	clineFile  = ".cline/data/settings/cline_mcp_settings.json"
 	claudeFile = ".config/Claude/claude_desktop_config.json"
 )
 
@@ -42,6 +46,7 @@ type notedSandboxes struct {
 	mu       sync.Mutex
 	started  []string
 	onChoose func() error
+	onCheck  func()
 }
 
 func (*notedSandboxes) survey(context.Context, io.Writer) error { return nil }
@@ -55,6 +60,9 @@ func (n *notedSandboxes) choose(context.Context, launch.Shape, sandbox.Choice) (
 
 // check fails the package "broken", with its variable in the message as a server might print it.
 func (n *notedSandboxes) check(_ context.Context, process clients.Process, _ io.Writer) (int, error) {
+	if n.onCheck != nil {
+		n.onCheck()
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	pkg := process.Command[len(process.Command)-1]
@@ -115,6 +123,24 @@ func (d *desk) holds(name, want string) {
 	d.t.Helper()
 	if got := d.get(name); got != want {
 		d.t.Fatalf("%s is\n%q\nwant\n%q", name, got, want)
+	}
+}
+
+// locked reports whether a command holds the lock on the configs.
+func (d *desk) locked() bool {
+	lock := flock.New(d.state.Path("locks", "configs"))
+	defer lock.Close()
+	got, err := lock.TryLock()
+	return err == nil && !got
+}
+
+// afterReading has sandbox-all call act between reading a config and writing it.
+func (d *desk) afterReading(act func()) {
+	d.bridge.onChoose = func() error {
+		if d.locked() {
+			act()
+		}
+		return nil
 	}
 }
 

@@ -18,9 +18,9 @@ func (in *Installer) Exempt(ctx context.Context, sel Selection, exempt bool) (*R
 				continue
 			}
 			if exempt && s.Status.Flagged() {
-				j.record.note(s.file, s.Name).Exempt = s.Fingerprint
+				j.record.note(s).Exempt = s.Fingerprint
 			} else if !exempt && s.Status == Exempt {
-				j.record.note(s.file, s.Name).Exempt = ""
+				j.record.note(s).Exempt = ""
 			}
 			servers = append(servers, j.server(s.file, s.entry))
 		}

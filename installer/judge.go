@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -28,6 +29,7 @@ type judgement struct {
 
 func (j *judge) server(file *clients.File, e *clients.Entry) *Server {
 	s := &Server{Name: e.Name, Status: Unsandboxed, Command: e.Command, Disabled: e.Disabled, file: file, entry: e}
+	s.Project = cmp.Or(e.Section, file.Project)
 	if len(e.Command) == 0 {
 		if s.Command = []string{}; e.Remote {
 			s.Status = Remote
@@ -39,7 +41,7 @@ func (j *judge) server(file *clients.File, e *clients.Entry) *Server {
 	j.readLaunch(s)
 	s.Fixable = s.unfit == nil
 
-	past := j.record.past(file, e.Name)
+	past := j.record.past(s)
 	switch {
 	case s.Status == Suspect:
 	case s.wrapper != nil:

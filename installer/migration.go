@@ -10,24 +10,98 @@ import (
 
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
-	"mcp-sandbox/internal/plain"
 )
 
-// migration applies a plan to wrap.
+// migration wraps entries. Pulls, installs and servers can take minutes, so they are done between its passes, when
+// undo and the guard are free to change the configs.
 type migration struct {
-	wrapPlanner
+	*Installer
+	Options
+	sel       Selection
 	sandboxes sandboxes
 	surveyed  bool
+	program   string             // the path to write into entries
 	checked   map[string]verdict // by policy, so that a server in three clients starts once
 }
 
-type verdict struct {
-	tools int
-	err   error
+// pass is a migration with one reading of the configs and the record.
+type pass struct {
+	*migration
+	planner wrapPlanner
+	record  *record
 }
 
-func (m *migration) apply(ctx context.Context, plan *Plan, sel Selection) error {
+// pass plans, and has act work on the plan. Unless readOnly, no other command changes a config meanwhile.
+func (m *migration) pass(ctx context.Context, readOnly bool, act func(pass, *Plan) error) (*Plan, error) {
+	j, report, unlock, err := m.begin(ctx, m.sel, readOnly)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if m.program, err = m.lastingPath(j.record); err != nil {
+		return nil, err
+	}
+	p := pass{m, wrapPlanner{
+		judge: j, Options: m.Options, program: m.program, names: j.newNames(),
+		policies: map[string]*policy.Policy{}, steps: map[*clients.Entry]*Step{},
+	}, j.record}
+	plan := p.planner.plan(report, m.sel)
+	return plan, act(p, plan)
+}
+
+func (m *migration) preview(ctx context.Context) (*Plan, error) {
+	return m.pass(ctx, true, func(_ pass, plan *Plan) error {
+		for _, f := range plan.Files {
+			f.rewrite()
+		}
+		return nil
+	})
+}
+
+func (m *migration) run(ctx context.Context) (*Plan, error) {
+	if _, err := m.pass(ctx, true, func(p pass, plan *Plan) error { return p.ready(ctx, plan) }); err != nil {
+		return nil, err
+	}
+	if m.KeepWorking {
+		if err := m.tryFirst(ctx); err != nil {
+			return nil, err
+		}
+	}
+	plan, err := m.pass(ctx, false, func(p pass, plan *Plan) error { return p.apply(ctx, plan) })
+	if err != nil {
+		return nil, err
+	}
+	// Servers start only now, so that an interrupt or a server that hangs leaves nothing unwrapped.
+	return plan, m.checkAll(ctx, plan)
+}
+
+// ready finds the backends and pulls their images. The bridge remembers each outcome for the pass that counts.
+func (m *migration) ready(ctx context.Context, plan *Plan) error {
+	if err := m.survey(ctx, plan.steps()); err != nil {
+		return err
+	}
+	for _, step := range plan.steps() {
+		if step.needsStoring() {
+			_ = m.choose(ctx, step)
+		}
+	}
+	return ctx.Err()
+}
+
+func (m *migration) survey(ctx context.Context, steps []*Step) error {
+	if m.surveyed || !slices.ContainsFunc(steps, func(s *Step) bool { return s.policy != nil && (s.check || s.Result != Unchanged) }) {
+		return nil
+	}
+	if err := m.sandboxes.survey(ctx, m.Progress); err != nil {
+		return withHint(err, "make sure that %s is writable and its disk has room", m.state.Root)
+	}
+	m.surveyed = true
+	return nil
+}
+
+func (m pass) apply(ctx context.Context, plan *Plan) error {
 	if !slices.ContainsFunc(plan.steps(), func(s *Step) bool { return s.policy != nil }) {
 		return nil
 	}
@@ -38,8 +112,8 @@ func (m *migration) apply(ctx context.Context, plan *Plan, sel Selection) error 
 		return err
 	}
 	for i := range plan.Files {
-		plan.Files[i] = m.commit(plan.Files[i], sel, func(report *Report) (*FilePlan, error) {
-			again := m.plan(report, sel).Files
+		plan.Files[i] = m.planner.commit(ctx, plan.Files[i], m.sel, func(report *Report) (*FilePlan, error) {
+			again := m.planner.plan(report, m.sel).Files
 			if len(again) == 0 {
 				return newFilePlan(report.Files[0]), nil
 			}
@@ -47,28 +121,24 @@ func (m *migration) apply(ctx context.Context, plan *Plan, sel Selection) error 
 		})
 		for _, step := range plan.Files[i].Steps {
 			if step.policy != nil {
-				h := m.record.note(step.server.file, step.Name)
-				h.Wrapped, h.Policy, h.Undone, h.Exempt = !step.server.entry.Inherits() || step.edit != nil, step.Policy, "", ""
+				h := m.record.note(step.server)
+				h.Wrapped, h.Policy, h.Undone, h.Exempt = step.wraps(), step.Policy, "", ""
 				h.Checked = h.Checked && step.Result == Unchanged
 			}
-		}
-	}
-	if err := m.saveRecord(m.record); err != nil {
-		return err
-	}
-	// Servers start only now, so that an interrupt or a server that hangs leaves nothing unwrapped.
-	for _, step := range plan.steps() {
-		if step.check && ctx.Err() != nil {
-			step.Result, step.Reason = Failing, "interrupted before it was started (hint: mcp-sandbox sandbox-all)"
-		} else if step.check {
-			m.record.note(step.server.file, step.Name).Checked = m.start(ctx, step)
 		}
 	}
 	return m.saveRecord(m.record)
 }
 
+// wraps reports whether the entry itself, and not only one beneath it, has our wrapper after the step.
+func (s *Step) wraps() bool { return !s.server.entry.Inherits() || s.edit != nil }
+
+func (s *Step) needsStoring() bool {
+	return s.policy != nil && (s.Result != Unchanged || s.check && s.policy.Backend == "")
+}
+
 // install makes sure that the program which entries will name is there, and is no older than this one.
-func (m *migration) install(plan *Plan) error {
+func (m pass) install(plan *Plan) error {
 	if !slices.Contains(m.record.Programs, m.program) {
 		m.record.Programs = append(m.record.Programs, m.program)
 	}
@@ -84,13 +154,10 @@ func (m *migration) install(plan *Plan) error {
 }
 
 // prepare stores all that the files' new entries will rely on, before any of them is written.
-func (m *migration) prepare(ctx context.Context, files []*FilePlan) error {
+func (m pass) prepare(ctx context.Context, files []*FilePlan) error {
 	for _, f := range files {
-		if !m.surveyed && slices.ContainsFunc(f.Steps, func(s *Step) bool { return s.policy != nil && (s.check || s.Result != Unchanged) }) {
-			if err := m.sandboxes.survey(ctx, m.Progress); err != nil {
-				return withHint(err, "make sure that %s is writable and its disk has room", m.state.Root)
-			}
-			m.surveyed = true
+		if err := m.survey(ctx, f.Steps); err != nil {
+			return err
 		}
 		if len(f.edits()) > 0 {
 			if err := checkWritable(f.Path); err != nil {
@@ -103,10 +170,10 @@ func (m *migration) prepare(ctx context.Context, files []*FilePlan) error {
 			}
 			if err := m.store(ctx, step); err != nil {
 				step.leave(err)
-			} else if m.KeepWorking && step.check && step.Result == Wrapped && !m.start(ctx, step) {
+			} else if m.KeepWorking && step.onTrial() && !m.start(ctx, step) {
 				step.leave(errors.New(step.Reason))
 			} else if s := step.server; step.edit != nil && (s.wrapper == nil || s.entry.Partial()) {
-				m.record.note(s.file, s.Name).Spelling = s.entry.Spelling
+				m.record.note(s).Spelling = s.entry.Spelling
 			}
 		}
 	}
@@ -118,48 +185,34 @@ func (m *migration) prepare(ctx context.Context, files []*FilePlan) error {
 
 // store chooses the step's backend and saves its policy.
 func (m *migration) store(ctx context.Context, step *Step) error {
-	p, old := step.policy, step.server.policy
-	if step.Result == Unchanged && (!step.check || p.Backend != "") {
+	if !step.needsStoring() {
 		return nil
 	}
-	// A repair must not wait for an engine that is merely stopped.
-	settled := old != nil && old.Backend != "" && choiceOf(old) == choiceOf(p)
-	if !settled && !m.RewriteOnly {
-		asked := choiceOf(p)
-		asked.Backend = cmp.Or(asked.Backend, m.Backend)
-		backend, err := m.sandboxes.choose(ctx, step.server.wants.Shape, asked)
-		if err != nil {
-			return err
-		}
-		p.Backend = backend
+	if err := m.choose(ctx, step); err != nil {
+		return err
 	}
-	_, err := policy.Update(ctx, m.state, step.Policy, func(*policy.Policy) (*policy.Policy, error) { return p, nil })
+	_, err := policy.Update(ctx, m.state, step.Policy, func(*policy.Policy) (*policy.Policy, error) { return step.policy, nil })
 	if err != nil && hint.Of(err) == "" {
 		return m.stateError(err)
 	}
 	return err
 }
 
-func choiceOf(p *policy.Policy) sandbox.Choice {
-	return sandbox.Choice{Backend: p.Backend, Image: p.Image, Runtime: p.Runtime}
+func (m *migration) choose(ctx context.Context, step *Step) error {
+	p, old := step.policy, step.server.policy
+	// A repair must not wait for an engine that is merely stopped.
+	if m.RewriteOnly || old != nil && old.Backend != "" && choiceOf(old) == choiceOf(p) {
+		return nil
+	}
+	asked := choiceOf(p)
+	asked.Backend = cmp.Or(asked.Backend, m.Backend)
+	backend, err := m.sandboxes.choose(ctx, step.server.wants.Shape, asked)
+	if err == nil {
+		p.Backend = backend
+	}
+	return err
 }
 
-// start starts the step's server once, and reports whether it listed its tools.
-func (m *migration) start(ctx context.Context, step *Step) bool {
-	s := step.server
-	process := s.file.Expand(m.system, s.entry, append([]string{m.program}, step.run.Args()...))
-	key := fingerprint([]string{step.Policy, process.Dir, fmt.Sprint(process.Env)}, s.Command)
-	v, done := m.checked[key]
-	if !done {
-		fmt.Fprintf(m.Progress, "Starting %s in its sandbox\n", plain.Line(s.Name))
-		v.tools, v.err = m.sandboxes.check(ctx, process, m.Progress)
-		m.checked[key] = v
-	}
-	if v.err != nil {
-		step.Result = Failing
-		step.Reason = s.scrub(hint.Text(withHint(v.err, "mcp-sandbox undo %s takes it out of its sandbox", shellName(s.Name))))
-		return false
-	}
-	step.Tools = &v.tools
-	return true
+func choiceOf(p *policy.Policy) sandbox.Choice {
+	return sandbox.Choice{Backend: p.Backend, Image: p.Image, Runtime: p.Runtime}
 }

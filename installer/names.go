@@ -58,7 +58,7 @@ func (n *names) own(s *Server) string {
 // unless another entry would gain by it.
 func (n *names) keep(s *Server) string {
 	others := n.users[s.Policy]
-	if past := n.record.past(s.file, s.Name); past.Wrapped && past.Policy == s.Policy {
+	if past := n.record.past(s); past.Wrapped && past.Policy == s.Policy {
 		others--
 	}
 	if others > 0 && n.record.Policies[s.Policy] != s.launchPrint() {

@@ -51,6 +51,7 @@ type FilePlan struct {
 // Step is the part of a plan for one entry. Its text is free of secrets.
 type Step struct {
 	Name    string   `json:"name"`
+	Project string   `json:"project,omitempty"`
 	Status  Status   `json:"status"` // afterwards
 	Command []string `json:"command"`
 	Result  Result   `json:"result"`
@@ -82,7 +83,7 @@ func newFilePlan(f *File) *FilePlan {
 }
 
 func newStep(s *Server) *Step {
-	return &Step{Name: s.Name, Status: s.Status, Command: s.Masked(), Result: Unchanged, Policy: s.Policy, server: s}
+	return &Step{Name: s.Name, Project: s.Project, Status: s.Status, Command: s.Masked(), Result: Unchanged, Policy: s.Policy, server: s}
 }
 
 // leave calls off the step.

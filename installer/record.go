@@ -27,14 +27,17 @@ type record struct {
 	byEntry map[entryID]*history
 }
 
-type entryID struct{ path, name string }
+type entryID struct{ path, section, name string }
+
+func (s *Server) id() entryID { return entryID{s.file.Path, s.entry.Section, s.Name} }
 
 // history is what was last done to one entry.
 type history struct {
-	Client string `toml:"client"`
-	Path   string `toml:"path"`
-	Name   string `toml:"name"`
-	Policy string `toml:"policy,omitempty"`
+	Client  string `toml:"client"`
+	Path    string `toml:"path"`
+	Section string `toml:"section,omitempty"`
+	Name    string `toml:"name"`
+	Policy  string `toml:"policy,omitempty"`
 	// Wrapped is set only once the file is written, so that a failed write never looks like a client's revert.
 	Wrapped bool `toml:"wrapped,omitempty"`
 	// Checked says that the server has started in its sandbox since its entry or policy last changed.
@@ -54,7 +57,7 @@ func (in *Installer) loadRecord() (*record, error) {
 		return nil, hint.With(err, "%s, or delete it: that forgets exemptions, and changes no config", cmp.Or(hint.Of(err), "make it readable"))
 	}
 	for _, h := range rec.Entries {
-		rec.byEntry[entryID{h.Path, h.Name}] = h
+		rec.byEntry[entryID{h.Path, h.Section, h.Name}] = h
 	}
 	return rec, nil
 }
@@ -62,7 +65,7 @@ func (in *Installer) loadRecord() (*record, error) {
 func (in *Installer) saveRecord(rec *record) error {
 	rec.Format = recordFormat
 	rec.Entries = slices.SortedFunc(maps.Values(rec.byEntry), func(a, b *history) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Section, b.Section), cmp.Compare(a.Name, b.Name))
 	})
 	if err := state.WriteTOML(in.recordPath(), rec); err != nil {
 		return in.stateError(err)
@@ -75,18 +78,18 @@ func (in *Installer) stateError(err error) error {
 }
 
 // past returns what is known of an entry, which may be nothing.
-func (r *record) past(f *clients.File, name string) history {
-	if h := r.byEntry[entryID{f.Path, name}]; h != nil {
+func (r *record) past(s *Server) history {
+	if h := r.byEntry[s.id()]; h != nil {
 		return *h
 	}
 	return history{}
 }
 
 // note returns an entry's history, to be changed.
-func (r *record) note(f *clients.File, name string) *history {
-	id := entryID{f.Path, name}
+func (r *record) note(s *Server) *history {
+	id := s.id()
 	if r.byEntry[id] == nil {
-		r.byEntry[id] = &history{Client: f.Client.ID, Path: f.Path, Name: name}
+		r.byEntry[id] = &history{Client: s.file.Client.ID, Path: id.path, Section: id.section, Name: id.name}
 	}
 	return r.byEntry[id]
 }

@@ -3,9 +3,6 @@ package installer
 import (
 	"context"
 	"io"
-
-	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/clients"
 )
 
 // Options adjust SandboxAll.
@@ -25,23 +22,13 @@ func (in *Installer) SandboxAll(ctx context.Context, sel Selection, opts Options
 	if opts.Progress == nil {
 		opts.Progress = io.Discard
 	}
-	j, report, unlock, err := in.begin(ctx, sel, opts.DryRun)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	m := &migration{sandboxes: in.connect(), checked: map[string]verdict{}, wrapPlanner: wrapPlanner{
-		judge: j, Options: opts, names: j.newNames(), policies: map[string]*policy.Policy{}, steps: map[*clients.Entry]*Step{},
-	}}
-	if m.program, err = in.lastingPath(j.record); err != nil {
-		return nil, err
-	}
-	plan := m.plan(report, sel)
+	m := &migration{Installer: in, Options: opts, sel: sel, sandboxes: in.connect(), checked: map[string]verdict{}}
+	run := m.run
 	if opts.DryRun {
-		for _, f := range plan.Files {
-			f.rewrite()
-		}
-	} else if err := m.apply(ctx, plan, sel); err != nil {
+		run = m.preview
+	}
+	plan, err := run(ctx)
+	if err != nil {
 		return nil, err
 	}
 	plan.describe(in.state.Home)
@@ -49,10 +36,14 @@ func (in *Installer) SandboxAll(ctx context.Context, sel Selection, opts Options
 	return plan, nil
 }
 
+func (in *Installer) lockConfigs(ctx context.Context) (unlock func(), err error) {
+	return in.state.Lock(ctx, "configs")
+}
+
 // begin scans for a command that changes things, which only one may do at a time.
 func (in *Installer) begin(ctx context.Context, sel Selection, dryRun bool) (j *judge, report *Report, unlock func(), err error) {
 	if unlock = func() {}; !dryRun {
-		if unlock, err = in.state.Lock(ctx, "configs"); err != nil {
+		if unlock, err = in.lockConfigs(ctx); err != nil {
 			return nil, nil, nil, err
 		}
 	}
@@ -73,11 +64,11 @@ func (p *Plan) describe(home string) {
 	// A file that was planned again has new steps, and it is those that count.
 	final := map[entryID]*Step{}
 	for _, s := range p.steps() {
-		final[entryID{s.server.file.Path, s.Name}] = s
+		final[s.server.id()] = s
 		if s.follows != nil {
 			path := s.follows.server.file.Path
 			s.Result, s.Reason = Left, "it inherits its command from "+path
-			if base := final[entryID{path, s.Name}]; base != nil {
+			if base := final[s.follows.server.id()]; base != nil {
 				s.Status, s.Result, s.Policy, s.policy = base.Status, base.Result, base.Policy, base.policy
 			}
 		}

@@ -52,6 +52,8 @@ type File struct {
 type Server struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
+	// Project is the project that the entry is for, if any. One file can have the same name for several.
+	Project string `json:"project,omitempty"`
 	// Command is the server's own command, without our wrapper. It may hold secrets: show Masked instead.
 	Command  []string `json:"command"`
 	Reason   string   `json:"reason,omitempty"`

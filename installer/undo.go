@@ -26,7 +26,7 @@ func (in *Installer) Undo(ctx context.Context, sel Selection, dryRun bool) (*Pla
 		if dryRun {
 			f.rewrite()
 		} else {
-			f = j.commit(f, sel, func(report *Report) (*FilePlan, error) { return u.plan(report.Files[0]), nil })
+			f = j.commit(ctx, f, sel, func(report *Report) (*FilePlan, error) { return u.plan(report.Files[0]), nil })
 		}
 		u.note(f, file)
 		if len(sel.Names) == 0 || len(f.Steps) > 0 {
@@ -65,7 +65,7 @@ func (u undoer) plan(file *File) *FilePlan {
 			step.leave(s.unfit)
 		default:
 			step.Status, step.Result, step.Policy = Unsandboxed, Restored, ""
-			step.edit = &clients.Edit{Entry: s.entry, Command: s.Command, Spelling: u.record.past(s.file, s.Name).Spelling}
+			step.edit = &clients.Edit{Entry: s.entry, Command: s.Command, Spelling: u.record.past(s).Spelling}
 			if base := s.entry.Base; base != nil {
 				if step.edit.Base = u.restored[base]; step.edit.Base == nil {
 					step.edit.Base = base.Command
@@ -81,19 +81,19 @@ func (u undoer) plan(file *File) *FilePlan {
 
 // note records what was restored. The entries of first are those that other files' entries are merged over.
 func (u undoer) note(f *FilePlan, first *File) {
-	commands := map[string][]string{}
+	commands := map[entryID][]string{}
 	for _, step := range f.Steps {
 		if s := step.server; step.edit != nil {
-			commands[s.Name], u.restored[s.entry] = s.Command, s.Command
-			h := u.record.note(s.file, s.Name)
-			*h = history{Client: h.Client, Path: h.Path, Name: h.Name, Undone: s.fingerprintOf(s.Command)}
+			commands[s.id()], u.restored[s.entry] = s.Command, s.Command
+			h := u.record.note(s)
+			*h = history{Client: h.Client, Path: h.Path, Section: h.Section, Name: h.Name, Undone: s.fingerprintOf(s.Command)}
 		}
 	}
 	for _, s := range first.Servers {
-		if command := commands[s.Name]; command != nil {
+		if command := commands[s.id()]; command != nil {
 			u.restored[s.entry] = command
 		} else if command := u.restored[s.entry.Base]; command != nil && s.entry.Inherits() {
-			u.record.note(s.file, s.Name).Undone = s.fingerprintOf(command)
+			u.record.note(s).Undone = s.fingerprintOf(command)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -123,7 +124,7 @@ func (p *wrapPlanner) wrap(step *Step, named bool) error {
 		step.Reason = fmt.Sprintf("%s in its env could load code into mcp-sandbox itself (hint: remove it from the entry)", key)
 		return nil
 	}
-	due := step.Result != Unchanged || named || !p.record.past(s.file, s.Name).Checked
+	due := step.Result != Unchanged || named || !p.record.past(s).Checked
 	if skip := p.whyNotStart(s); skip == "" {
 		step.check = due
 	} else if step.Result != Unchanged {
@@ -133,19 +134,26 @@ func (p *wrapPlanner) wrap(step *Step, named bool) error {
 }
 
 func (p *wrapPlanner) whyNotStart(s *Server) string {
-	switch {
+	switch lacks := s.file.Expand(p.system, s.entry, s.Command).Lacks(); {
 	case s.Disabled:
 		return "it is disabled"
 	case s.file.Scope == clients.Project:
 		return "it belongs to a project"
 	case p.RewriteOnly:
 		return "its first launch prepares it"
-	case slices.ContainsFunc(s.file.Expand(p.system, s.entry, s.Command).Command, func(word string) bool { return strings.Contains(word, "${workspaceFolder") }):
-		return "it needs an open project"
+	case lacks != "":
+		return "it needs " + lacks
+	case s.entry.Section != "" && !isDir(s.entry.Section):
+		return "its project is gone"
 	case s.wants.Dir == "" && relativeCode(s.wants.Shape):
 		return "its code is in whichever folder the client starts it from"
 	}
 	return ""
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func relativeCode(shape launch.Shape) bool {

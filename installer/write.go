@@ -1,12 +1,14 @@
 package installer
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
 )
@@ -17,10 +19,10 @@ const attempts = 3
 var errChanged = errors.New("it changed while it was being rewritten")
 
 // commit writes a file's edits. If the file has changed since it was read, it is read and planned again.
-func (j *judge) commit(f *FilePlan, sel Selection, replan func(*Report) (*FilePlan, error)) *FilePlan {
+func (j *judge) commit(ctx context.Context, f *FilePlan, sel Selection, replan func(*Report) (*FilePlan, error)) *FilePlan {
 	sel.Client, sel.Config = f.Client, f.Path
 	for attempt := 1; ; attempt++ {
-		err := j.write(f)
+		err := j.write(ctx, f)
 		if errors.Is(err, errChanged) && attempt < attempts {
 			var report *Report
 			var again *FilePlan
@@ -40,7 +42,19 @@ func (j *judge) commit(f *FilePlan, sel Selection, replan func(*Report) (*FilePl
 	}
 }
 
-func (in *Installer) write(f *FilePlan) error {
+func (in *Installer) write(ctx context.Context, f *FilePlan) error {
+	if len(f.edits()) == 0 {
+		return nil
+	}
+	// Such a client writes too often for a plan to stay current, but it waits while we hold its lock.
+	if kind := f.config.Lock(); kind != clients.NoLock && checkWritable(f.Path) == nil {
+		release, err := lockAsClient(ctx, f.Path, kind)
+		if err != nil {
+			return err
+		}
+		defer release()
+		f.config.CatchUp()
+	}
 	raw := f.rewrite()
 	if raw == nil {
 		return nil

@@ -48,7 +48,7 @@ func TestAClientsWriteInBetweenIsKept(t *testing.T) {
 	d := newDesk(t)
 	d.put(cursorFile, servers(npx("a", "pkg")))
 	newer := servers(npx("a", "pkg"), npx("b", "pkg"))
-	d.bridge.onChoose = sync.OnceValue(func() error { d.put(cursorFile, newer); return nil })
+	d.afterReading(sync.OnceFunc(func() { d.put(cursorFile, newer) }))
 	d.results(d.wrap(Options{}), Wrapped, Wrapped)
 	d.undo()
 	d.holds(cursorFile, newer)

@@ -85,6 +85,12 @@ func spliced(text string, part span, splices []splice) (string, error) {
 	return b.String(), nil
 }
 
+// Equal reports whether two values say the same, however they are laid out.
+func Equal(a, b *Value) bool {
+	return a.Kind() == b.Kind() && a.Text() == b.Text() &&
+		slices.EqualFunc(a.Children(), b.Children(), func(a, b *Value) bool { return a.Key == b.Key && Equal(a, b) })
+}
+
 // matches reports whether after is before with the meant fields, and nothing else, changed.
 func matches(before, after *Value, meant map[*Value][]Field) bool {
 	if before.Kind() != after.Kind() || before.Text() != after.Text() {

@@ -90,7 +90,7 @@ func (p configPrinter) outcome(plan *installer.Plan, dryRun bool) {
 			for _, note := range notes {
 				// A server's last output has lines of its own, which must not pass for ours.
 				note = strings.ReplaceAll(plain.Lines(note), "\n", "\n    ")
-				details = append(details, fmt.Sprintf("%s (%s): %s", plain.Line(s.Name), plain.Line(p.where(f)), note))
+				details = append(details, fmt.Sprintf("%s (%s): %s", plain.Line(s.Name), plain.Line(p.where(f, s)), note))
 			}
 		}
 	}
@@ -117,13 +117,13 @@ func (p configPrinter) outcome(plan *installer.Plan, dryRun bool) {
 	}
 }
 
-// where names a config by its client, and if that is not enough, by its project or its scope.
-func (p configPrinter) where(f *installer.FilePlan) string {
-	switch f.Scope {
-	case clients.User:
+// where names an entry's client, and if that is not enough, its project or its file's scope.
+func (p configPrinter) where(f *installer.FilePlan, s *installer.Step) string {
+	switch {
+	case s.Project != "":
+		return f.Client + " " + p.short(s.Project)
+	case f.Scope == clients.User:
 		return f.Client
-	case clients.Project:
-		return f.Client + " " + p.short(filepath.Dir(filepath.Dir(f.Path)))
 	}
 	return f.Client + " " + string(f.Scope)
 }

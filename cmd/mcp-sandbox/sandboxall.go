@@ -99,7 +99,7 @@ func (p configPrinter) migration(plan *installer.Plan, dryRun bool) {
 			if s.Secrets != nil {
 				secrets = cmp.Or(s.Secrets.String(), secrets)
 			}
-			rows = append(rows, []string{name, p.where(f), backend, reach, resultText(s, dryRun), secrets})
+			rows = append(rows, []string{name, p.where(f, s), backend, reach, resultText(s, dryRun), secrets})
 		}
 	}
 	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[len(row)-1] != "-" }) {

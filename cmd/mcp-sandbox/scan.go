@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-sandbox/clients"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/internal/plain"
 )
@@ -56,7 +57,11 @@ func (p configPrinter) scan(found *installer.Report) {
 		for _, s := range f.Servers {
 			counts[s.Status]++
 			fixable = fixable || s.Status.Flagged() && s.Fixable
-			rows = append(rows, scanRows(s)...)
+			name := s.Name
+			if f.Scope == clients.User && s.Project != "" {
+				name += " (in " + p.short(s.Project) + ")"
+			}
+			rows = append(rows, scanRows(name, s)...)
 		}
 		if p.table(rows); f.Error != "" {
 			unread++
@@ -81,7 +86,7 @@ func (p configPrinter) scan(found *installer.Report) {
 	}
 }
 
-func scanRows(s *installer.Server) [][]string {
+func scanRows(name string, s *installer.Server) [][]string {
 	words := s.Masked()
 	for i, word := range words {
 		if word == "" || strings.Contains(word, " ") {
@@ -91,7 +96,7 @@ func scanRows(s *installer.Server) [][]string {
 	if s.Disabled {
 		words = append(words, "(disabled)")
 	}
-	rows := [][]string{{"  " + s.Name, string(s.Status), strings.Join(words, " ")}}
+	rows := [][]string{{"  " + name, string(s.Status), strings.Join(words, " ")}}
 	if s.Reason != "" {
 		rows = append(rows, []string{"", "", s.Reason})
 	}

@@ -46,7 +46,7 @@ func (p configPrinter) undo(plan *installer.Plan, dryRun bool) {
 			if dryRun {
 				result = "would be " + result
 			}
-			rows = append(rows, []string{s.Name, p.where(f), result})
+			rows = append(rows, []string{s.Name, p.where(f, s), result})
 		}
 	}
 	if len(rows) > 1 {

@@ -13,7 +13,7 @@ var errChanged = hint.With(errors.New("its entry has changed since you were told
 
 // selects picks e only while it is the command that the user was shown.
 func (e Entry) selects(s *installer.Server) bool {
-	return s.Name == e.Name && s.Fingerprint == e.fingerprint
+	return s.Name == e.Name && s.Project == e.Project && s.Fingerprint == e.fingerprint
 }
 
 func (e Entry) selection() installer.Selection {
@@ -89,13 +89,13 @@ func (g *Guard) wrapUnasked(entries []Entry) (failures []Event) {
 }
 
 func (g *Guard) wrapFile(entries []Entry) (failures []Event) {
-	byName := map[string]Entry{}
+	path, byPlace := entries[0].Path, map[place]Entry{}
 	for _, e := range entries {
-		byName[e.Name] = e
+		byPlace[e.place()] = e
 	}
 	sel := entries[0].selection()
 	sel.Only = func(s *installer.Server) bool {
-		return byName[s.Name].selects(s) && wanted(s.Status, s.Fixable, s.Undone) // undo or exempt may have come first
+		return byPlace[place{path, s.Project, s.Name}].selects(s) && wanted(s.Status, s.Fixable, s.Undone) // undo or exempt may have come first
 	}
 	fail := func(e Entry, reason string) {
 		e.Reason = reason
@@ -111,7 +111,7 @@ func (g *Guard) wrapFile(entries []Entry) (failures []Event) {
 	for _, file := range plan.Files {
 		for _, step := range file.Steps {
 			if step.Status.Flagged() {
-				fail(byName[step.Name], cmp.Or(file.Error, step.Reason))
+				fail(byPlace[place{path, step.Project, step.Name}], cmp.Or(file.Error, step.Reason))
 			}
 		}
 	}

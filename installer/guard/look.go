@@ -83,7 +83,7 @@ func snapshotOf(report *installer.Report) snapshot {
 		}
 		for _, s := range file.Servers {
 			e := Entry{
-				Client: file.Client, Path: file.Path, Name: s.Name, Status: s.Status, Reason: s.Reason,
+				Client: file.Client, Path: file.Path, Project: s.Project, Name: s.Name, Status: s.Status, Reason: s.Reason,
 				Reverted: s.Reverted, Undone: s.Undone, Fixable: s.Fixable, fingerprint: s.Fingerprint,
 			}
 			if s.Status.Flagged() {

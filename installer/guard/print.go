@@ -53,9 +53,10 @@ func (u Update) PrintJSON(w io.Writer) {
 			Client   string           `json:"client"`
 			Path     string           `json:"path"`
 			Name     string           `json:"name"`
+			Project  string           `json:"project,omitempty"`
 			Status   installer.Status `json:"status,omitempty"`
 			Reason   string           `json:"reason,omitempty"`
 			Reverted bool             `json:"reverted,omitempty"`
-		}{e.Kind, e.Client, e.Path, e.Name, e.Status, e.Reason, e.Reverted})
+		}{e.Kind, e.Client, e.Path, e.Name, e.Project, e.Status, e.Reason, e.Reverted})
 	}
 }

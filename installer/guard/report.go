@@ -10,6 +10,7 @@ import (
 // Entry is one server in one config. Its text is free of secrets, but is somebody else's.
 type Entry struct {
 	Client, Path, Name string
+	Project            string // as in installer.Server
 	Status             installer.Status
 	Reason             string
 	Command            []string
@@ -20,12 +21,14 @@ type Entry struct {
 }
 
 // place is where an entry is, whatever it says.
-type place struct{ path, name string }
+type place struct{ path, project, name string }
 
-func (e Entry) place() place { return place{e.Path, e.Name} }
+func (e Entry) place() place { return place{e.Path, e.Project, e.Name} }
 
 // ID stands for this entry with this very command.
-func (e Entry) ID() string { return fmt.Sprintf("%q %q %s", e.Path, e.Name, e.fingerprint) }
+func (e Entry) ID() string {
+	return fmt.Sprintf("%q %q %q %s", e.Path, e.Project, e.Name, e.fingerprint)
+}
 
 // Verdict says in a few words what is wrong with a flagged entry.
 func (e Entry) Verdict() string {

@@ -66,7 +66,7 @@ func (t *tracker) observe(seen snapshot, now time.Time) (events []Event, recheck
 		if seen.couldNotRead(old.Path) || !lasted(old.place(), goneFor) {
 			entries[old.place()] = old
 		} else if old.Status.Flagged() {
-			events = append(events, Event{Cleared, Entry{Client: old.Client, Path: old.Path, Name: old.Name}})
+			events = append(events, Event{Cleared, Entry{Client: old.Client, Path: old.Path, Project: old.Project, Name: old.Name}})
 		}
 	}
 
@@ -106,6 +106,6 @@ func (t *tracker) report() Report {
 
 func sorted(entries map[place]Entry) []Entry {
 	return slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Project, b.Project), cmp.Compare(a.Name, b.Name))
 	})
 }

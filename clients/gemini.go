@@ -1,0 +1,112 @@
+package clients
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"mcp-sandbox/clients/document"
+)
+
+func gemini() *Client {
+	return &Client{
+		ID:           "gemini",
+		Name:         "Gemini CLI",
+		syntax:       document.JSON,
+		key:          "mcpServers",
+		misplaced:    anyClientsKeys(),
+		userFiles:    func(s System) []place { return inGeminiFolders(s, "settings.json") },
+		projectFiles: []string{".gemini/settings.json"},
+		projects:     geminiProjects,
+		beyond:       geminiBeyond,
+		details:      func(v *document.Value, e *Entry) { e.ToolTimeout = timeout(v.Get("timeout"), time.Millisecond) },
+		finish:       finishGemini,
+		expand:       expandGemini,
+	}
+}
+
+func inGeminiFolders(s System, pattern string) []place {
+	var places []place
+	for _, home := range s.withOverride("GEMINI_CLI_HOME", s.Home) {
+		places = append(places, place{home, ".gemini/" + pattern})
+	}
+	return places
+}
+
+// geminiState returns what each of the user's Gemini folders has in the file of that name.
+func (f *finder) geminiState(name string) []*document.Value {
+	var roots []*document.Value
+	for _, p := range inGeminiFolders(f.System, name) {
+		roots = append(roots, f.peek(p.paths(f.listed)[0], document.JSON))
+	}
+	return roots
+}
+
+func geminiProjects(f *finder, _ []*File) []string {
+	var dirs []string
+	for _, root := range f.geminiState("projects.json") {
+		for _, project := range root.Get("projects").Children() {
+			dirs = append(dirs, project.Key)
+		}
+	}
+	return dirs
+}
+
+func finishGemini(f *finder, file *File) {
+	for _, switches := range f.geminiState("mcp-server-enablement.json") {
+		for _, e := range file.Entries {
+			e.Disabled = e.Disabled || switches.Get(strings.ToLower(strings.TrimSpace(e.Name)), "enabled").Text() == "false"
+		}
+	}
+	if line := file.root().Get("mcp", "serverCommand"); line.Text() != "" {
+		words, _ := splitLine(line.Text())
+		file.Entries = append(file.Entries, &Entry{
+			Name: "mcp.serverCommand", Command: words, Fixed: file.at(line, "it is a setting, not an entry; move it to mcpServers"),
+		})
+	}
+}
+
+func geminiBeyond(f *finder, c *Client, _ []*File) []*File {
+	machine := filepath.Join(f.Root, "/etc/gemini-cli")
+	switch f.OS {
+	case "darwin":
+		machine = filepath.Join(f.Root, "/Library/Application Support/GeminiCli")
+	case "windows":
+		machine = filepath.Join(f.programData(), "gemini-cli")
+	}
+	settings := cmp.Or(f.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), filepath.Join(machine, "settings.json"))
+	var files []*File
+	for _, path := range []string{filepath.Join(filepath.Dir(settings), "system-defaults.json"), settings} {
+		if f.exists(path) {
+			files = append(files, f.managed(c, path))
+		}
+	}
+	for _, p := range inGeminiFolders(f.System, "extensions/*") {
+		for _, dir := range p.paths(f.listed) {
+			if install := f.peek(filepath.Join(dir, ".gemini-extension-install.json"), document.JSON); install.Get("type").Text() == "link" {
+				dir = install.Get("source").Text()
+			}
+			for _, file := range f.manifest(c, filepath.Join(dir, "gemini-extension.json")) {
+				file.Scope = Extension
+				file.fix("it comes with an extension, whose files Gemini CLI manages")
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+var bareVariable = regexp.MustCompile(`\$\w+`)
+
+// expandGemini writes $NAME as ${NAME} where only the launch will tell, which is how policies know a variable.
+func expandGemini(s System, _, value string, _ bool) string {
+	braced := bareVariable.ReplaceAllStringFunc(value, func(whole string) string {
+		if s.Getenv != nil && s.Getenv(whole[1:]) == "" {
+			return whole
+		}
+		return "${" + whole[1:] + "}"
+	})
+	return replaceVariables(braced, s.shellVariable)
+}

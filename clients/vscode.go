@@ -1,0 +1,98 @@
+package clients
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/clients/document"
+)
+
+// vscodeBuilds name the folders in which each build keeps its settings.
+func vscodeBuilds() []string { return []string{"Code", "Code - Insiders", "VSCodium"} }
+
+func vscode() *Client {
+	return &Client{
+		ID:     "vscode",
+		Name:   "VS Code",
+		syntax: document.JSON,
+		bom:    true,
+		tables: func(f *File) []table {
+			if name := filepath.Base(f.Path); name == ".mcp.json" || name == "mcp-config.json" {
+				return []table{{keys: []string{"mcpServers"}}}
+			}
+			return []table{{keys: []string{"servers"}}}
+		},
+		misplaced: anyClientsKeys(),
+		userFiles: func(s System) []place {
+			places := slices.Concat(s.inEditors(vscodeBuilds(), "mcp.json"), s.inEditors(vscodeBuilds(), "profiles/*/mcp.json"))
+			for _, dir := range s.withOverride("COPILOT_HOME", filepath.Join(s.Home, ".copilot")) {
+				places = append(places, place{dir, "mcp-config.json"})
+			}
+			return places
+		},
+		projectFiles: []string{".vscode/mcp.json", ".mcp.json"},
+		projects: func(f *finder, _ []*File) (dirs []string) {
+			for _, build := range vscodeBuilds() {
+				dirs = append(dirs, f.workspaces(build)...)
+			}
+			return dirs
+		},
+		beyond: vscodeExtensions,
+		details: func(v *document.Value, e *Entry) {
+			if e.envFile = v.Get("envFile").Text(); v.Get("sandboxEnabled").Text() == "true" {
+				e.Fixed = "sandboxEnabled puts it in VS Code's own sandbox, inside which ours cannot start"
+			}
+		},
+		expand: func(s System, project, value string, word bool) string {
+			value = replaceVariables(value, s.editorVariable(project), s.prefixedVariable, s.shellVariable)
+			if rest, ok := strings.CutPrefix(value, "~/"); ok && word {
+				return filepath.Join(s.Home, rest)
+			}
+			return value
+		},
+	}
+}
+
+// inEditors returns a pattern below the user folder of each editor, and of the server that a remote window installs.
+func (s System) inEditors(editors []string, pattern string) []place {
+	var places []place
+	for _, dir := range s.appData() {
+		for _, editor := range editors {
+			places = append(places, place{dir, editor + "/User/" + pattern})
+		}
+	}
+	if s.OS == "linux" {
+		places = append(places, place{s.Home, ".vscode-server/data/User/" + pattern})
+	}
+	return places
+}
+
+// vscodeExtensions lists the extensions that declare servers. What they start is known only once they run. They
+// are given under their common folder, so that an exemption outlasts an update.
+func vscodeExtensions(f *finder, c *Client, _ []*File) []*File {
+	var files []*File
+	for _, build := range []string{".vscode", ".vscode-insiders", ".vscode-oss", ".vscode-server"} {
+		dir := filepath.Join(f.Home, build, "extensions")
+		file := &File{Source: Source{Client: c, Path: dir, Scope: Extension}}
+		obsolete := f.peek(filepath.Join(dir, ".obsolete"), document.JSON)
+		for _, folder := range (place{dir, "*"}).paths(f.listed) {
+			if obsolete.Get(filepath.Base(folder)) != nil {
+				continue
+			}
+			manifest := glance(filepath.Join(folder, "package.json"), document.JSON)
+			id := manifest.Get("publisher").Text() + "." + manifest.Get("name").Text()
+			for _, provider := range manifest.Get("contributes", "mcpServerDefinitionProviders").Children() {
+				name := cmp.Or(provider.Get("id").Text(), id)
+				if !slices.ContainsFunc(file.Entries, func(e *Entry) bool { return e.Name == name }) {
+					file.Entries = append(file.Entries, &Entry{Name: name, Command: []string{id}})
+				}
+			}
+		}
+		if file.fix("it is supplied by an extension, which VS Code runs itself"); len(file.Entries) > 0 {
+			files = append(files, file)
+		}
+	}
+	return files
+}

@@ -1,0 +1,42 @@
+package clients
+
+import (
+	"path/filepath"
+	"strings"
+
+	"mcp-sandbox/clients/document"
+)
+
+func windsurf() *Client {
+	return &Client{
+		ID:        "windsurf",
+		Name:      "Windsurf",
+		syntax:    document.JSON,
+		key:       "mcpServers",
+		misplaced: anyClientsKeys(),
+		userFiles: func(s System) []place {
+			places := []place{{s.Home, ".codeium/windsurf/mcp_config.json"}}
+			for _, dir := range s.dotConfig() {
+				places = append(places, place{dir, "devin/mcp_config.json"})
+			}
+			return places
+		},
+		details: func(v *document.Value, e *Entry) { e.Disabled = v.Get("disabled").Text() == "true" },
+		expand: func(s System, _, value string, _ bool) string {
+			return replaceVariables(value, s.prefixedVariable, s.fileVariable)
+		},
+	}
+}
+
+// fileVariable knows ${file:PATH}, which stands for that file's content.
+func (s System) fileVariable(name string) (string, bool) {
+	path, ok := strings.CutPrefix(name, "file:")
+	if !ok || s.Getenv == nil {
+		return "", false
+	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(s.Home, rest)
+	}
+	content, err := readBounded(path)
+	return strings.TrimSpace(string(content)), err == nil
+}

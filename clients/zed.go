@@ -1,0 +1,88 @@
+package clients
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"mcp-sandbox/clients/document"
+)
+
+func zed() *Client {
+	return &Client{
+		ID:        "zed",
+		Name:      "Zed",
+		syntax:    document.JSON,
+		tables:    func(*File) []table { return []table{{keys: []string{"context_servers"}, settings: true}} },
+		misplaced: anyClientsKeys(),
+		splits:    true,
+		userFiles: func(s System) (places []place) {
+			for _, dir := range s.dotConfig() {
+				if s.OS == "windows" {
+					places = append(places, place{dir, "Zed/settings.json"})
+				} else {
+					places = append(places, place{dir, "zed/settings.json"})
+				}
+			}
+			return places
+		},
+		projectFiles: []string{".zed/settings.json"},
+		// Zed remembers its projects in a database that it keeps open, so only the working directory's is seen.
+		projects: func(*finder, []*File) []string { return nil },
+		beyond:   zedExtensions,
+		// Older versions wrote this form.
+		nested: func(entry *document.Value) (key, program string) {
+			if entry.Get("command").Kind() == document.Table {
+				return "command", "path"
+			}
+			return "", ""
+		},
+		details: func(v *document.Value, e *Entry) {
+			e.Cwd, e.Disabled, e.ToolTimeout = "", v.Get("enabled").Text() == "false", timeout(v.Get("timeout"), time.Second)
+		},
+		finish: func(f *finder, file *File) {
+			// A command without args goes to a shell as it is, and splitting it does no more than honour quotes.
+			special := "$`|&;<>()*?~#\n"
+			if f.OS != "windows" {
+				special += `\`
+			}
+			for _, e := range file.Entries {
+				if line := e.value.Get(e.program); len(e.value.Get("args").Children()) == 0 && len(e.Command) > 0 &&
+					(strings.ContainsAny(line.Text(), special) || strings.Contains(e.Command[0], "=")) {
+					e.Command, e.Fixed = []string{line.Text()}, file.at(line, "command is a line for a shell; put the program in command, and the rest in args")
+				}
+			}
+		},
+	}
+}
+
+func zedExtensions(f *finder, c *Client, user []*File) []*File {
+	var dirs []string
+	switch f.OS {
+	case "darwin":
+		dirs = []string{filepath.Join(f.appData()[0], "Zed")}
+	case "windows":
+		dirs = []string{filepath.Join(f.localAppData(), "Zed")}
+	default:
+		for _, data := range f.withOverride("XDG_DATA_HOME", filepath.Join(f.Home, ".local", "share")) {
+			dirs = append(dirs, filepath.Join(data, "zed"))
+		}
+	}
+	var files []*File
+	for _, dir := range dirs {
+		for _, path := range f.existing(place{dir, "extensions/installed/*/extension.toml"}) {
+			file := &File{Source: Source{Client: c, Path: path, Scope: Extension}}
+			for _, server := range f.peek(path, document.TOML).Get("context_servers").Children() {
+				file.Entries = append(file.Entries, &Entry{
+					Name:     server.Key,
+					Command:  []string{filepath.Base(filepath.Dir(path))},
+					Disabled: len(user) > 0 && user[0].root().Get("context_servers", server.Key, "enabled").Text() == "false",
+				})
+			}
+			if file.fix("it is an extension, which Zed starts itself"); len(file.Entries) > 0 {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
