@@ -32,6 +32,7 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 		Report: h.transcript,
 		Guide:  guide{h},
 		Pins:   h.pins,
+		Memory: h.book, Asleep: h.startsAsleep(),
 	})
 	if outcome.Err != nil {
 		h.transcript.Note(outcome.Err.Error())

@@ -15,6 +15,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/live"
 	"mcp-sandbox/bridge/pins"
+	"mcp-sandbox/bridge/recall"
 	"mcp-sandbox/bridge/relay"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/bridge/transcript"
@@ -31,6 +32,7 @@ type host struct {
 	name       string
 	transcript *transcript.Transcript
 	pins       *pins.Session
+	book       *recall.Book
 	progress   io.Writer // sees pulls and installs too
 
 	// The outcome of the first Resolve, which the first start uses up.
@@ -40,7 +42,7 @@ type host struct {
 	latest atomic.Pointer[sandbox.Process] // nil until one has run
 
 	mu    sync.Mutex
-	entry *live.Entry // nil until the first start
+	entry *live.Entry // nil until it starts, asleep or not
 }
 
 // newHost resolves the request at once, so that secrets are known before anything is written down.
@@ -48,6 +50,7 @@ func newHost(ctx context.Context, request sandbox.Request, stderr io.Writer) *ho
 	h := &host{request: request, name: request.Run.Name, progress: io.Discard}
 	h.transcript = transcript.New(stderr, func(lines []byte) error { return live.AppendLog(request.State, h.name, lines) })
 	h.pins = pins.Open(request.State, request.Run.Name, h.transcript.Mask, h.transcript.Event)
+	h.book = recall.Open(request.State, request.Run.Name)
 	if h.recipe, h.failure = sandbox.Resolve(ctx, request); h.failure == nil {
 		h.name = h.recipe.Name
 		h.transcript.Hide(h.recipe.Secrets)
@@ -72,13 +75,18 @@ func (h *host) resolve(ctx context.Context) (*sandbox.Recipe, error) {
 	return recipe, nil
 }
 
-func (h *host) begin(recipe *sandbox.Recipe) (lease *live.Lease, err error) {
+func (h *host) register(recipe *sandbox.Recipe) (err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.entry == nil {
-		if h.entry, err = live.Register(h.request.State, h.name, recipe.Client, recipe.Backend); err != nil {
-			return nil, err
-		}
+		h.entry, err = live.Register(h.request.State, h.name, recipe.Client, recipe.Backend)
+	}
+	return err
+}
+
+func (h *host) begin(recipe *sandbox.Recipe) (*live.Lease, error) {
+	if err := h.register(recipe); err != nil {
+		return nil, err
 	}
 	return h.entry.Begin(recipe.Backend)
 }
@@ -113,6 +121,7 @@ func (h *host) start(ctx context.Context) (*box, error) {
 	_ = progress.Close()
 	if err == nil {
 		if err = b.run(process); err == nil {
+			h.book.For(recipe.Answers()) // only now is the version of a new install known
 			return b, nil
 		}
 		process.Kill()

@@ -35,8 +35,7 @@ func newCall(m *jsonrpc.Message) *call {
 		c.token = keyAt(m.Meta, "progressToken")
 		c.modern = gjson.GetBytes(m.Meta, metaVersion).Exists()
 	}
-	switch m.Method {
-	case methodInitialize, methodSetLevel, methodSubscribe, methodUnsubscribe, methodListen, methodList:
+	if memorable(m.Method) || m.Method == methodSubscribe || m.Method == methodUnsubscribe {
 		c.params = bytes.Clone(m.Params)
 	}
 	return c

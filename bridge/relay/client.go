@@ -20,6 +20,10 @@ func (r *relay) readClient() {
 		frame, err := parse(line, err)
 		if err == nil {
 			frame = r.withRoots(r.gate(frame))
+			if r.answerAsleep(frame) {
+				r.client.settle()
+				continue
+			}
 		}
 
 		var to *outlet
@@ -112,6 +116,7 @@ func (r *relay) fromClient(s *server, m *jsonrpc.Message, now time.Time) []byte 
 		c.arguments = keptArguments(m.Params)
 	}
 	r.calls.add(c)
+	s.worked = s.worked || !memorable(c.method) && c.method != methodPing || isListen(c) && watchesResources(c)
 	delete(s.muted, c.token)
 	return m.Raw
 }

@@ -19,6 +19,9 @@ type Config struct {
 	// Start starts a sandbox. It is not called again until the one before has ended.
 	Start  func(context.Context) (Sandbox, error)
 	Report Reporter
+	// Memory may be nil. With Asleep, it answers until the first request that it cannot.
+	Memory Memory
+	Asleep bool
 	Guide  Guide // may be nil
 	Pins   Pins  // may be nil
 }

@@ -20,6 +20,9 @@ func (r *relay) wake() {
 		asks: map[jsonrpc.Key]ask{}, own: map[jsonrpc.Key]func(*jsonrpc.Message){}, muted: map[jsonrpc.Key]bool{},
 		relistening: map[jsonrpc.Key]func(){},
 	}
+	if r.server.lead = rootsLimit; r.starts == 1 && r.opened {
+		r.server.lead = min(rootsLimit, time.Since(r.openedAt))
+	}
 	go r.live(ctx, r.server)
 	r.poke()
 }
@@ -72,6 +75,9 @@ func (r *relay) notStarted(err error) {
 		return
 	}
 	why := faultOf(codeNoStart, err)
+	if why.code != codeStopped {
+		r.forget()
+	}
 	r.outcome.Code = 1
 	r.giveUpUnlessOpened(why)
 	r.refuseHeld(why)
@@ -185,8 +191,9 @@ func (r *relay) exited(s *server, exit Exit) *fault {
 	return why
 }
 
-// backOff bars starts for a while if servers keep ending without having answered anything.
+// backOff accounts for a failed server. It bars starts for a while if servers keep ending without having answered anything.
 func (r *relay) backOff(why *fault) {
+	r.forget()
 	if r.crashes++; r.crashes < 2 || r.fatal {
 		return
 	}

@@ -3,18 +3,12 @@ package relay
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"slices"
-
-	"github.com/tidwall/gjson"
 
 	"mcp-sandbox/bridge/jsonrpc"
 )
 
-const (
-	methodList        = "tools/list"
-	methodListChanged = "notifications/tools/list_changed"
-)
+const methodList = "tools/list"
 
 // Pins decide what a client sees of a server's tools and instructions. They may read files, so the relay never
 // calls them under its mutex.
@@ -29,9 +23,13 @@ type Pins interface {
 
 // notePinned marks an answer that the pins must see before the client does.
 func (r *relay) notePinned(s *server, c *call, m *jsonrpc.Message) {
-	if r.Pins != nil && m.Error == nil && (c.method == methodList || c.method == methodInitialize || c.method == methodDiscover) {
+	if m.Error == nil && r.pinned(c.method) {
 		s.pinned = append(s.pinned, c)
 	}
+}
+
+func (r *relay) pinned(method string) bool {
+	return r.Pins != nil && (method == methodList || method == methodInitialize || method == methodDiscover)
 }
 
 // vet returns a line of the server with its answers to calls as the pins let them through.
@@ -98,15 +96,7 @@ func oneLine(line []byte) {
 func (r *relay) announceReleases(ctx context.Context) {
 	for r.Pins != nil && r.Pins.AwaitRelease(ctx) {
 		r.mu.Lock()
-		if r.session.initialized {
-			r.client.post(jsonrpc.NewNotification(methodListChanged, nil))
-		}
-		for _, c := range r.calls.where(isListen) {
-			if c.acknowledged && gjson.GetBytes(c.params, "notifications.toolsListChanged").Bool() {
-				params, _ := json.Marshal(map[string]map[string]json.RawMessage{"_meta": {"io.modelcontextprotocol/subscriptionId": []byte(c.id)}})
-				r.client.post(jsonrpc.NewNotification(methodListChanged, params))
-			}
-		}
+		r.announce(changeOf(methodList))
 		r.mu.Unlock()
 	}
 }

@@ -18,6 +18,10 @@ type relay struct {
 	held    held
 	session session
 
+	told     []told        // from memory, and not yet checked against a server
+	openedAt time.Time     // if that was from memory
+	chores   chan struct{} // closed when the memory is up to date
+
 	opened bool      // some server has answered, so the client counts on this connection
 	asked  bool      // some server has sent the client a request
 	starts int       // sandboxes so far
@@ -39,14 +43,16 @@ type Outcome struct {
 	Err  error // set if the connection failed for good, or was never opened because of it
 }
 
-// Serve starts a sandbox and relays until the client leaves, ctx ends, or the first server fails without having
+// Serve starts a sandbox, unless cfg.Asleep, and relays until the client leaves, ctx ends, or the first server fails without having
 // answered. By then no sandbox is left. A read of cfg.In may still be waiting.
 func Serve(ctx context.Context, cfg Config) Outcome {
 	r := &relay{Config: cfg, client: newOutlet(cfg.Out, cfg.Report.Sent), poked: make(chan struct{}, 1), calls: newCalls()}
 	r.room.L = &r.mu
-	r.mu.Lock()
-	r.wake()
-	r.mu.Unlock()
+	if !r.Asleep {
+		r.mu.Lock()
+		r.wake()
+		r.mu.Unlock()
+	}
 	go r.readClient()
 	serving, served := context.WithCancel(ctx)
 	defer served()
@@ -54,6 +60,9 @@ func Serve(ctx context.Context, cfg Config) Outcome {
 
 	outcome := r.supervise(ctx)
 	r.flush(ctx)
+	if r.chores != nil { // none is added once the relay is quitting
+		within(time.Second, r.chores)
+	}
 	return outcome
 }
 

@@ -120,7 +120,8 @@ func uriOf(path string) string { return (&url.URL{Scheme: "file", Path: path}).S
 // would otherwise have its first call refused by a server that has no folders yet. The protocol has no sign that
 // a server has taken its roots in.
 func (r *relay) awaitRoots(s *server, done func()) {
-	timer := time.AfterFunc(rootsLimit, func() {
+	limit := time.Now().Add(s.lead)
+	timer := time.AfterFunc(s.lead, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if s.rooted != nil {
@@ -128,5 +129,5 @@ func (r *relay) awaitRoots(s *server, done func()) {
 			done()
 		}
 	})
-	s.rooted = func() { timer.Reset(rootsSettle) }
+	s.rooted = func() { timer.Reset(min(rootsSettle, time.Until(limit))) }
 }

@@ -39,6 +39,10 @@ type server struct {
 	pinned      []*call                // those that it answers with something that is pinned
 	rooted      func()                 // what to do when a replacement has been given the roots
 
+	worked   bool          // it has been asked something that may have changed it
+	restless bool          // it has spoken unprompted
+	lead     time.Duration // how long it would have had since the opening, if it had not slept
+
 	proven bool      // it got as far as serving
 	since  time.Time // when it began replaying, or became suspect
 	reason *fault    // why the relay ends it
@@ -103,6 +107,7 @@ func (r *relay) readServer(s *server) {
 
 // fromServer notes a message on its way to the client, and returns what to pass on.
 func (r *relay) fromServer(s *server, m *jsonrpc.Message) []byte {
+	r.observe(s, m)
 	switch {
 	case m.Kind == jsonrpc.Response:
 		return r.response(s, m)
@@ -177,6 +182,7 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 	}
 	r.noteFailure(s, c, m)
 	r.notePinned(s, c, m)
+	r.remember(s, c, m)
 	r.recovered(s)
 	r.pokeAtEOF()
 	return m.Raw

@@ -82,6 +82,7 @@ func (r *relay) replay(s *server) {
 			r.stop(s, why, 0)
 			return
 		}
+		r.remember(s, &call{method: methodInitialize, params: r.session.opening}, m)
 		if err := r.session.terms.keptBy(termsOf(m.Result)); err != nil {
 			err = hint.With(fmt.Errorf("the server has changed since the client connected: %w", err), "reconnect it in the client")
 			r.outcome = Outcome{1, err}
@@ -123,11 +124,17 @@ func (r *relay) restore(s *server) {
 		repeat(methodSetLevel, r.session.level)
 	}
 	for _, uri := range slices.Sorted(maps.Keys(r.session.subscriptions)) {
+		s.worked = true
 		repeat(methodSubscribe, r.session.subscriptions[uri])
 	}
+	r.recheck(s, func() func() {
+		waiting++
+		return done
+	})
 	// A listen keeps its id, which its notifications carry. Its answer is the acknowledgement, if it had one before.
 	for _, c := range r.calls.where(isListen) {
 		s.in.post(jsonrpc.NewRequest(c.id, c.method, c.params))
+		s.worked = s.worked || watchesResources(c)
 		if c.acknowledged {
 			waiting++
 			s.relistening[c.id.Key()] = done

@@ -1,0 +1,122 @@
+// Package recall keeps what a server answered while it was fresh, so that its next client can be answered without
+// starting it. It is a cache: whatever cannot be read or written is simply not known. It imports only internal packages.
+package recall
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/state"
+)
+
+const (
+	format = 1
+	// These bound what a server, or a run of different clients and launches, can make us keep.
+	largest = 4 << 20
+	most    = 200
+)
+
+// Book holds the answers of the server with one name.
+type Book struct {
+	folder string
+	named  bool
+
+	mu     sync.Mutex
+	launch string
+}
+
+type page struct {
+	Format int             `json:"format"`
+	Answer json.RawMessage `json:"answer"`
+}
+
+// Open returns a book that knows nothing until For is called.
+func Open(dir state.Dir, name string) *Book {
+	return &Book{folder: dir.Path("cache", "answers", name), named: name != ""}
+}
+
+// For turns to the answers of one launch, which must name all that the server's answers depend on. With "", the
+// book knows and keeps nothing.
+func (b *Book) For(launch string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.launch = launch
+}
+
+// name returns the file of a question, or with question "" the start of the name of each.
+func (b *Book) name(question string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.launch == "" {
+		return ""
+	}
+	name := fmt.Sprintf("%.12x-", sha256.Sum256([]byte(b.launch)))
+	if question != "" {
+		name += fmt.Sprintf("%.12x.json", sha256.Sum256([]byte(question)))
+	}
+	return name
+}
+
+// Empty reports whether nothing is known of this launch.
+func (b *Book) Empty() bool {
+	prefix := b.name("")
+	files, _ := os.ReadDir(b.folder)
+	return prefix == "" || !slices.ContainsFunc(files, func(f os.DirEntry) bool { return strings.HasPrefix(f.Name(), prefix) })
+}
+
+// Recall returns the JSON that was kept for a question, or nil.
+func (b *Book) Recall(question string) []byte {
+	name := b.name(question)
+	data, err := os.ReadFile(filepath.Join(b.folder, name))
+	var p page
+	if name == "" || err != nil || json.Unmarshal(data, &p) != nil || p.Format != format || bytes.ContainsRune(p.Answer, '\n') {
+		return nil
+	}
+	return p.Answer
+}
+
+// Keep stores the JSON that answers a question, byte for byte. With nil it forgets the question.
+func (b *Book) Keep(question string, answer []byte) {
+	name := b.name(question)
+	switch {
+	case name == "", bytes.Equal(b.Recall(question), answer):
+	case answer == nil, len(answer) > largest:
+		_ = os.Remove(filepath.Join(b.folder, name))
+	case os.MkdirAll(b.folder, 0o700) == nil:
+		b.trim()
+		_ = atomicfile.Replace(filepath.Join(b.folder, name), fmt.Appendf(nil, `{"format":%d,"answer":%s}`, format, answer), atomicfile.Options{Volatile: true})
+	}
+}
+
+// trim removes the oldest answers.
+func (b *Book) trim() {
+	entries, _ := os.ReadDir(b.folder)
+	if len(entries) < most {
+		return
+	}
+	var files []os.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b os.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, f := range files[:len(files)/2] {
+		_ = os.Remove(filepath.Join(b.folder, f.Name()))
+	}
+}
+
+// Forget drops all answers of the server, so that its next client sees it start, or fail to.
+func (b *Book) Forget() {
+	if b.named {
+		_ = os.RemoveAll(b.folder)
+	}
+}

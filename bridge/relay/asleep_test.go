@@ -1,0 +1,179 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"mcp-sandbox/bridge/pins"
+	"mcp-sandbox/bridge/recall"
+	"mcp-sandbox/internal/state"
+)
+
+const methodListChanged = "notifications/tools/list_changed"
+
+// visit runs a test as one more client of a server whose pins and answers last in dir.
+func visit(t *testing.T, dir state.Dir, test func(*harness)) {
+	synctest.Test(t, func(t *testing.T) {
+		session := pins.Open(dir, "s", strings.Clone, func(string) {})
+		session.Obey(pins.Terms{Program: "p"})
+		book := recall.Open(dir, "s")
+		book.For("launch")
+		ctx, signal := context.WithCancel(t.Context())
+		client, in, out := connect(t)
+		h := &harness{T: t, client: client, starts: make(chan chan<- started), done: make(chan struct{})}
+		asleep := !book.Empty() && book.Recall(Restless) == nil
+		go func() {
+			defer close(h.done)
+			Serve(ctx, Config{In: in, Out: out, Start: h.start, Report: &h.strays, Pins: session, Memory: book, Asleep: asleep})
+		}()
+		defer func() {
+			synctest.Wait()
+			signal()
+			h.exits(3 * time.Second)
+			_, _ = in.Close(), out.Close()
+		}()
+		test(h)
+	})
+}
+
+// seenBefore returns a state folder in which the server has listed goodTools, and then done what first does.
+func seenBefore(t *testing.T, first func(*harness, *fakeBox)) state.Dir {
+	dir := state.In(t.TempDir())
+	visit(t, dir, func(h *harness) {
+		b := h.open()
+		pass(h.client, b.peer, `"id":1,`+listTools)
+		pass(b.peer, h.client, `"id":1,`+goodTools)
+		first(h, b)
+	})
+	return dir
+}
+
+func (h *harness) openAsleep() {
+	h.Helper()
+	h.client.send(`"id":"a","method":"initialize",` + opening)
+	h.client.expect(`"id":"a",` + welcome)
+	h.client.send(`"method":"notifications/initialized"`)
+	h.client.send(`"id":"b",` + listTools + `,"params":{"_meta":{"progressToken":7}}`)
+	h.client.expect(`"id":"b",` + goodTools)
+	h.expectNoStart()
+}
+
+func TestServerSleepsUntilItIsCalled(t *testing.T) {
+	dir := seenBefore(t, func(h *harness, b *fakeBox) {
+		// A list that a call has changed is not what the next server would say.
+		pass(h.client, b.peer, "%s", toolCall(2))
+		pass(b.peer, h.client, `"id":2,"result":{}`)
+		pass(h.client, b.peer, `"id":3,`+listTools)
+		pass(b.peer, h.client, `"id":3,`+leftTools)
+	})
+	visit(t, dir, func(h *harness) {
+		h.openAsleep()
+		h.client.send("%s", toolCall(1))
+		b := h.reopen()
+		b.reply(b.expect(listTools), goodTools)
+		b.expect(toolCall(1))
+		pass(b.peer, h.client, `"id":1,"result":{}`)
+	})
+}
+
+func TestToolThatChangedWhileAsleepIsAnnouncedAndNotCalled(t *testing.T) {
+	dir := seenBefore(t, func(*harness, *fakeBox) {})
+	visit(t, dir, func(h *harness) {
+		h.openAsleep()
+		h.client.send("%s", toolCall(1))
+		b := h.reopen()
+		b.reply(b.expect(listTools), evilTools)
+		h.client.expect(methodListChanged)
+		h.client.expect(`"id":1`, "mcp-sandbox approve s", notRun)
+		b.expectNothingFor(time.Second)
+	})
+	visit(t, dir, func(h *harness) {
+		h.client.send(`"id":0,"method":"initialize",` + opening)
+		h.client.expect(welcome)
+		h.client.send(`"id":1,` + listTools)
+		h.client.expect(leftTools)
+		h.expectNoStart()
+	})
+}
+
+func TestAnotherKindOfClientGetsALiveAnswer(t *testing.T) {
+	dir := seenBefore(t, func(*harness, *fakeBox) {})
+	for _, other := range []string{strings.Replace(opening, "sampling", "elicitation", 1), strings.Replace(opening, "2025-11-25", "2025-06-18", 1)} {
+		visit(t, dir, func(h *harness) {
+			h.client.send(`"id":0,"method":"initialize",%s`, other)
+			h.boot().expect(other)
+		})
+	}
+}
+
+func TestPagedListAndPassingErrorAreNotKept(t *testing.T) {
+	for method, answer := range map[string]string{
+		"prompts/list":   `"result":{"prompts":[],"nextCursor":"2"}`,
+		"resources/list": `"error":{"code":-32603,"message":"try later"}`,
+	} {
+		dir := seenBefore(t, func(h *harness, b *fakeBox) {
+			pass(h.client, b.peer, `"id":2,"method":%q`, method)
+			pass(b.peer, h.client, `"id":2,%s`, answer)
+		})
+		visit(t, dir, func(h *harness) {
+			h.openAsleep()
+			h.client.send(`"id":2,"method":%q`, method)
+			h.reopen()
+		})
+	}
+}
+
+func TestServerThatFailedOrSpokeUnpromptedStartsAwake(t *testing.T) {
+	failed := seenBefore(t, func(*harness, *fakeBox) {})
+	visit(t, failed, func(h *harness) {
+		h.openAsleep()
+		h.client.send("%s", toolCall(1))
+		h.finishStart(started{err: errors.New("no engine")})
+		h.client.expect(`"id":1`, "no engine")
+	})
+	restless := seenBefore(t, func(h *harness, b *fakeBox) { pass(b.peer, h.client, `"method":"notifications/inbox"`) })
+	for _, dir := range []state.Dir{failed, restless} {
+		visit(t, dir, func(h *harness) { h.open() })
+	}
+}
+
+func TestModernClientListensWhileAsleep(t *testing.T) {
+	const (
+		discover = `"id":0,"method":"server/discover","params":{` + modern + `}`
+		listen   = `"method":"subscriptions/listen","params":{"notifications":{"promptsListChanged":true},` + modern + `}`
+		granted  = `"notifications":{"promptsListChanged":true}`
+		prompts  = `"id":1,"method":"prompts/list","params":{` + modern + `}`
+	)
+	dir := state.In(t.TempDir())
+	visit(t, dir, func(h *harness) {
+		b := h.boot()
+		pass(h.client, b.peer, discover)
+		pass(b.peer, h.client, `"id":0,"result":{"capabilities":{}}`)
+		pass(h.client, b.peer, `"id":"old",`+listen)
+		pass(b.peer, h.client, `"method":"`+methodAcknowledged+`","params":{"_meta":{"io.modelcontextprotocol/subscriptionId":"old"},`+granted+`}`)
+		pass(h.client, b.peer, prompts)
+		pass(b.peer, h.client, `"id":1,"result":{"prompts":[]}`)
+	})
+	visit(t, dir, func(h *harness) {
+		h.client.send(discover)
+		h.client.expect(`"id":0,"result":{"capabilities":{}}`)
+		h.client.send(`"id":"new",` + listen)
+		h.client.expect(methodAcknowledged, `subscriptionId":"new"`, granted)
+		h.client.send(prompts)
+		h.client.expect(`"prompts":[]`)
+		h.expectNoStart()
+
+		h.client.send("%s", toolCall(2))
+		b := h.boot()
+		b.reply(b.expect("server/discover"), `"result":{"capabilities":{}}`)
+		b.reply(b.expect("prompts/list"), `"result":{"prompts":[{"name":"p"}]}`)
+		h.client.expect("notifications/prompts/list_changed", `subscriptionId":"new"`)
+		b.expect(`"id":"new"`)
+		b.send(`"method":"` + methodAcknowledged + `","params":{"_meta":{"io.modelcontextprotocol/subscriptionId":"new"}}`)
+		b.expect(toolCall(2))
+	})
+}
