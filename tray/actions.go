@@ -49,6 +49,8 @@ func (c *controller) perform(ctx context.Context, action menu.Action) {
 				c.guard.Fail("Could not open the log of "+action.Name, hint.With(err, "mcp-sandbox logs %s", action.Name))
 			}
 		}()
+	case menu.ShowChanges:
+		go c.showChanges(action.Name)
 	case menu.SandboxOne:
 		start("Could not sandbox "+action.Name, c.onEntry(action, c.guard.Sandbox))
 	case menu.Ignore:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/installer/autostart"
 	"mcp-sandbox/installer/guard"
 	"mcp-sandbox/installer/guard/watch"
@@ -27,6 +28,9 @@ type controller struct {
 	guard *guard.Guard
 	login autostart.Login
 	quit  func()
+
+	board     pins.Board
+	announced map[string]time.Time // when each server's changes last were
 
 	state   menu.State
 	changes chan func()
@@ -55,7 +59,7 @@ func (c *controller) run(ctx context.Context) {
 	driver.Run(c.read(), clicked, func(tray *driver.Tray) {
 		for ctx.Err() == nil {
 			// The latch and the bridges' records, as package live lays them out.
-			blind := watcher.Set([]string{c.dir.Path("paused")}, []string{c.dir.Path("run")}) != nil
+			blind := watcher.Set([]string{c.dir.Path("paused")}, []string{c.dir.Path("run"), pins.Folder(c.dir)}) != nil
 			m := c.read()
 			wait := time.Minute
 			if !tray.Show(m) || blind {
@@ -84,6 +88,7 @@ func (c *controller) run(ctx context.Context) {
 func (c *controller) read() menu.Menu {
 	c.state.Now = time.Now()
 	c.state.Live, c.state.LiveErr = live.List(c.dir)
+	c.readPins()
 	c.state.AtLogin = c.login.Starts(autostart.Tray)
 	c.state.Survivors = c.state.Survivors && c.state.Live.Paused
 	return menu.Build(c.state)

@@ -1,5 +1,5 @@
 // Package tray runs the tray: it hosts the guard, keeps the menu true, and turns clicks into the calls that the
-// CLI makes. It imports its own menu and driver, installer and its packages, bridge/live and internal packages.
+// CLI makes. It imports its own menu and driver, installer and its packages, bridge/live, bridge/pins and internal packages.
 package tray
 
 import (
@@ -55,7 +55,7 @@ func Run(ctx context.Context, dir state.Dir, stdout, stderr io.Writer) error {
 	c := &controller{
 		dir: dir, guard: g, login: login, quit: quit,
 		state:   menu.State{Home: dir.Home, Auto: prefs.Auto, Busy: map[menu.Action]bool{}},
-		changes: make(chan func()),
+		changes: make(chan func()), announced: map[string]time.Time{},
 	}
 	go g.Run(ctx, func(u guard.Update) {
 		c.change(ctx, func() { c.state.Guard = u.Report })

@@ -15,7 +15,7 @@ const (
 func Build(s State) Menu {
 	icon, summary := summarize(s)
 	sandboxes, stale := sandboxRows(s)
-	findings := findingRows(s)
+	findings := append(findingRows(s), pinRows(s)...)
 	killSwitch := []Group{
 		divided(optional(!s.Live.Paused || s.Survivors, Row{Title: "Kill all sandboxes", Action: Action{Verb: KillAll}})),
 		// An item of its own, so that a second click on the kill switch cannot undo the first.

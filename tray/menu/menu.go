@@ -1,5 +1,5 @@
 // Package menu turns the state of the sandboxes and of the guard into the tray's menu, as plain data. It does no
-// I/O, and imports bridge/live, installer/guard, assets/icons and internal packages.
+// I/O, and imports bridge/live, bridge/pins, installer/guard, assets/icons and internal packages.
 package menu
 
 import (
@@ -7,6 +7,7 @@ import (
 
 	"mcp-sandbox/assets/icons"
 	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/installer/guard"
 )
 
@@ -16,6 +17,7 @@ type State struct {
 	Home  string
 	Live  live.Status
 	Guard guard.Report
+	Pins  []pins.Flag
 	// LiveErr says that Live may lack rows.
 	LiveErr error
 
@@ -70,6 +72,7 @@ const (
 	Extend
 	Kill
 	OpenLog
+	ShowChanges
 	SandboxOne
 	Ignore
 	SandboxAll

@@ -18,6 +18,10 @@ func summarize(s State) (icons.Icon, string) {
 		return icons.Paused, "Paused: no sandbox can start"
 	case trouble != "":
 		return icons.Attention, trouble
+	case len(s.Pins) == 1:
+		return icons.Attention, "1 server has changes to review"
+	case len(s.Pins) > 1:
+		return icons.Attention, fmt.Sprintf("%d servers have changes to review", len(s.Pins))
 	case s.Guard.Sandboxed == 0 && s.Guard.Exempt == 0:
 		return icons.Protected, "Watching: no local servers found"
 	case s.Guard.Sandboxed == 0:

@@ -1,0 +1,47 @@
+package tray
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"mcp-sandbox/assets/icons"
+	"mcp-sandbox/bridge/pins"
+	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/notify"
+)
+
+// quiet keeps a server that changes all the time from flooding the desktop.
+const quiet = time.Hour
+
+// readPins announces what has come to wait for approval.
+func (c *controller) readPins() {
+	before := c.state.Pins
+	c.state.Pins = c.board.Flags(c.dir)
+	for _, flag := range c.state.Pins {
+		if time.Since(c.announced[flag.Name]) > quiet && !slices.Contains(before, flag) {
+			c.announced[flag.Name] = time.Now()
+			c.guard.Notify(notify.Message{
+				Title: fmt.Sprintf("%s has %s", flag.Name, flag),
+				Lines: []string{"Review: mcp-sandbox approve " + flag.Name},
+				Icon:  icons.Attention.PNG(),
+			})
+		}
+	}
+}
+
+// showChanges opens the diff that approve would print.
+func (c *controller) showChanges(name string) {
+	path := c.dir.Path("cache", "changes", name+".txt")
+	review, err := pins.Pending(c.dir, name)
+	if err == nil {
+		err = atomicfile.Write(path, fmt.Appendf(nil, "%sTo accept this, run: mcp-sandbox approve %s\n", review.Diff(), name))
+	}
+	if err == nil {
+		err = openFile(path)
+	}
+	if err != nil {
+		c.guard.Fail("Could not show the changes of "+name, hint.With(err, "mcp-sandbox approve %s", name))
+	}
+}
