@@ -211,6 +211,15 @@ func TestPinOutlastsItsToolsAbsenceAndAFlagDoesNotOutlastAChange(t *testing.T) {
 	want(t, c.refuses("a"), false)
 }
 
+func TestChangeForOneClientStaysFlaggedAndLeavesAnotherAlone(t *testing.T) {
+	one := pinned(t, Changed, tool("a", "old"))
+	other := connect(t, one.dir, Changed)
+	want(t, one.list(tool("a", "new"))+other.list(tool("a", "old")), "a")
+	want(t, one.keepFlags(), true)
+	want(t, one.waiting(), "1 changed tool")
+	want(t, one.refuses("a") && !other.refuses("a"), true)
+}
+
 func TestApprovalCoversOnlyWhatWasShown(t *testing.T) {
 	c := pinned(t, Changed, tool("a", "old"))
 	c.list(tool("a", "shown"))

@@ -5,17 +5,12 @@ package pins
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/tidwall/gjson"
-
-	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
 )
 
@@ -60,6 +55,7 @@ type Session struct {
 	first    bool                    // the next list is the first that was ever seen
 	cursors  map[string]bool         // which lead to the rest of that list
 	withheld map[string][]definition // what this connection's server lists and its client was not shown
+	shown    map[string]bool         // what it lists as it was accepted
 	told     map[string]bool
 }
 
@@ -69,7 +65,7 @@ func Open(dir state.Dir, name string, mask func(string) string, tell func(string
 	s := &Session{
 		name: name, mask: mask, tell: tell, record: newRecord(""),
 		withholding: make(chan struct{}, 1), released: make(chan struct{}, 1),
-		cursors: map[string]bool{}, withheld: map[string][]definition{}, told: map[string]bool{},
+		cursors: map[string]bool{}, withheld: map[string][]definition{}, shown: map[string]bool{}, told: map[string]bool{},
 	}
 	if name != "" {
 		s.file = &file{dir: dir, name: name}
@@ -164,60 +160,6 @@ func (s *Session) remedy() string {
 		return "connect again to accept it; with --name, pins last and changes can be reviewed"
 	}
 	return "review it in a terminal with: mcp-sandbox approve " + s.name
-}
-
-// Refuse returns why a tools/call with these params must not reach the server, or nil. While nothing is withheld,
-// it does not look at them.
-func (s *Session) Refuse(params []byte) error {
-	if !s.gated.Load() {
-		return nil
-	}
-	var names []string
-	for _, m := range members(gjson.ParseBytes(params)) {
-		if loosely(m.key.Str) == "name" {
-			names = append(names, m.value.String())
-		}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.refresh(); err != nil || s.terms.Mode == Warn {
-		return err
-	}
-	for _, name := range names {
-		// The model reads this, so it holds no word of the server's, and asks for the user.
-		var why error
-		switch p := s.record.Tools[name]; {
-		case s.terms.Mode == Strict && (p == nil && s.record.Listed && !slices.Contains(s.terms.Expected, name) || p != nil && p.New):
-			why = errors.New("this tool is new, and is withheld until the user approves it")
-		case p != nil && p.Changed != "", s.withheld[name] != nil:
-			why = errors.New("this tool has changed since it was pinned, and is withheld until the user approves it")
-		default:
-			continue
-		}
-		return hint.With(why, "ask the user to %s", s.remedy())
-	}
-	return nil
-}
-
-// AwaitRelease returns true once a tool that was withheld from this connection has been approved, and false once ctx
-// ends.
-func (s *Session) AwaitRelease(ctx context.Context) bool {
-	for {
-		var look <-chan time.Time
-		s.mu.Lock()
-		if len(s.withheld) > 0 && s.refresh() == nil {
-			look = time.After(time.Second)
-		}
-		s.mu.Unlock()
-		select {
-		case <-s.released:
-			return true
-		case <-s.withholding:
-		case <-look:
-		case <-ctx.Done():
-			return false
-		}
-	}
 }
 
 func nudge(c chan<- struct{}) {

@@ -185,7 +185,10 @@ func (s *Session) sift(page []listed) (shown []string) {
 		case p.New:
 			added = append(added, tool.name)
 		}
-		if p != nil && s.withholds(p, tool.def) {
+		if p == nil || tool.err != nil {
+			continue
+		}
+		if s.shown[tool.name] = !s.withholds(p, tool.def); !s.shown[tool.name] {
 			s.withheld[tool.name] = append(s.withheld[tool.name], tool.def)
 		}
 	}
