@@ -55,6 +55,10 @@ func (c *controller) perform(ctx context.Context, action menu.Action) {
 		start("Could not sandbox "+action.Name, c.onEntry(action, c.guard.Sandbox))
 	case menu.Ignore:
 		start("Could not ignore "+action.Name, c.onEntry(action, c.guard.Ignore))
+	case menu.Allow:
+		start("Could not allow that for "+action.Name, c.onBlock(ctx, action))
+	case menu.Dismiss:
+		start("Could not dismiss that for "+action.Name, c.onBlock(ctx, action))
 	case menu.SandboxAll:
 		start("", func() error { c.guard.SandboxAll(); return nil })
 	case menu.ToggleAuto:

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"mcp-sandbox/bridge/access"
 	"mcp-sandbox/bridge/live"
 	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/installer/autostart"
@@ -59,7 +60,7 @@ func (c *controller) run(ctx context.Context) {
 	driver.Run(c.read(), clicked, func(tray *driver.Tray) {
 		for ctx.Err() == nil {
 			// The latch and the bridges' records, as package live lays them out.
-			blind := watcher.Set([]string{c.dir.Path("paused")}, []string{c.dir.Path("run"), pins.Folder(c.dir)}) != nil
+			blind := watcher.Set([]string{c.dir.Path("paused")}, append(access.Watched(c.dir), c.dir.Path("run"), pins.Folder(c.dir))) != nil
 			m := c.read()
 			wait := time.Minute
 			if !tray.Show(m) || blind {
@@ -89,6 +90,7 @@ func (c *controller) read() menu.Menu {
 	c.state.Now = time.Now()
 	c.state.Live, c.state.LiveErr = live.List(c.dir)
 	c.readPins()
+	c.state.Blocks = access.AllStanding(c.dir)
 	c.state.AtLogin = c.login.Starts(autostart.Tray)
 	c.state.Survivors = c.state.Survivors && c.state.Live.Paused
 	return menu.Build(c.state)

@@ -1,5 +1,6 @@
 // Package tray runs the tray: it hosts the guard, keeps the menu true, and turns clicks into the calls that the
-// CLI makes. It imports its own menu and driver, installer and its packages, bridge/live, bridge/pins and internal packages.
+// CLI makes. It imports its own menu and driver, installer and its packages, clients, packages of bridge
+// and internal packages.
 package tray
 
 import (

@@ -41,8 +41,8 @@ type History struct {
 	Blocks  []Block        `json:"blocks,omitempty"` // the latest, newest first
 }
 
-// Folder holds the histories. It need not exist.
-func Folder(dir state.Dir) string { return dir.Path(folder) }
+// Watched returns the folders whose files decide AllStanding. They need not exist.
+func Watched(dir state.Dir) []string { return []string{dir.Path(folder), dir.Path("servers")} }
 
 func path(dir state.Dir, name string) string { return dir.Path(folder, name+ext) }
 
@@ -151,7 +151,7 @@ type Blocked struct {
 // read, which `show` reports.
 func AllStanding(dir state.Dir) []Blocked {
 	var all []Blocked
-	files, _ := os.ReadDir(Folder(dir))
+	files, _ := os.ReadDir(dir.Path(folder))
 	for _, file := range files {
 		name, ok := strings.CutSuffix(file.Name(), ext)
 		h, _ := Read(dir, name)

@@ -29,6 +29,7 @@ func Build(s State) Menu {
 		},
 		list(sandboxes, topSandboxes, "%d more sandboxes", false),
 		list(findings, topFindings, "%d more need attention", true),
+		list(blockRows(s), topBlocks, "%d more were refused", true),
 		[]Group{single(sandboxAll)},
 		killSwitch,
 		[]Group{

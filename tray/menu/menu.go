@@ -1,11 +1,12 @@
 // Package menu turns the state of the sandboxes and of the guard into the tray's menu, as plain data. It does no
-// I/O, and imports bridge/live, bridge/pins, installer/guard, assets/icons and internal packages.
+// I/O, and imports bridge/access, bridge/live, bridge/pins, installer/guard, assets/icons and internal packages.
 package menu
 
 import (
 	"time"
 
 	"mcp-sandbox/assets/icons"
+	"mcp-sandbox/bridge/access"
 	"mcp-sandbox/bridge/live"
 	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/installer/guard"
@@ -17,7 +18,9 @@ type State struct {
 	Home  string
 	Live  live.Status
 	Guard guard.Report
-	Pins  []pins.Flag
+	// Blocks are what servers were refused, newest first.
+	Blocks []access.Blocked
+	Pins   []pins.Flag
 	// LiveErr says that Live may lack rows.
 	LiveErr error
 
@@ -75,6 +78,8 @@ const (
 	ShowChanges
 	SandboxOne
 	Ignore
+	Allow
+	Dismiss
 	SandboxAll
 	KillAll
 	Resume
