@@ -71,7 +71,7 @@ func (b Block) OneClick() bool { return b.Grant != "" && !b.Risky }
 // stands reports whether the user has yet to decide on b, by allowing or by denying.
 func (b Block) stands(p *policy.Policy) bool {
 	if b.Kind == Path {
-		return !p.Settles(cmp.Or(b.Grant, b.What))
+		return !strings.HasPrefix(b.What, "~") && !p.Settles(cmp.Or(b.Grant, b.What))
 	}
 	h, err := address.Parse(cmp.Or(b.Grant, b.What))
 	switch {
@@ -82,11 +82,13 @@ func (b Block) stands(p *policy.Policy) bool {
 	case b.Grant == "", p.Net == address.None:
 		return true
 	case b.Kind == Page:
-		return !p.SignIn || !p.Names(h)
+		return !p.SignIn || !p.Names(address.Host{Name: h.Name, Port: cmp.Or(h.Port, 443)})
 	case b.ByName:
 		return !slices.ContainsFunc(p.Hosts, func(g address.Host) bool { return g.Name == h.Name && g.Port == h.Port })
 	}
-	return p.Net != address.Public && !p.Lists(h)
+	// A refused lookup has no port, so a grant on any port answers it.
+	answers := func(g address.Host) bool { return g.Covers(h) || h.Port == 0 && g.Names(h.Name) }
+	return p.Net != address.Public && !slices.ContainsFunc(slices.Concat(p.Hosts, p.PublicHosts), answers)
 }
 
 // Allow lifts a block on the user's click, as its Command would.

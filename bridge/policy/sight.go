@@ -86,6 +86,9 @@ func (s *Sight) Lacks(text string) *Lack {
 		return &Lack{Path: path, Why: "it is denied"}
 	}
 	if s.Sees(path) {
+		if strings.HasPrefix(text, "~") {
+			return &Lack{Path: text, Why: "~ is the server's private home; it has this as " + path}
+		}
 		if m := innermost(s.mounts, path); m.ReadOnly {
 			return s.offer(&Lack{Path: path, Why: "it is shared read-only", ReadOnly: true}, m.Path)
 		}

@@ -98,6 +98,7 @@ type fakeBox struct {
 	io.WriteCloser
 	deadline   atomic.Pointer[time.Time]
 	stopped    atomic.Pointer[Stop]
+	outdated   atomic.Pointer[error]
 	terminated atomic.Bool
 
 	once  sync.Once
@@ -137,7 +138,11 @@ func (b *fakeBox) gone() bool {
 }
 
 func (b *fakeBox) Limits() Limits {
-	return Limits{Deadline: *b.deadline.Load(), TTL: testTTL, Idle: testIdle, CallTimeout: testCallTimeout}
+	limits := Limits{Deadline: *b.deadline.Load(), TTL: testTTL, Idle: testIdle, CallTimeout: testCallTimeout}
+	if why := b.outdated.Load(); why != nil {
+		limits.Outdated = *why
+	}
+	return limits
 }
 func (b *fakeBox) Terminate() { b.terminated.Store(true) }
 func (b *fakeBox) Kill()      { b.end(Exit{Code: 137}) }
@@ -181,7 +186,9 @@ type started struct {
 }
 
 // play runs a test against a relay, and checks that the relay then exits at a signal.
-func play(t *testing.T, test func(*harness)) {
+func play(t *testing.T, test func(*harness)) { playWith(t, nil, test) }
+
+func playWith(t *testing.T, guide Guide, test func(*harness)) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, signal := context.WithCancel(context.Background())
 		h := &harness{T: t, signal: signal, starts: make(chan chan<- started), done: make(chan struct{})}
@@ -189,7 +196,7 @@ func play(t *testing.T, test func(*harness)) {
 		h.client = client
 		go func() {
 			defer close(h.done)
-			h.outcome = Serve(ctx, Config{In: in, Out: out, Gone: h.gone.Load, Start: h.start, Report: &h.strays})
+			h.outcome = Serve(ctx, Config{In: in, Out: out, Gone: h.gone.Load, Start: h.start, Report: &h.strays, Guide: guide})
 		}()
 		defer func() {
 			signal()

@@ -97,14 +97,16 @@ func (f *follower) outdatedBy(p *policy.Policy) error {
 	case policy.Wider:
 		return errFilesGiven
 	}
-	// Names and localhost need only a listener. Bare addresses need a route, and certificate authorities need
-	// variables, and a guest can set up neither once the server runs.
-	routed := func(h address.Host) bool {
-		_, literal := h.Literal()
-		return literal && h.Name != address.Localhost
+	if !f.offline || p.Net == address.None {
+		return nil
 	}
-	if f.offline && p.Net != address.None &&
-		(p.Net == address.Public || slices.ContainsFunc(slices.Concat(p.Hosts, p.PublicHosts), routed) || f.machine.network().CA != "") {
+	// Names and localhost need only a listener. Bare addresses need a route, and a company's certificate authority
+	// needs variables, and a guest can set up neither once the server runs.
+	needsMore := func(h address.Host) bool {
+		_, literal := h.Literal()
+		return h.Name != address.Localhost && (literal || f.machine.network().CA != "")
+	}
+	if p.Net == address.Public || slices.ContainsFunc(slices.Concat(p.Hosts, p.PublicHosts), needsMore) {
 		return errNetworked
 	}
 	return nil
