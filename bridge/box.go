@@ -73,11 +73,15 @@ func (b *box) obey(callOffStart func()) {
 	}
 }
 
-func (b *box) moveDeadline(deadline time.Time) error {
-	if err := b.process.SetDeadline(deadline); err != nil {
+func (b *box) moveDeadline(wanted time.Time) error {
+	deadline, err := b.process.SetDeadline(wanted)
+	if err != nil {
 		return err
 	}
 	b.deadline.Store(deadline.UnixNano())
+	if deadline.Before(wanted) {
+		return cmp.Or(b.lease.Running(deadline), fmt.Errorf("your E2B plan ends it at %s", deadline.UTC().Format(time.RFC3339)))
+	}
 	b.host.transcript.Note("extended until " + deadline.UTC().Format(time.RFC3339))
 	return nil
 }

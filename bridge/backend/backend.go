@@ -68,6 +68,7 @@ type Handle struct {
 	Tier      string `json:"tier,omitempty"` // if there is more to say than Backend
 	Engine    string `json:"engine,omitempty"`
 	Container string `json:"container,omitempty"`
+	VM        string `json:"vm,omitempty"` // on E2B
 	PID       int    `json:"pid,omitempty"`
 	Born      string `json:"born,omitempty"` // tells the process from a later one with its PID
 	Cgroup    string `json:"cgroup,omitempty"`

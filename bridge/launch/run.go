@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,12 +23,13 @@ const (
 	Auto      = "auto"
 	Container = "container"
 	Native    = "native"
+	E2B       = "e2b"
 )
 
 // CheckBackend refuses a name that is no backend.
 func CheckBackend(name string) error {
-	if !slices.Contains([]string{"", Auto, Container, Native}, name) {
-		return fmt.Errorf("backend %q is not auto, container or native", name)
+	if !slices.Contains([]string{"", Auto, Container, Native, E2B}, name) {
+		return fmt.Errorf("backend %q is not auto, container, native or e2b", name)
 	}
 	return nil
 }
@@ -39,6 +41,8 @@ type Run struct {
 	Env                     []string // KEY or KEY=VALUE
 	Secrets                 []string // KEY=HOST[,PLACE...]
 	Mounts                  []string // PATH or PATH:ro
+	Copies                  []string // PATH or PATH:TO
+	Setup, Template         string
 	Net                     address.Mode
 	Allow                   []string // HOST or HOST:PORT
 	TTL, Idle, CallTimeout  duration.Value
@@ -51,15 +55,18 @@ func (r *Run) Bind(f *pflag.FlagSet) {
 	f.StringVar(&r.Name, "name", "", "use the policy and the private home of this `name`")
 	f.StringVar(&r.Client, "client", "", "`id` of the client that launches the server, for ps and logs")
 	f.StringVar(&r.State, "state", "", "state `folder`, for an entry that sets HOME")
-	f.StringVar(&r.Backend, "backend", "", "`backend`: auto, container or native")
+	f.StringVar(&r.Backend, "backend", "", "`backend`: auto, container, native or e2b")
 	f.StringVar(&r.Image, "image", "", "container `image`")
 	f.StringVar(&r.Runtime, "runtime", "", "the engine's `runtime`, such as runsc")
 	f.StringArrayVar(&r.Env, "env", nil, "pass a variable, as `KEY[=VALUE]` (repeatable)")
 	f.StringArrayVar(&r.Secrets, "secret", nil, "keep a variable outside, and put it into requests to one host, as `KEY=HOST[,PLACE]` (repeatable)")
 	f.StringArrayVar(&r.Mounts, "mount", nil, "share a file or folder, as `PATH[:ro]` (repeatable)")
+	f.StringArrayVar(&r.Copies, "fs", nil, "copy a file or folder in, as `PATH[:TO]`; TO is /home/user/NAME unless given (repeatable)")
+	f.StringVar(&r.Setup, "setup", "", "run this bash `command` before the server, without its variables")
+	f.StringVar(&r.Template, "template", "", "E2B `template` (default base); implies --backend e2b")
 	f.Var(&r.Net, "net", "network: none, allowlist or public")
 	f.StringArrayVar(&r.Allow, "allow", nil, "grant a host, as `HOST[:PORT]` (repeatable)")
-	f.Var(&r.TTL, "ttl", "end each sandbox after this long (default 8h)")
+	f.Var(&r.TTL, "ttl", "end each sandbox after this long (default 8h, and 30m on E2B)")
 	f.Var(&r.Idle, "idle", "end a sandbox after this long without a request (default 30m)")
 	f.Var(&r.CallTimeout, "call-timeout", "fail a tool call that is silent for this long")
 	f.StringVar(&r.Trace, "trace", "", "append every message to this `file`")
@@ -117,7 +124,7 @@ func (r *Run) Validate() error {
 	if r.Backend == Native && r.Image+r.Runtime != "" {
 		return errors.New("--image and --runtime need --backend container")
 	}
-	return CheckBackend(r.Backend)
+	return cmp.Or(CheckBackend(r.Backend), r.validateCloud())
 }
 
 // Args returns the arguments that ParseRun reads back as r.
@@ -136,9 +143,12 @@ func (r *Run) Args() []string {
 	add("backend", r.Backend)
 	add("image", r.Image)
 	add("runtime", r.Runtime)
+	add("template", r.Template)
 	add("env", r.Env...)
 	add("secret", r.Secrets...)
 	add("mount", r.Mounts...)
+	add("fs", r.Copies...)
+	add("setup", r.Setup)
 	add("net", r.Net.String())
 	add("allow", r.Allow...)
 	add("ttl", r.TTL.String())

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
 )
@@ -52,6 +53,9 @@ func extend(ctx context.Context, dir state.Dir, r record, until time.Time) (Sand
 	defer os.Remove(request)
 	poll(ctx, func() bool { return !exists(request) })
 	now, err := readRecord(dir, r.key)
+	if now.Backend == launch.E2B && now.ID == r.ID && now.ExpiresAt != nil && now.ExpiresAt.Before(*stamp(until)) {
+		return Sandbox{}, hint.With(fmt.Errorf("%s ends at %s: your E2B plan allows no longer, or E2B did not answer in time", r.Sandbox, now.ExpiresAt.Local().Format(time.TimeOnly)), "mcp-sandbox logs %s", r.Name)
+	}
 	if err != nil || now.ID != r.ID || now.ExpiresAt == nil || now.ExpiresAt.Before(*stamp(until)) {
 		return Sandbox{}, hint.With(fmt.Errorf("%s was not extended: it has ended, or its bridge does not respond", r.Sandbox), "mcp-sandbox logs %s", r.Name)
 	}

@@ -37,6 +37,9 @@ func (r *Rules) FromFlags(run launch.Run, e Entry) (*Policy, []Refusal, error) {
 			last.ReadOnly = share.ReadOnly
 		}
 	}
+	if err := r.inferCopies(p, run, e.Dir); err != nil {
+		return nil, nil, err
+	}
 	for _, h := range hosts {
 		if refusal := p.inferHost(h); refusal != nil {
 			return nil, nil, refusal.Err(run.Name)
@@ -50,7 +53,7 @@ func (r *Rules) FromFlags(run launch.Run, e Entry) (*Policy, []Refusal, error) {
 	if p.Net == address.None {
 		p.CallTimeout = 0
 	}
-	p.Image, p.Runtime = run.Image, run.Runtime
+	p.Image, p.Runtime, p.Template, p.Setup = run.Image, run.Runtime, run.Template, run.Setup
 	p.TTL, p.Idle, p.CallTimeout = run.TTL, run.Idle, cmp.Or(run.CallTimeout, p.CallTimeout)
 	return p, refused, nil
 }
@@ -146,10 +149,10 @@ func (r *Rules) excess(p *Policy, run launch.Run, dir string) string {
 		return "--runtime " + run.Runtime
 	case run.Backend != "" && run.Backend != launch.Auto && p.Backend != "" && run.Backend != p.Backend:
 		return "--backend " + run.Backend
-	case longer(run.TTL, p.TTL, DefaultTTL):
+	case longer(run.TTL, p.TTL, p.UsualTTL()):
 		return "--ttl " + run.TTL.String()
 	case longer(run.Idle, p.Idle, DefaultIdle):
 		return "--idle " + run.Idle.String()
 	}
-	return p.excessSecret(run)
+	return cmp.Or(p.excessSecret(run), r.excessStaging(p, run, dir))
 }

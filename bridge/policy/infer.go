@@ -152,12 +152,12 @@ func (p *Policy) TakeIn(fresh *Policy) (added []string) {
 	}
 	for _, s := range fresh.Shares {
 		known := slices.ContainsFunc(p.Shares, func(old Share) bool { return samePath(old.Path, s.Path) })
-		if !known && !withinAny(s.Resolved, p.DeniedPaths) {
+		if !known && !p.copies(s.Path) && !withinAny(s.Resolved, p.DeniedPaths) {
 			p.Shares, added = append(p.Shares, s), append(added, "path "+s.Path)
 		}
 	}
 	for _, v := range fresh.VariablePaths {
-		if !slices.Contains(p.VariablePaths, v) {
+		if !slices.Contains(p.VariablePaths, v) && !p.copies(v) {
 			p.VariablePaths, added = append(p.VariablePaths, v), append(added, "path "+v)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/docker/go-units"
 
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/internal/duration"
@@ -34,9 +35,12 @@ type Policy struct {
 	Project string `toml:"project,omitempty" comment:"The only project that it runs for."`
 	Config  string `toml:"config,omitempty" comment:"The file that its entry came from, which it can never change."`
 
-	Backend string `toml:"backend,omitempty" comment:"container or native."`
+	Backend string `toml:"backend,omitempty" comment:"container, native or e2b."`
 	Image   string `toml:"image,omitempty"`
 	Runtime string `toml:"runtime,omitempty"`
+
+	Template string `toml:"template,omitempty" comment:"Its E2B template."`
+	Setup    string `toml:"setup,omitempty" comment:"Runs before it in each sandbox, with an open network and none of its variables."`
 
 	Env []string `toml:"env,omitempty" comment:"Variables that its entry may pass in."`
 
@@ -61,6 +65,7 @@ type Policy struct {
 
 	Limits Limits  `toml:"limits"`
 	Shares []Share `toml:"share,omitempty"`
+	Copies []Copy  `toml:"copy,omitempty" comment:"What its entry may copy in with --fs."`
 
 	Secrets []secret.Route `toml:"secret,omitempty" comment:"It gets a placeholder. The real value is put into its requests to this host, at these places."`
 }
@@ -113,7 +118,12 @@ func (p *Policy) Reach(home string) string {
 		}
 		parts = append(parts, part)
 	}
-	parts = append(parts, p.VariablePaths...)
+	if parts = append(parts, p.VariablePaths...); p.Backend == launch.E2B {
+		parts = nil
+	}
+	for _, c := range p.Copies {
+		parts = append(parts, "a copy of "+c.Path)
+	}
 	if len(parts) == 0 {
 		parts = []string{"no files"}
 	}

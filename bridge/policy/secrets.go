@@ -128,7 +128,7 @@ func (p *Policy) takeInSecrets(fresh *Policy) {
 	for _, r := range fresh.Secrets {
 		isNew := !r.IsOption() && !slices.Contains(p.Env, r.Key)
 		hasMoved := len(p.routesOf(r.Key)) > 0 && !p.Lists(r.Target()) && !p.deniesHost(r.Target())
-		if isNew || hasMoved {
+		if (isNew || hasMoved) && p.Backend != launch.E2B {
 			taken = append(taken, r)
 		}
 	}

@@ -24,12 +24,12 @@ const guestAnswers = 30 * time.Second
 
 // boot makes the sandbox of a plan, and returns once its process runs.
 func (s *site) boot(ctx context.Context, p plan) (_ *Process, err error) {
-	discard := func() {}
+	discard := func() { store.RemoveAll(p.scratch) }
 	if p.home == "" {
 		if p.home, err = s.makeHome(""); err != nil {
 			return nil, err
 		}
-		discard = func() { store.RemoveAll(p.home) }
+		p.scratch = p.home
 	}
 	outer, inner, err := s.specs(p)
 	var box backend.Sandbox
@@ -40,20 +40,21 @@ func (s *site) boot(ctx context.Context, p plan) (_ *Process, err error) {
 		discard()
 		return nil, err
 	}
-	process := &Process{limits: p.limits, policyFile: s.policyFile(), done: make(chan struct{}), remove: func() backend.Remains {
+	guest := &guestControl{limits: p.limits, policyFile: s.policyFile(), done: make(chan struct{}), remove: func() backend.Remains {
 		defer discard()
 		return box.Remove()
 	}}
+	process := &Process{Control: guest, copied: s.copies.folders()}
 	if err = s.hooks.Created(box.Handle()); err == nil {
-		err = s.connect(ctx, box, process, p, inner)
+		err = s.connect(ctx, box, process, guest, p, inner)
 	}
 	if err == nil {
 		return process, nil
 	}
-	if process.session != nil {
+	if guest.session != nil {
 		process.Kill()
 	}
-	words := strings.TrimSpace(process.remove().Words)
+	words := strings.TrimSpace(guest.remove().Words)
 	if words == "" || ctx.Err() != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
@@ -65,7 +66,7 @@ func (s *site) boot(ctx context.Context, p plan) (_ *Process, err error) {
 	return nil, fmt.Errorf("the sandbox did not start: %s", words)
 }
 
-func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Process, p plan, spec wire.Spec) error {
+func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Process, guest *guestControl, p plan, spec wire.Spec) error {
 	stream, unenforced, err := box.Start(ctx, &spec.Process)
 	if err != nil {
 		return err
@@ -74,7 +75,7 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 	if err != nil {
 		return err
 	}
-	process.session, process.stream = session, stream
+	guest.session, guest.stream = session, stream
 	ctx, cancel := context.WithTimeout(ctx, guestAnswers)
 	defer cancel()
 	stop := context.AfterFunc(ctx, process.Kill)
@@ -104,10 +105,10 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 	for _, note := range append(unenforced, report.Unenforced...) {
 		p.event("not enforced: " + note)
 	}
-	process.control, process.Stdin, process.Stdout = streams[0], streams[1], drained{streams[1]}
-	process.deadline.Store(process.Deadline.UnixNano())
-	p.keeper.attend(process)
-	go process.follow(drained{streams[2]}, p.stderr)
+	guest.control, process.Stdin, process.Stdout = streams[0], streams[1], drained{streams[1]}
+	guest.deadline.Store(process.Deadline.UnixNano())
+	p.keeper.attend(process, session)
+	go guest.follow(drained{streams[2]}, p.stderr)
 	return nil
 }
 

@@ -72,9 +72,12 @@ func (m *machine) wanted(asked Choice) string {
 func (c *Chooser) try(ctx context.Context, shape launch.Shape, choice Choice) error {
 	err, known := c.tried[choice]
 	if !known {
-		if choice.Backend == launch.Native {
+		switch choice.Backend {
+		case launch.Native:
 			err = native.Check(ctx)
-		} else {
+		case launch.E2B:
+			err = c.machine.checkCloud(ctx)
+		default:
 			_, _, err = c.machine.open(ctx, choice, c.progress)
 		}
 		c.tried[choice] = err

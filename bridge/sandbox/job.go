@@ -34,6 +34,10 @@ func (s *site) installRules(hosts, named []address.Host) func() egress.Rules {
 	return func() egress.Rules { return rules }
 }
 
+func (s *site) installLimits() policy.Limits {
+	return policy.Limits{Memory: max(2<<30, s.policy.Limits.Memory), CPUs: max(2, s.policy.Limits.CPUs), Processes: max(256, s.policy.Limits.Processes)}
+}
+
 // reach returns what the bridge fetches with in an install's stead.
 func (s *site) reach(hosts, named []address.Host) (http.RoundTripper, error) {
 	network := s.machine.network()
@@ -60,7 +64,7 @@ func (s *site) runJob(ctx context.Context, p plan, job store.Job) (string, error
 	var output tail
 	p.argv, p.env, p.files, p.dir = job.Argv, environment(job.Env), job.Files, wire.StoreDir
 	p.rules = s.installRules(job.Hosts, job.Named)
-	p.limits = policy.Limits{Memory: max(2<<30, s.policy.Limits.Memory), CPUs: max(2, s.policy.Limits.CPUs), Processes: max(256, s.policy.Limits.Processes)}
+	p.limits = s.installLimits()
 	p.ttl, p.stderr, p.event = installTTL, &output, func(string) {}
 	process, err := s.boot(ctx, p)
 	if err != nil {

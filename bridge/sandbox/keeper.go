@@ -65,11 +65,11 @@ func (k *keeper) equip(spec *wire.Spec) {
 }
 
 // attend begins once the server runs.
-func (k *keeper) attend(process *Process) {
+func (k *keeper) attend(process *Process, session *yamux.Session) {
 	if k == nil {
 		return
 	}
-	k.session, process.keeper, process.Stdin = process.session, k, informed{process.Stdin, k}
+	k.session, process.keeper, process.Stdin = session, k, informed{process.Stdin, k}
 	go k.servePages()
 	go func() {
 		defer k.closePorts()

@@ -20,13 +20,16 @@ const scratchFolder = "scratch"
 
 // Kill ends a sandbox from any process. It returns nil only once the sandbox is gone.
 func Kill(ctx context.Context, dir state.Dir, h backend.Handle) error {
-	if h.Backend == launch.Native {
+	switch h.Backend {
+	case launch.Native:
 		return native.Backend{Owner: owner(dir)}.Kill(ctx, h)
+	case launch.E2B:
+		return cloudReaper(dir).Kill(ctx, h.VM)
 	}
 	return engineAt(dir, h.Engine).Kill(ctx, h.Container)
 }
 
-// Sweep removes the containers, cgroups and throw-away homes of every launch that keep does not name.
+// Sweep removes the containers, VMs, cgroups and throw-away homes of every launch that keep does not name.
 func Sweep(ctx context.Context, dir state.Dir, keep func(id string) bool) error {
 	settings, err := dir.Settings()
 	if settings.Engine != "" {
@@ -41,5 +44,5 @@ func Sweep(ctx context.Context, dir state.Dir, keep func(id string) bool) error 
 			store.RemoveAll(dir.Path(scratchFolder, home.Name()))
 		}
 	}
-	return errors.Join(err, native.Backend{Owner: owner(dir)}.Sweep(keep))
+	return errors.Join(err, native.Backend{Owner: owner(dir)}.Sweep(keep), cloudReaper(dir).Sweep(ctx, keep))
 }

@@ -1,42 +1,31 @@
 package sandbox
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"io"
-	"regexp"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/hashicorp/yamux"
-
-	"mcp-sandbox/bridge/backend"
-	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/bridge/wire"
-	"mcp-sandbox/internal/hint"
 )
 
 // Process is a server that runs in a sandbox.
 type Process struct {
 	Stdin    io.WriteCloser
 	Stdout   io.Reader
-	Deadline time.Time // the first one; the guest ends the sandbox then, whatever becomes of the bridge
+	Deadline time.Time // the first one; the sandbox ends then, whatever becomes of the bridge
+	Control
 
-	session    *yamux.Session
-	stream     io.Closer
-	control    *yamux.Stream
-	keeper     *keeper
-	limits     policy.Limits
-	policyFile string
-	remove     func() backend.Remains
+	keeper *keeper  // nil on E2B
+	copied []string // where the folders of --fs are
+}
 
-	sending  sync.Mutex
-	deadline atomic.Int64
-	killed   atomic.Bool
-	done     chan struct{}
-	exit     Exit
+// Control acts on a running sandbox, on this machine or in the cloud.
+type Control interface {
+	// SetDeadline moves the deadline, and returns it. It is before t if the sandbox cannot last that long.
+	SetDeadline(t time.Time) (time.Time, error)
+	// Terminate sends the server SIGTERM.
+	Terminate()
+	// Kill ends the sandbox, without waiting for it.
+	Kill()
+	// Wait returns once the sandbox has ended and is removed. Stdout may still hold the last of the output.
+	Wait() Exit
 }
 
 // Exit is how a sandbox ended.
@@ -47,97 +36,3 @@ type Exit struct {
 }
 
 const killedCode = 128 + 9
-
-// SetDeadline moves the guest's deadline.
-func (p *Process) SetDeadline(t time.Time) error {
-	p.deadline.Store(t.UnixNano())
-	return p.send(wire.Command{Remaining: max(time.Until(t), 1)})
-}
-
-// Terminate sends the server SIGTERM.
-func (p *Process) Terminate() { go func() { _ = p.send(wire.Command{Terminate: true}) }() }
-
-func (p *Process) send(c wire.Command) error {
-	p.sending.Lock()
-	defer p.sending.Unlock()
-	return wire.Send(p.control, c)
-}
-
-// Kill ends the sandbox, without waiting for it.
-func (p *Process) Kill() {
-	p.killed.Store(true)
-	go p.hangUp()
-}
-
-func (p *Process) hangUp() {
-	_ = p.stream.Close() // first, to free a write that the guest is not reading
-	_ = p.session.Close()
-}
-
-// Wait returns once the sandbox has ended and is removed. Stdout may still hold the last of the output.
-func (p *Process) Wait() Exit {
-	<-p.done
-	return p.exit
-}
-
-func (p *Process) follow(stderr io.Reader, to io.Writer) {
-	var last tail
-	copied := make(chan struct{})
-	go func() {
-		defer close(copied)
-		_, _ = io.Copy(io.MultiWriter(&last, to), stderr)
-		_, _ = io.Copy(&last, stderr) // a broken log must not stall the server
-	}()
-	var report wire.Report
-	lost := wire.Receive(p.control, wire.FromGuest, &report) != nil
-	p.hangUp()
-	remains := p.remove()
-	select {
-	case <-copied:
-	case <-time.After(time.Second): // nobody reads our stderr
-	}
-	p.exit = Exit{Code: report.Code & 0xff, Expired: report.Expired}
-	if lost {
-		p.exit = Exit{Code: killedCode, Expired: time.Now().UnixNano() >= p.deadline.Load()}
-	}
-	if p.exit.Code != 0 && !p.exit.Expired && !p.killed.Load() {
-		p.exit.Cause = p.cause(cmp.Or(remains.Hit, report.Hit, limitIn(last.String())), lost)
-	}
-	close(p.done)
-}
-
-var (
-	outOfMemory  = regexp.MustCompile(`(?i)out of memory|allocation failed|cannot allocate memory|MemoryError|bad_alloc`)
-	outOfThreads = regexp.MustCompile(`(?i)(spawn|fork|pthread_create|uv_thread_create).*(EAGAIN|temporarily unavailable)|cannot fork|can't start new thread`)
-)
-
-// limitIn reads a limit from a server's last words, for where no cgroup counts.
-func limitIn(stderr string) wire.Limit {
-	switch {
-	case outOfMemory.MatchString(stderr):
-		return wire.Memory
-	case outOfThreads.MatchString(stderr):
-		return wire.Processes
-	}
-	return ""
-}
-
-func (p *Process) cause(hit wire.Limit, lost bool) error {
-	switch {
-	case hit == wire.Memory:
-		size, _ := p.limits.Memory.MarshalText()
-		return hint.With(fmt.Errorf("the server ran out of memory (its limit is %s)", size), "raise limits.memory in %s", p.policyFile)
-	case hit == wire.Processes:
-		return hint.With(fmt.Errorf("the server ran into its process limit (%d, threads included)", p.limits.Processes), "raise limits.processes in %s", p.policyFile)
-	case lost:
-		return errors.New("the sandbox was ended from outside")
-	}
-	return nil
-}
-
-func (r *Recipe) policyFile() string {
-	if r.Name == "" {
-		return "the policy that --name gives it"
-	}
-	return policy.Path(r.machine.dir, r.Name)
-}

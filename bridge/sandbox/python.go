@@ -74,11 +74,7 @@ func (s *site) readProject(p *plan, view *policy.View) (store.Source, error) {
 
 // planEnvironment plans the program of a Python environment in a store.
 func (s *site) planEnvironment(ctx context.Context, p *plan, source store.Source) error {
-	shape := s.entry.Shape
-	// These are the entry's word on where its packages are, just as its options would be.
-	first, extra := store.IndexesIn(s.uvVariables)
-	shape.Registry, shape.Python.Indexes = cmp.Or(shape.Registry, first), slices.Concat(shape.Python.Indexes, extra)
-	shape.Version = cmp.Or(shape.Version, launch.PythonVersion(s.uvVariables["UV_PYTHON"]))
+	shape := withUvVariables(s.entry.Shape, s.uvVariables)
 
 	var python, installer plan
 	runtime, uv := s.platform.Image, "uv"
@@ -106,6 +102,14 @@ func (s *site) planEnvironment(ctx context.Context, p *plan, source store.Source
 			return s.runJob(ctx, installer, job)
 		},
 	})
+}
+
+// withUvVariables adds the entry's word on where its packages are, which counts just as its options would.
+func withUvVariables(shape launch.Shape, variables map[string]string) launch.Shape {
+	first, extra := store.IndexesIn(variables)
+	shape.Registry, shape.Python.Indexes = cmp.Or(shape.Registry, first), slices.Concat(shape.Python.Indexes, extra)
+	shape.Version = cmp.Or(shape.Version, launch.PythonVersion(variables["UV_PYTHON"]))
+	return shape
 }
 
 // uv returns the user's own uv. Like any installer, it runs only in a sandbox.

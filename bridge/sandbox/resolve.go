@@ -49,7 +49,7 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	shape, err := launch.Parse(run.Command, runtime.GOOS)
+	shape, err := run.Shape(runtime.GOOS)
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("this command cannot be sandboxed: %w", err), "change the entry, or restore it with mcp-sandbox undo")
 	}
@@ -63,7 +63,7 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 		return nil, err
 	}
 	r.Backend = r.policy.Backend
-	r.TTL = cmp.Or(time.Duration(r.policy.TTL), policy.DefaultTTL)
+	r.TTL = cmp.Or(time.Duration(r.policy.TTL), r.policy.UsualTTL())
 	r.Idle = cmp.Or(time.Duration(r.policy.Idle), policy.DefaultIdle)
 	r.CallTimeout = cmp.Or(time.Duration(r.policy.CallTimeout), policy.DefaultCallTimeout)
 	r.Secrets = append(launch.Secrets(run.Command, r.entry.Env), r.routedValues()...)
@@ -101,12 +101,8 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 	if err != nil || r.policy.Backend != "" && r.policy.Backend != launch.Auto {
 		return err
 	}
-	asked := Choice{r.run.Backend, r.policy.Image, r.policy.Runtime}
-	if r.policy.Backend = r.machine.wanted(asked); r.policy.Backend == launch.Auto {
-		chooser := Chooser{r.machine, io.Discard, map[Choice]error{}}
-		if r.policy.Backend, err = chooser.Choose(ctx, r.entry.Shape, asked); err != nil {
-			return err
-		}
+	if err := r.chooseBackend(ctx); err != nil {
+		return err
 	}
 	if r.Name == "" {
 		return nil
@@ -114,12 +110,34 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 	// Another launch of this name may have got there first, so what is stored is admitted anew.
 	stored, err = policy.Update(ctx, r.machine.dir, r.Name, func(p *policy.Policy) (*policy.Policy, error) {
 		if p = cmp.Or(p, r.policy); p.Backend == "" || p.Backend == launch.Auto {
-			p.Backend = r.policy.Backend
+			p.SetBackend(r.policy.Backend)
 		}
 		return p, nil
 	})
 	if r.stored = stored; err == nil {
 		r.policy, err = r.rules.Admit(stored, r.run, r.entry)
 	}
+	return err
+}
+
+func (r *Recipe) chooseBackend(ctx context.Context) (err error) {
+	asked := Choice{r.run.Where(), r.policy.Image, r.policy.Runtime}
+	name := r.machine.wanted(asked)
+	// E2B as the default takes only what can work there.
+	if name == launch.E2B && asked.Backend != launch.E2B {
+		why := r.policy.StaysLocal(r.entry.Shape)
+		if len(r.run.Secrets) > 0 {
+			why = errors.New("--secret needs a local backend")
+		}
+		if why != nil {
+			r.refused = append(r.refused, policy.Refusal{Value: "a move to E2B", Why: why})
+			name, asked.Backend = launch.Auto, launch.Auto
+		}
+	}
+	if name == launch.Auto {
+		chooser := Chooser{r.machine, io.Discard, map[Choice]error{}}
+		name, err = chooser.Choose(ctx, r.entry.Shape, asked)
+	}
+	r.policy.SetBackend(name)
 	return err
 }

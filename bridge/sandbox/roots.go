@@ -11,8 +11,8 @@ import (
 // each root's path in the sandbox, or "" if it is left out.
 func (p *Process) Roots(roots []string) (seen, others []string) {
 	k := p.keeper
-	if k == nil {
-		return roots, nil
+	if others = slices.Clone(p.copied); k == nil {
+		return make([]string, len(roots)), others // the cloud has none of them
 	}
 	for _, root := range roots {
 		lack := k.sight.Lacks(root)

@@ -14,10 +14,11 @@ import (
 
 // planLaunch plans the server's program, its arguments and its files, as the shape of its command has them.
 func (s *site) planLaunch(ctx context.Context, p *plan, view *policy.View) error {
+	staged := s.adoptStagedCode(ctx, p)
 	shape := s.entry.Shape
 	err := s.planVariables(p, view)
 	switch {
-	case err != nil:
+	case err != nil, staged:
 	case shape.Kind == launch.NPM:
 		err = s.planPackage(ctx, p, view)
 	case shape.Kind == launch.Host:

@@ -48,19 +48,21 @@ type site struct {
 	backend   backend.Backend
 	platform  backend.Platform
 	furniture furniture
+	copies    parcels
 }
 
 // plan is one sandbox, in the terms that all backends share.
 type plan struct {
-	argv   []string
-	env    map[string]string
-	path   []string // in front of the sandbox's own PATH
-	dir    string
-	home   string // on the host; "" for one that is thrown away
-	mounts []wire.Mount
-	files  map[string][]byte
-	swap   *swap.Swap // nil unless secrets stay outside
-	trust  []byte     // authorities beside the machine's, as PEM
+	argv    []string
+	env     map[string]string
+	path    []string // in front of the sandbox's own PATH
+	dir     string
+	home    string // on the host; "" for one that is thrown away
+	scratch string // a folder on the host that goes with the sandbox
+	mounts  []wire.Mount
+	files   map[string][]byte
+	swap    *swap.Swap // nil unless secrets stay outside
+	trust   []byte     // authorities beside the machine's, as PEM
 
 	keeper *keeper // nil unless it runs the server
 	rules  func() egress.Rules

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
@@ -15,11 +16,17 @@ import (
 
 // Start runs the server in a fresh sandbox, installing it first if need be. ctx covers only the start.
 func (r *Recipe) Start(ctx context.Context, hooks Hooks) (*Process, error) {
+	if r.Backend == launch.E2B {
+		return r.startInCloud(ctx, hooks)
+	}
 	view, err := r.rules.View(r.Name, r.policy, r.entry)
 	if err != nil {
 		return nil, err
 	}
 	s, err := r.openSite(ctx, hooks)
+	if err == nil {
+		s.copies, err = r.readParcels()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +36,9 @@ func (r *Recipe) Start(ctx context.Context, hooks Hooks) (*Process, error) {
 	if err == nil {
 		err = s.planSecrets(&p)
 	}
-	if err == nil && r.Name != "" {
+	if err == nil && r.staged() {
+		err = s.stage(ctx, &p)
+	} else if err == nil && r.Name != "" {
 		p.home, err = s.makeHome(r.Name)
 	}
 	if err != nil {
@@ -59,10 +68,10 @@ func (s *site) planArguments(p *plan, view *policy.View) error {
 		p.argv = append(p.argv, inside(script))
 	}
 	for _, arg := range shape.Args {
-		p.argv = append(p.argv, view.Rewrite(arg, inside))
+		p.argv = append(p.argv, view.Rewrite(s.copies.respell(arg), inside))
 	}
 	for key, value := range p.env {
-		p.env[key] = view.Rewrite(value, inside)
+		p.env[key] = view.Rewrite(s.copies.respell(value), inside)
 	}
 	if dir, err := filepath.EvalSymlinks(s.entry.Dir); err == nil && view.Shows(dir) {
 		p.dir = inside(dir)

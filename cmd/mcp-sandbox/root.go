@@ -35,6 +35,7 @@ func newRoot() *cobra.Command {
 		newAutostart(),
 		newDoctor(),
 		newConfig(),
+		newLogin(),
 		newVersion(),
 	)
 	return root

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/signal"
@@ -30,7 +31,7 @@ func newRun() *cobra.Command {
 				return usageError{errors.New(`the server's command must follow "--"`)}
 			}
 			run.Command = args
-			if err := run.Validate(); err != nil {
+			if err := cmp.Or(run.Validate(), run.CheckEnv(os.LookupEnv)); err != nil {
 				return usageError{err}
 			}
 			dir, err := state.Find(run.State)

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/access"
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/plain"
@@ -40,6 +41,7 @@ func newShow() *cobra.Command {
 			shown := shownServer{dir, args[0], p, history}
 			printFacts(cmd.OutOrStdout(), slices.Concat(
 				shown.identity(),
+				shown.staging(),
 				shown.files(),
 				shown.network(),
 				shown.browser(),
@@ -47,6 +49,7 @@ func newShow() *cobra.Command {
 				shown.pins(),
 				shown.limits(),
 				shown.past(),
+				shown.cloud(),
 			))
 			return unread
 		}),
@@ -103,7 +106,7 @@ func (s shownServer) files() []fact {
 		}
 		shares = append(shares, share.Path)
 	}
-	if shares = append(shares, s.policy.VariablePaths...); len(shares) == 0 {
+	if shares = append(shares, s.policy.VariablePaths...); len(shares) == 0 || s.policy.Backend == launch.E2B {
 		shares = []string{"none"}
 	}
 	return []fact{factOf("Files", shares...), factOf("Denied paths", s.policy.DeniedPaths...)}
@@ -137,9 +140,13 @@ func (s shownServer) limits() []fact {
 	or := func(v duration.Value, otherwise time.Duration) string {
 		return duration.Format(cmp.Or(time.Duration(v), otherwise))
 	}
+	machine := fmt.Sprintf("%s of memory, %g CPUs, %d processes", memory, p.Limits.CPUs, p.Limits.Processes)
+	if p.Backend == launch.E2B {
+		machine = "its template's memory and CPUs"
+	}
 	return []fact{factOf("Limits",
-		fmt.Sprintf("%s of memory, %g CPUs, %d processes", memory, p.Limits.CPUs, p.Limits.Processes),
-		fmt.Sprintf("ttl %s, idle %s, call_timeout %s", or(p.TTL, policy.DefaultTTL), or(p.Idle, policy.DefaultIdle), or(p.CallTimeout, policy.DefaultCallTimeout)),
+		machine,
+		fmt.Sprintf("ttl %s, idle %s, call_timeout %s", or(p.TTL, p.UsualTTL()), or(p.Idle, policy.DefaultIdle), or(p.CallTimeout, policy.DefaultCallTimeout)),
 	)}
 }
 
@@ -147,6 +154,8 @@ func (s shownServer) past() []fact {
 	reached := spell(s.history.Reached)
 	slices.Sort(reached)
 	switch {
+	case s.policy.Backend == launch.E2B:
+		reached = nil
 	case len(reached) == 0:
 		reached = []string{"no host on record"}
 	case s.history.More:

@@ -1,0 +1,88 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Where returns the backend that the flags ask for. Only E2B has templates.
+func (r *Run) Where() string {
+	if r.Template != "" {
+		return E2B
+	}
+	return r.Backend
+}
+
+// Shape takes the run's command apart. On E2B nothing of this machine is involved, so a command that is no
+// package is run there as it stands.
+func (r *Run) Shape(goos string) (Shape, error) {
+	if r.Where() != E2B {
+		return Parse(r.Command, goos)
+	}
+	shape, err := Parse(r.Command, "linux")
+	if len(r.Command) > 0 && (err != nil || !shape.FitsCloud() && shape.Kind != Host) {
+		return Shape{Kind: Host, Program: r.Command[0], Args: r.Command[1:]}, nil
+	}
+	return shape, err
+}
+
+// FitsCloud reports whether all of the server's code can be installed from a registry.
+func (s Shape) FitsCloud() bool {
+	return (s.Kind == NPM || s.Kind == PyPI) && s.Script+s.Dir == "" && len(s.EnvFiles)+len(s.Python.Requirements) == 0
+}
+
+// A client's variable, such as ${env:DATA}, may hold a colon.
+var copySource = regexp.MustCompile(`^(\$\{[^}]*\}|[^:])*`)
+
+// SplitCopy reads PATH or PATH:TO.
+func SplitCopy(flag string) (from, to string) {
+	volume := filepath.VolumeName(flag)
+	from = volume + copySource.FindString(flag[len(volume):])
+	if to = strings.TrimPrefix(flag[len(from):], ":"); to != "" {
+		to = path.Clean(to)
+	}
+	return from, to
+}
+
+// validateCloud checks --fs, --setup and --template, and what cannot go with E2B.
+func (r *Run) validateCloud() error {
+	for _, flag := range r.Copies {
+		from, to := SplitCopy(flag)
+		top, _, _ := strings.Cut(strings.TrimPrefix(to, "/"), "/")
+		switch {
+		case from == "" || to != "" && !path.IsAbs(to):
+			return fmt.Errorf("--fs %s is not PATH or PATH:TO, where TO is an absolute path in the sandbox", flag)
+		case to == "/" || slices.Contains([]string{"proc", "sys", "dev", "sandbox"}, top):
+			return fmt.Errorf("--fs %s: the sandbox needs %s for itself", flag, to)
+		}
+	}
+	switch {
+	case r.Where() != E2B:
+		return nil
+	case r.Backend == Native || r.Backend == Container:
+		return errors.New("--template needs --backend e2b")
+	case r.Image+r.Runtime != "":
+		return errors.New("--image and --runtime need --backend container; E2B has --template")
+	case len(r.Mounts) > 0:
+		return errors.New("E2B cannot share your files, so --mount has no effect there; --fs sends a copy")
+	case len(r.Secrets) > 0:
+		return errors.New("E2B cannot keep a secret outside its sandbox, so --secret needs a local backend")
+	}
+	return nil
+}
+
+// CheckEnv refuses a bare --env KEY that is not set. A run with a name is let off: its entry names every variable
+// that its client may pass.
+func (r *Run) CheckEnv(lookup func(string) (string, bool)) error {
+	for _, flag := range r.Env {
+		if _, set := lookup(flag); !set && r.Name == "" && !strings.Contains(flag, "=") {
+			return fmt.Errorf("--env %s: that variable is not set", flag)
+		}
+	}
+	return nil
+}

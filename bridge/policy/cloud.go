@@ -1,0 +1,83 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/launch"
+)
+
+// cloudTTL is short because time on E2B is paid for.
+const cloudTTL = 30 * time.Minute
+
+// UsualTTL returns the time to live on the policy's backend, for where it names none.
+func (p *Policy) UsualTTL() time.Duration {
+	if p.Backend == launch.E2B {
+		return cloudTTL
+	}
+	return DefaultTTL
+}
+
+// SetBackend records where the server runs. On E2B, what only the local backends can do is dropped.
+func (p *Policy) SetBackend(name string) {
+	if p.Backend = name; name == launch.E2B {
+		p.Image, p.Runtime, p.Secrets = "", "", nil
+	}
+}
+
+// Ties lists what the policy grants that a sandbox in the cloud cannot have.
+func (p *Policy) Ties() []string {
+	var ties []string
+	for _, s := range p.Shares {
+		if !p.copies(s.Path) {
+			ties = append(ties, "the path "+s.Path)
+		}
+	}
+	for _, path := range p.VariablePaths {
+		ties = append(ties, "the path "+path)
+	}
+	for _, h := range slices.Concat(p.Hosts, p.PublicHosts) {
+		if p.Net != address.None && !h.PassesCloud(p.Net) {
+			ties = append(ties, "the host "+h.String())
+		}
+	}
+	for _, port := range p.Listen {
+		ties = append(ties, fmt.Sprintf("a listener on port %d", port))
+	}
+	if p.SignIn {
+		ties = append(ties, "your browser, to sign in")
+	}
+	return ties
+}
+
+// StaysLocal says why a server must not be moved to E2B, or returns nil.
+func (p *Policy) StaysLocal(shape launch.Shape) error {
+	if !shape.FitsCloud() {
+		return errors.New("its code is on this machine, and not in a package registry")
+	}
+	if ties := p.Ties(); len(ties) > 0 {
+		return fmt.Errorf("it needs %s, which a sandbox in the cloud cannot have", ties[0])
+	}
+	return nil
+}
+
+// excessStaging returns the first of the flags that furnish a sandbox to ask for more than p holds, or "".
+func (r *Rules) excessStaging(p *Policy, run launch.Run, dir string) string {
+	for _, flag := range run.Copies {
+		if _, ok := r.grantedCopy(p, flag, dir); !ok {
+			return "--fs " + flag
+		}
+	}
+	switch {
+	case run.Setup != "" && run.Setup != p.Setup:
+		return "--setup"
+	case run.Template != "" && run.Template != p.Template:
+		return "--template " + run.Template
+	case run.Where() == launch.E2B && p.Backend != launch.E2B: // also where no backend is chosen yet
+		return "--backend " + launch.E2B
+	}
+	return ""
+}

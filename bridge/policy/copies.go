@@ -1,0 +1,147 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/hint"
+)
+
+// CopyHome is where a copy goes unless its flag says otherwise.
+const CopyHome = "/home/user"
+
+// Copy is a file or folder of the user's that --fs may copy into each sandbox.
+type Copy struct {
+	Path     string `toml:"path"`
+	Resolved string `toml:"resolved,omitempty" comment:"The launch is refused if the path leads anywhere else."`
+	To       string `toml:"to,omitempty"`
+}
+
+func (c Copy) target() string { return cmp.Or(c.To, path.Join(CopyHome, filepath.Base(c.Path))) }
+
+func (r *Rules) copyFlag(flag, dir string) Copy {
+	from, to := launch.SplitCopy(flag)
+	return Copy{Path: cmp.Or(pattern(from, r.home, dir), pattern("./"+from, r.home, dir)), To: to}
+}
+
+// copies reports whether a path in an entry stands for a copy, and so not for the user's own file.
+func (p *Policy) copies(path string) bool {
+	return slices.ContainsFunc(p.Copies, func(c Copy) bool { return within(path, c.Path) || within(path, c.target()) })
+}
+
+// inferCopies grants a run's --fs flags. One with a variable in it is judged at each launch.
+func (r *Rules) inferCopies(p *Policy, run launch.Run, dir string) error {
+	for _, flag := range run.Copies {
+		c := r.copyFlag(flag, dir)
+		if !variable.MatchString(c.Path) {
+			if err := r.refuseCopy(run.Name, p, c.Path); err != nil {
+				return err
+			}
+			c.Resolved = resolve(c.Path)
+		}
+		p.Copies = appendNew(p.Copies, c)
+	}
+	p.Shares = slices.DeleteFunc(p.Shares, func(s Share) bool { return p.copies(s.Path) && !r.mounted(run, s.Path, dir) })
+	p.VariablePaths = slices.DeleteFunc(p.VariablePaths, p.copies)
+	return nil
+}
+
+// grantedCopy finds what admits a --fs flag: a copy in the policy, or a share that the user has allowed.
+func (r *Rules) grantedCopy(p *Policy, flag, dir string) (Copy, bool) {
+	asked := r.copyFlag(flag, dir)
+	for _, c := range p.Copies {
+		_, filled := match(c.Path, asked.Path)
+		if strings.HasPrefix(c.Path, workingDir) {
+			filled = c.Path == r.copyFlag(flag, "").Path
+		}
+		if c.To == asked.To && (filled || samePath(c.Path, asked.Path)) {
+			return c, true
+		}
+	}
+	return asked, r.userAllowed(p, asked.Path)
+}
+
+func (r *Rules) userAllowed(p *Policy, path string) bool {
+	return (&View{rules: r, policy: p}).allowedAbove(resolve(path))
+}
+
+// refuseCopy applies the rules for shares to a copy.
+func (r *Rules) refuseCopy(name string, p *Policy, path string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return hint.With(fmt.Errorf("--fs: %w", err), "create it, or correct the path")
+	case !info.IsDir() && !info.Mode().IsRegular():
+		return hint.With(fmt.Errorf("--fs: %s is a link or a device", path), "name the file or folder itself")
+	case withinAny(resolve(path), p.DeniedPaths):
+		return Refusal{"--path", path, errors.New("it is denied")}.Err(name)
+	}
+	if refusal := r.inferShare(&Policy{Project: p.Project}, path, true); refusal != nil && (refusal.Flag == "" || !r.userAllowed(p, path)) {
+		return refusal.Err(name)
+	}
+	return nil
+}
+
+// Source is a copy of one launch, checked against the files as they are now.
+type Source struct {
+	Path     string // as the flag names it
+	Resolved string
+	To       string
+
+	rules  *Rules
+	policy *Policy
+}
+
+// Sources returns what a run's --fs flags copy. p has admitted the run.
+func (r *Rules) Sources(p *Policy, run launch.Run, dir string) ([]Source, error) {
+	var sources []Source
+	for _, flag := range run.Copies {
+		asked := r.copyFlag(flag, dir)
+		granted, _ := r.grantedCopy(p, flag, dir)
+		if err := r.refuseCopy(run.Name, p, asked.Path); err != nil {
+			return nil, err
+		}
+		// The client chose a variable's part. The rest may be a link that a repository planted.
+		base, _ := match(granted.Path, asked.Path)
+		if strings.HasPrefix(granted.Path, workingDir) {
+			base = dir
+		}
+		resolved := resolve(asked.Path)
+		moved := granted.Resolved != "" && !samePath(resolved, granted.Resolved) || within(asked.Path, base) && !within(resolved, resolve(base))
+		if moved && !r.userAllowed(p, resolved) {
+			return nil, Refusal{"--path", resolved + ":ro", fmt.Errorf("%s leads there through a link", asked.Path)}.Err(run.Name)
+		}
+		sources = append(sources, Source{asked.Path, resolved, asked.target(), r, p})
+	}
+	return sources, nil
+}
+
+// Omits reports whether something inside the source stays behind: all that a share would hide, and credentials.
+func (s Source) Omits(path string, mode fs.FileMode) bool {
+	r := s.rules
+	switch {
+	case !mode.IsDir() && !mode.IsRegular(), withinAny(path, r.ours), withinAny(path, s.policy.DeniedPaths):
+		return true
+	case samePath(filepath.Dir(path), r.home):
+		return strings.HasPrefix(filepath.Base(path), ".") || r.refuseNew(path, mode) != nil
+	}
+	return r.secret(path) != nil && !r.userAllowed(s.policy, path) || samePath(path, resolve(s.policy.Config))
+}
+
+// Respell makes an argument that names a source by its full path name the copy.
+func (s Source) Respell(value string) string {
+	for _, part := range spellings(value) {
+		if full := absolute(part.Text, s.rules.home, ""); within(full, s.Path) && !within(full, s.To) {
+			return value[:part.Start] + s.To + filepath.ToSlash(full[len(s.Path):]) + value[part.End:]
+		}
+	}
+	return value
+}

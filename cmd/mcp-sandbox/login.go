@@ -1,0 +1,84 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"mcp-sandbox/bridge/backend/e2b"
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/state"
+)
+
+func newLogin() *cobra.Command {
+	var inFile, forget bool
+	cmd := &cobra.Command{
+		Use:   "login e2b",
+		Short: "Store your key for E2B's cloud",
+		Long: "Check a key with E2B and store it, in the system's keyring where clients can reach that, and else in a private file.\n" +
+			"The key is typed, piped in, or taken from E2B_API_KEY. E2B_DOMAIN, E2B_API_URL and E2B_SANDBOX_URL are stored with it.",
+		Example:   "  mcp-sandbox login e2b\n  mcp-sandbox login e2b --forget",
+		ValidArgs: []string{launch.E2B},
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			// A wrong argument is not repeated, since it may well be the key.
+			if len(args) != 1 || args[0] != launch.E2B {
+				return usageError{errors.New("login takes one argument, e2b, and asks for the key itself")}
+			}
+			dir, err := state.Find("")
+			if err != nil {
+				return err
+			}
+			if forget {
+				return forgetKey(cmd, dir)
+			}
+			key, err := readKey(cmd.ErrOrStderr())
+			if err != nil {
+				return fmt.Errorf("reading the key: %w", err)
+			}
+			place, err := sandbox.LoginE2B(cmd.Context(), dir, os.Environ(), strings.TrimSpace(key), inFile)
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "E2B accepts the key. It is stored in %s.\nTo move a server there: mcp-sandbox sandbox-all NAME --backend e2b\n", plain.Line(place))
+			}
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&inFile, "file", false, "keep the key in a private file, even if there is a keyring")
+	cmd.Flags().BoolVar(&forget, "forget", false, "remove the stored key")
+	cmd.MarkFlagsMutuallyExclusive("file", "forget")
+	return cmd
+}
+
+// readKey returns "" if the key is to come from the environment.
+func readKey(prompts io.Writer) (string, error) {
+	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
+		prompt := "E2B API key: "
+		if os.Getenv(e2b.KeyVariable) != "" {
+			prompt = "E2B API key (or Enter for the one in " + e2b.KeyVariable + "): "
+		}
+		fmt.Fprint(prompts, prompt)
+		defer fmt.Fprintln(prompts)
+		key, err := term.ReadPassword(stdin)
+		return string(key), err
+	}
+	lines := bufio.NewScanner(os.Stdin)
+	lines.Scan()
+	return lines.Text(), lines.Err()
+}
+
+func forgetKey(cmd *cobra.Command, dir state.Dir) error {
+	had, err := e2b.Forget(cmd.Context(), dir)
+	if had {
+		fmt.Fprintln(cmd.OutOrStdout(), "The E2B key is removed from this machine. It stays valid until you revoke it in E2B's dashboard.")
+	} else if err == nil {
+		fmt.Fprintln(cmd.OutOrStdout(), "No E2B key was stored.")
+	}
+	return err
+}
