@@ -16,6 +16,8 @@ func (p *wrapPlanner) choosePolicy(step *Step, fresh *policy.Policy) error {
 	s := step.server
 	from := s.policy
 	switch {
+	case s.conversion != nil:
+		return p.convert(step)
 	case s.policy != nil && len(s.added) == 0:
 	case s.entry.Inherits():
 		step.Policy, from = p.names.own(s), nil
@@ -81,6 +83,8 @@ func (p *wrapPlanner) flags(s *Server, name string) launch.Run {
 	run := launch.Run{Client: s.file.Client.ID}
 	if s.sound {
 		run = s.wrapper.run
+	} else if s.conversion != nil {
+		run = s.conversion.flags(run.Client)
 	}
 	run.Name, run.Command = name, s.Command
 	if setsHome(s.entry) && run.State == "" {
@@ -88,7 +92,7 @@ func (p *wrapPlanner) flags(s *Server, name string) launch.Run {
 	}
 	had := run.EnvKeys()
 	for _, key := range s.entry.EnvKeys() {
-		if !slices.Contains(had, key) {
+		if !slices.Contains(had, key) && !s.withholds(run, key) {
 			run.Env = append(slices.Clip(run.Env), key)
 		}
 	}

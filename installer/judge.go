@@ -16,7 +16,8 @@ import (
 
 // judgement is what a scan learnt of an entry that a plan needs too.
 type judgement struct {
-	wrapper *wrapper
+	wrapper    *wrapper
+	conversion *conversion
 	// wants is the server's own launch, or unfit says why there is none that a sandbox can run.
 	wants policy.Entry
 	unfit error
@@ -56,7 +57,7 @@ func (j *judge) server(file *clients.File, e *clients.Entry) *Server {
 		s.Reason = "it was sandboxed, and has been changed back"
 	}
 	s.Reverted = s.Status == Unsandboxed && past.Wrapped
-	s.Undone = s.Status == Unsandboxed && past.Undone == s.Fingerprint
+	s.Undone = (s.Status == Unsandboxed || s.conversion != nil) && past.Undone == s.Fingerprint
 	if s.Status.Flagged() && past.Exempt == s.Fingerprint {
 		s.Status = Exempt
 	}
@@ -70,6 +71,9 @@ func (s *Server) fingerprintOf(command []string) string {
 
 // unwrap finds the server's own command.
 func (j *judge) unwrap(s *Server) {
+	if j.noticeConversion(s) {
+		return
+	}
 	e := s.entry
 	if s.wrapper = j.wrapperOf(s.file, e.Command); s.wrapper.removable() {
 		if s.Command = s.wrapper.run.Command; launch.CheckName(s.wrapper.run.Name) == nil {
@@ -97,6 +101,7 @@ func (j *judge) readLaunch(s *Server) {
 		}
 	}
 	s.wants.Shape, s.unfit = launch.Parse(process.Command, j.system.OS)
+	s.readCloudLaunch(process.Command)
 	switch {
 	case e.Fixed != "":
 		s.unfit = errors.New(e.Fixed)
@@ -170,7 +175,7 @@ func (j *judge) doubtPolicy(s *Server, run launch.Run) string {
 		p, err = policy.Load(j.state, run.Name)
 	}
 	for _, key := range s.entry.EnvKeys() {
-		if !slices.Contains(run.EnvKeys(), key) {
+		if !slices.Contains(run.EnvKeys(), key) && s.cloudFlags() == nil {
 			s.added = append(s.added, "variable "+key)
 		}
 	}

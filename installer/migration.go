@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/clients"
@@ -173,7 +174,8 @@ func (m pass) prepare(ctx context.Context, files []*FilePlan) error {
 			} else if m.KeepWorking && step.onTrial() && !m.start(ctx, step) {
 				step.leave(errors.New(step.Reason))
 			} else if s := step.server; step.edit != nil && (s.wrapper == nil || s.entry.Partial()) {
-				m.record.note(s).Spelling = s.entry.Spelling
+				h := m.record.note(s)
+				h.Spelling, h.Converted = s.entry.Spelling, s.conversion.prefix()
 			}
 		}
 	}
@@ -201,11 +203,13 @@ func (m *migration) store(ctx context.Context, step *Step) error {
 func (m *migration) choose(ctx context.Context, step *Step) error {
 	p, old := step.policy, step.server.policy
 	// A repair must not wait for an engine that is merely stopped.
-	if m.RewriteOnly || old != nil && old.Backend != "" && choiceOf(old) == choiceOf(p) {
+	if m.RewriteOnly || step.server.conversion != nil || old != nil && old.Backend != "" && choiceOf(old) == choiceOf(p) {
 		return nil
 	}
 	asked := choiceOf(p)
-	asked.Backend = cmp.Or(asked.Backend, m.Backend)
+	if asked.Backend = cmp.Or(asked.Backend, m.Backend); step.staysLocal {
+		asked.Backend = cmp.Or(p.Backend, launch.Auto)
+	}
 	backend, err := m.sandboxes.choose(ctx, step.server.wants.Shape, asked)
 	if err == nil {
 		p.Backend = backend

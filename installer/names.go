@@ -35,7 +35,7 @@ func (j *judge) newNames() *names {
 }
 
 func (s *Server) launchPrint() string {
-	return fingerprint([]string{s.Name, s.file.Project, s.fingerprintOf(s.Command)})
+	return fingerprint(append([]string{s.Name, s.file.Project, s.fingerprintOf(s.Command)}, s.cloudPrint()...))
 }
 
 // own returns the name for an entry that has none that it can keep.

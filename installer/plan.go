@@ -68,10 +68,11 @@ type Step struct {
 	server *Server
 	edit   *clients.Edit
 	// follows is the step of the entry whose command this one inherits.
-	follows *Step
-	run     launch.Run
-	policy  *policy.Policy // what the entry is to run under; nil if that is not ours to store
-	check   bool           // the server is to be started once
+	follows    *Step
+	run        launch.Run
+	policy     *policy.Policy // what the entry is to run under; nil if that is not ours to store
+	staysLocal bool           // E2B was asked for, and will not do
+	check      bool           // the server is to be started once
 }
 
 func newPlan(report *Report) *Plan {

@@ -43,9 +43,11 @@ type history struct {
 	// Checked says that the server has started in its sandbox since its entry or policy last changed.
 	Checked bool `toml:"checked,omitempty"`
 	// Undone and Exempt are fingerprints, so that they lapse when the entry changes.
-	Undone   string           `toml:"undone,omitempty"`
-	Exempt   string           `toml:"exempt,omitempty"`
-	Spelling clients.Spelling `toml:"spelling,omitempty,inline"`
+	Undone string `toml:"undone,omitempty"`
+	Exempt string `toml:"exempt,omitempty"`
+	// Converted is the TypeScript tool's command, up to the server's own.
+	Converted []string         `toml:"converted,omitempty"`
+	Spelling  clients.Spelling `toml:"spelling,omitempty,inline"`
 }
 
 // recordPath is among the backups because a spelling quotes its config.

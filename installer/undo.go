@@ -65,13 +65,16 @@ func (u undoer) plan(file *File) *FilePlan {
 			step.leave(s.unfit)
 		default:
 			step.Status, step.Result, step.Policy = Unsandboxed, Restored, ""
-			step.edit = &clients.Edit{Entry: s.entry, Command: s.Command, Spelling: u.record.past(s).Spelling}
+			past := u.record.past(s)
+			step.edit = &clients.Edit{Entry: s.entry, Command: slices.Concat(past.Converted, s.Command), Spelling: past.Spelling}
 			if base := s.entry.Base; base != nil {
 				if step.edit.Base = u.restored[base]; step.edit.Base == nil {
 					step.edit.Base = base.Command
 				}
 			}
-			if slices.ContainsFunc(s.wrapper.run.Env, func(flag string) bool { return strings.Contains(flag, "=") }) {
+			if past.Converted != nil {
+				step.Status, step.Notes = Suspect, []string{"it runs through the TypeScript mcp-sandbox again"}
+			} else if slices.ContainsFunc(s.wrapper.run.Env, func(flag string) bool { return strings.Contains(flag, "=") }) {
 				step.Notes = []string{"the values that it set with --env are now only in the backup"}
 			}
 		}
@@ -84,9 +87,9 @@ func (u undoer) note(f *FilePlan, first *File) {
 	commands := map[entryID][]string{}
 	for _, step := range f.Steps {
 		if s := step.server; step.edit != nil {
-			commands[s.id()], u.restored[s.entry] = s.Command, s.Command
+			commands[s.id()], u.restored[s.entry] = step.edit.Command, step.edit.Command
 			h := u.record.note(s)
-			*h = history{Client: h.Client, Path: h.Path, Section: h.Section, Name: h.Name, Undone: s.fingerprintOf(s.Command)}
+			*h = history{Client: h.Client, Path: h.Path, Section: h.Section, Name: h.Name, Undone: s.fingerprintOf(step.edit.Command)}
 		}
 	}
 	for _, s := range first.Servers {

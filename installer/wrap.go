@@ -94,6 +94,7 @@ func (p *wrapPlanner) wrap(step *Step, named bool) error {
 	if err := p.choosePolicy(step, fresh); err != nil {
 		return err
 	}
+	p.place(step)
 	step.run = p.flags(s, step.Policy)
 	program := p.program
 	if s.wrapper != nil && s.wrapper.ours {

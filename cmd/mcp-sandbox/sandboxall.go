@@ -55,7 +55,7 @@ func newSandboxAll() *cobra.Command {
 	f := cmd.Flags()
 	f.BoolVar(&asJSON, "json", false, "print JSON")
 	f.BoolVar(&opts.DryRun, "dry-run", false, "show the changes, with secrets masked, and make none")
-	f.StringVar(&opts.Backend, "backend", "", "`backend`: auto, container or native")
+	f.StringVar(&opts.Backend, "backend", "", "`backend`: auto, container, native, or e2b for the cloud")
 	f.StringVar(&opts.Image, "image", "", "container `image`")
 	f.StringVar(&opts.Runtime, "runtime", "", "the engine's `runtime`, such as runsc")
 	f.BoolVar(&opts.Strict, "strict", false, "give a server only the hosts that its entry names")
@@ -67,7 +67,7 @@ func newSandboxAll() *cobra.Command {
 
 func checkSandboxOptions(opts installer.Options) error {
 	switch {
-	case opts.Backend == launch.Native && opts.Image+opts.Runtime != "":
+	case (opts.Backend == launch.Native || opts.Backend == launch.E2B) && opts.Image+opts.Runtime != "":
 		return errors.New("--image and --runtime need --backend container")
 	case opts.KeepWorking && opts.RewriteOnly:
 		return errors.New("--keep-working starts each server, which --rewrite-only forbids")

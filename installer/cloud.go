@@ -1,0 +1,81 @@
+package installer
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"mcp-sandbox/bridge/launch"
+)
+
+// cloudFlags returns the entry's flags if they themselves put it on E2B, and otherwise nil. Such an entry passes
+// on only the variables that its flags name, since it may hold the user's E2B key beside them.
+func (s *Server) cloudFlags() *launch.Run {
+	switch {
+	case s.conversion != nil && s.conversion.err == nil:
+		return &s.conversion.written
+	case s.wrapper != nil && s.wrapper.run.Where() == launch.E2B:
+		return &s.wrapper.run
+	}
+	return nil
+}
+
+// readCloudLaunch corrects what was read of the launch of an entry with cloudFlags. command is the server's own.
+func (s *Server) readCloudLaunch(command []string) {
+	if s.conversion != nil && s.conversion.err != nil {
+		s.unfit = s.conversion.err
+	}
+	if run := s.cloudFlags(); run != nil {
+		s.wants.Shape, s.unfit = (&launch.Run{Backend: launch.E2B, Command: command}).Shape("")
+		s.wants.Env = maps.Clone(s.wants.Env)
+		maps.DeleteFunc(s.wants.Env, func(key, _ string) bool { return !slices.Contains(run.EnvKeys(), key) })
+	}
+}
+
+// place moves a step's server to E2B if the user asks for that and it can work there, and else says why it stays.
+func (p *wrapPlanner) place(step *Step) {
+	s, to := step.server, step.policy
+	if s.conversion != nil || s.sound && s.cloudFlags() != nil {
+		if to.SetBackend(launch.E2B); p.Backend == launch.Native || p.Backend == launch.Container {
+			step.Notes = append(step.Notes, "it stays on E2B, as its entry says --backend e2b")
+		}
+		return
+	}
+	asked := p.Backend
+	if asked == "" && to.Backend == "" {
+		settings, _ := p.state.Settings() // the scan has read them
+		asked = settings.Backend
+	}
+	if asked != launch.E2B || to.Backend == launch.E2B {
+		return
+	}
+	why := to.StaysLocal(s.wants.Shape)
+	if s.sound {
+		flags := s.wrapper.run
+		if flags.Backend == launch.Native || flags.Backend == launch.Container || flags.Image+flags.Runtime != "" || len(flags.Secrets) > 0 {
+			why = errors.New("its entry's flags need a local backend")
+		}
+	}
+	if step.staysLocal = why != nil; step.staysLocal {
+		step.Notes = append(step.Notes, s.scrub("not moved to E2B: "+why.Error()))
+		return
+	}
+	if len(to.Secrets) > 0 {
+		step.Notes = append(step.Notes, "on E2B its secrets enter the sandbox, which a local backend would keep them out of")
+	}
+	to.SetBackend(launch.E2B)
+}
+
+// withholds reports whether a variable of the entry stays out of run, its new flags.
+func (s *Server) withholds(run launch.Run, key string) bool {
+	flags := s.cloudFlags()
+	return flags != nil && (run.Where() == launch.E2B || !slices.Contains(flags.EnvKeys(), key))
+}
+
+// cloudPrint keeps an entry with cloudFlags from sharing a policy with one that has others, or none.
+func (s *Server) cloudPrint() []string {
+	if run := s.cloudFlags(); run != nil {
+		return slices.Concat([]string{launch.E2B, run.Template, run.Setup, run.TTL.String()}, run.Copies, run.EnvKeys())
+	}
+	return nil
+}
