@@ -19,7 +19,7 @@ PACKAGES ?= ./...
 GOTEST   := go run gotest.tools/gotestsum@v1.13.0 --format pkgname --format-hide-empty-pkg --
 BENCH    ?= .
 
-.PHONY: build guests install sandbox-all test lint demo bench clean
+.PHONY: build guests install sandbox-all test test-e2b-live lint demo bench clean
 
 build: $(if $(filter linux,$(GOOS)),,guests)
 	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
@@ -48,6 +48,11 @@ sandbox-all: install
 test:
 	$(if $(RACE),,@echo "missing: a C compiler, so the race detector is off"; test "$$CI" != true)
 	$(GOTEST) $(RACE) -count=1 -timeout 20m $(PACKAGES)
+
+# Some twenty short sandboxes on the real E2B, which bills for them.
+test-e2b-live:
+	@test -n "$$E2B_API_KEY" || { echo "set E2B_API_KEY to run these tests against the real service"; exit 1; }
+	MCP_SANDBOX_E2B_LIVE=1 go test -v -count=1 -timeout 30m -run '^TestE2BService' ./e2e
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
