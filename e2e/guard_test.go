@@ -190,12 +190,16 @@ func TestGuardFlagsWhatTheRealCodexAddsAndReverts(t *testing.T) {
 func TestGuardRescansWhenTheSystemGrantsNoWatches(t *testing.T) {
 	t.Parallel()
 	home := homeWithoutDesktop(t, rig.On(rig.Native))
+	home.Write(guardedCursor, pasted())
 	// The limit belongs to the new user namespace, and binds nothing outside it.
 	guard := home.Start(home.Command(rig.Need(t, "unshare"), "--user", "--map-root-user", "sh", "-ec",
 		`echo 0 >/proc/sys/user/max_inotify_watches; exec "$0" guard`, home.CLI))
 	waitForText(t, &guard.Stdout, "Watching")
-	home.Write(guardedCursor, pasted("weather"))
-	waitForText(t, &guard.Stdout, "weather in Cursor")
+	// The guard looks a second time as it starts, which may find the first save but not both.
+	for _, name := range []string{"first", "second"} {
+		home.Write(guardedCursor, pasted(name))
+		waitForText(t, &guard.Stdout, name+" in Cursor")
+	}
 	if got := guard.Stderr.String(); strings.Count(got, "max_user_watches") != 1 {
 		t.Errorf("want one word about the limit, got %q", got)
 	}
