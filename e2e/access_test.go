@@ -226,5 +226,14 @@ func TestAccessListenOpensOneLoopbackPortUntilItIsDenied(t *testing.T) {
 		if got, err := pageAt(url); err == nil {
 			t.Errorf("after deny: %s", got)
 		}
+
+		t.Log("a server that others connect to does not wait for its client's first call")
+		s.MustRun("allow", "l", "--listen", port)
+		s.connect(s.bridge("--name", "l", "--net", "none"), modernMCP, nil).Close()
+		client.Close()
+		s.connect(s.bridge("--name", "l", "--net", "none"), modernMCP, nil)
+		if rows, _ := s.ps(); len(rows) != 1 || rows[0].State != "running" {
+			t.Errorf("ps has %+v", rows)
+		}
 	})
 }

@@ -11,8 +11,10 @@ import (
 	"mcp-sandbox/bridge/jsonrpc"
 )
 
-// Guide knows what the latest sandbox can reach. It may look at files, so it is never called under the mutex.
+// Guide knows what the latest sandbox can reach. It may look at files, so only AwaitsUser is called under the mutex.
 type Guide interface {
+	// AwaitsUser reports whether the server waits for a person, who is signing in. It must not block.
+	AwaitsUser() bool
 	// Explain says what the sandbox refused that may have made a request fail, or returns "". The request was sent
 	// at since and named values, and complaint is what the server answered.
 	Explain(since time.Time, values []string, complaint string) string

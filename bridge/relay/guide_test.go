@@ -11,7 +11,9 @@ import (
 )
 
 // echoGuide explains a failure by what its call named, and sees only the roots under /in.
-type echoGuide struct{}
+type echoGuide struct{ signedIn time.Time }
+
+func (g echoGuide) AwaitsUser() bool { return time.Now().Before(g.signedIn) }
 
 func (echoGuide) Explain(_ time.Time, values []string, _ string) string {
 	return strings.Join(values, "|")
@@ -80,5 +82,15 @@ func TestAReplacementLearnsItsRootsBeforeItsFirstCall(t *testing.T) {
 		h.client.reply(h.client.expect("roots/list"), `"result":{"roots":[{"uri":"file:///out"},{"uri":"file:///in"}]}`)
 		b.expect(`"id":0,"result":{"roots":[{"uri":"file:///in"}]}`)
 		b.expect(toolCall(2))
+	})
+}
+
+func TestTheWatchdogWaitsWhileTheUserSignsIn(t *testing.T) {
+	guide := &echoGuide{}
+	playWith(t, guide, func(h *harness) {
+		guide.signedIn = time.Now().Add(5 * time.Minute)
+		pass(h.client, h.open().peer, "%s", toolCall(1))
+		h.client.expectNothingFor(5*time.Minute + testCallTimeout - time.Second/2)
+		h.client.expect(`"id":1`, "no answer and no progress")
 	})
 }

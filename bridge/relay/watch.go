@@ -25,7 +25,7 @@ func (r *relay) watch(s *server, now time.Time, stalled bool) {
 		return
 	}
 	limits := s.box.Limits()
-	if stalled || s.waitsForClient() {
+	if stalled || s.waitsForClient() || r.Guide != nil && r.Guide.AwaitsUser() {
 		r.excuse(s, now)
 	}
 	r.timeOutCalls(s, now, limits.CallTimeout)

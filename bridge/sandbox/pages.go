@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcp-sandbox/bridge/access"
@@ -27,7 +28,7 @@ const (
 type pages struct {
 	mu       sync.Mutex
 	opened   []time.Time
-	callback *signin.Callback
+	callback atomic.Pointer[signin.Callback] // read without the lock
 	closed   bool
 
 	// waiting is the last page that was refused. Its server is still waiting, so it is opened if the user allows it.
@@ -41,10 +42,15 @@ func (p *pages) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closed = true
-	p.callback.Close()
+	p.callback.Swap(nil).Close()
 	if p.notifier != nil {
 		go p.notifier.Close()
 	}
+}
+
+// SigningIn reports whether a page has been opened whose callback has yet to come.
+func (p *Process) SigningIn() bool {
+	return p.keeper != nil && p.keeper.pages.callback.Load().Awaited()
 }
 
 // servePages answers the server's requests for the browser, one at a time.
@@ -117,8 +123,7 @@ func (k *keeper) reconsiderPage(g *grants) {
 	}
 	defer k.pages.mu.Unlock()
 	if !g.policy.SignIn {
-		k.pages.callback.Close()
-		k.pages.callback = nil
+		k.pages.callback.Swap(nil).Close()
 	}
 	if page := k.pages.waiting; page != nil && time.Since(k.pages.waitingSince) < signin.Patience && k.judgePage(g, *page) == nil {
 		k.pages.waiting = nil
@@ -140,10 +145,9 @@ func (k *keeper) openPage(page signin.Page) bool {
 	}
 	p.opened = append(p.opened, time.Now())
 	if port := page.CallbackPort; port != 0 && !slices.Contains(k.latest().policy.Listen, port) {
-		p.callback.Close()
-		var err error
-		p.callback, err = signin.Await(page, func(conn *net.TCPConn, read []byte) { k.letIn(port, conn, read) })
-		if err != nil {
+		p.callback.Swap(nil).Close()
+		callback, err := signin.Await(page, func(conn *net.TCPConn, read []byte) { k.letIn(port, conn, read) })
+		if p.callback.Store(callback); err != nil {
 			// The browser would hand the user's code to whatever has the port.
 			k.tellOnce(fmt.Sprintf("did not open a page on %s, as its callback has no port: %v (hint: finish the other sign-in, or end what has the port, and reconnect the server)", page.Host, err))
 			return false

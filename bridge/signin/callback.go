@@ -26,12 +26,13 @@ type Callback struct {
 	port    *inbound.Port
 	closing *time.Timer
 	called  bool
+	until   time.Time
 }
 
 // Await opens the page's callback port. forward is given each connection, and what has been read of it. The server
 // chose the port, so only a browser's requests pass: it must not get to play a database to the programs here.
 func Await(page Page, forward func(conn *net.TCPConn, read []byte)) (*Callback, error) {
-	c := &Callback{}
+	c := &Callback{until: time.Now().Add(Patience)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var err error
@@ -63,6 +64,16 @@ func (c *Callback) noteCall() {
 		c.called = true
 		c.closing.Reset(afterwards)
 	}
+}
+
+// Awaited reports whether the browser may still come back. It may be called on nil.
+func (c *Callback) Awaited() bool {
+	if c == nil {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.called && time.Now().Before(c.until)
 }
 
 // Close frees the port. It may be called on nil.

@@ -78,6 +78,9 @@ func TestCallbackPassesOnlyABrowsersRequests(t *testing.T) {
 		callback, _ = Await(page, func(conn *net.TCPConn, read []byte) { _, _ = conn.Write(read) })
 	}
 	defer callback.Close()
+	if !callback.Awaited() {
+		t.Error("it is not awaited before it has come")
+	}
 	for line, passes := range map[string]bool{"GET /cb?code=1 HTTP/1.1\r\n": true, "POST / HTTP/1.0\r\n": true, "AUTH password\r\n": false, "GET key\r\n": false} {
 		conn, err := net.Dial("tcp", at)
 		if err != nil {
@@ -88,5 +91,8 @@ func TestCallbackPassesOnlyABrowsersRequests(t *testing.T) {
 			t.Errorf("%q: got %q", line, got)
 		}
 		_ = conn.Close()
+	}
+	if callback.Awaited() {
+		t.Error("it is awaited after it has come")
 	}
 }
