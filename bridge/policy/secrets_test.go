@@ -1,0 +1,90 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/state"
+)
+
+const madeUpKey = "key_0123456789abcdefghij"
+
+// entryWith takes a command line with its variables in front. <key> stands for a secret's value.
+func entryWith(t *testing.T, line string) Entry {
+	words, env := strings.Fields(strings.ReplaceAll(line, "<key>", madeUpKey)), map[string]string{}
+	for ; strings.Contains(words[0], "="); words = words[1:] {
+		key, value, _ := strings.Cut(words[0], "=")
+		env[key] = value
+	}
+	shape, err := launch.Parse(words, "linux")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Entry{Shape: shape, Env: env}
+}
+
+func TestCatalogRoutesASecretToWhereTheEntrySendsIt(t *testing.T) {
+	rules := NewRules(state.In(t.TempDir()), nil, nil)
+	const firecrawl, key = " npx firecrawl-mcp", "FIRECRAWL_API_KEY=<key> "
+	const outside, inside = " kept outside: FIRECRAWL_API_KEY", "[] passed in: FIRECRAWL_API_KEY"
+	for line, want := range map[string]string{
+		firecrawl:       "[] ",
+		key + firecrawl: "[api.firecrawl.dev]" + outside,
+		"FIRECRAWL_API_KEY=${env:KEY}" + firecrawl:                  "[api.firecrawl.dev]" + outside,
+		"FIRECRAWL_API_KEY=abc" + firecrawl:                         "[api.firecrawl.dev] passed in: FIRECRAWL_API_KEY",
+		key + "COPY_OF_KEY=<key> DB_PASSWORD=hunter2" + firecrawl:   "[api.firecrawl.dev]" + outside + "; passed in: DB_PASSWORD",
+		key + "FIRECRAWL_API_URL=https://own.example" + firecrawl:   "[own.example:443]" + outside,
+		key + "FIRECRAWL_API_URL=http://127.0.0.1:3002" + firecrawl: "[localhost:3002]" + outside,
+		key + "FIRECRAWL_API_URL=http://own.example" + firecrawl:    inside,
+		key + "FIRECRAWL_API_URL=${env:URL}" + firecrawl:            inside,
+		key + "https_proxy=http://proxy.example:3128" + firecrawl:   inside,
+		key + "npx firecrawl-mcp-lookalike":                         inside,
+		"npx @supabase/mcp-server-supabase --access-token=<key>":    "[api.supabase.com] kept outside: --access-token",
+		"npx some-server postgres://me:hunter2@db.example/db":       "[] passed in: an argument",
+	} {
+		e := entryWith(t, line)
+		p, _ := rules.Infer(e, false)
+		var hosts []address.Host
+		for _, route := range p.Secrets {
+			hosts = append(hosts, route.Host)
+		}
+		if got := fmt.Sprint(hosts, " ", p.Custody(e.Shape.Args, e.Env)); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", line, got, want)
+		}
+	}
+}
+
+func TestSecretFlagCanNarrowAPolicyButNotWidenIt(t *testing.T) {
+	rules, e := NewRules(state.In(t.TempDir()), nil, nil), entryWith(t, "TAVILY_API_KEY=<key> OTHER=<key> npx tavily-mcp")
+	p, _, err := rules.FromFlags(launch.Run{Net: address.Allowlist, Secrets: []string{"TAVILY_API_KEY=api.tavily.com"}}, e)
+	if err != nil || fmt.Sprint(p.Secrets) != "[{TAVILY_API_KEY api.tavily.com [header:Authorization json:api_key]}]" {
+		t.Fatalf("got %v, %v", p, err)
+	}
+	for flag, admitted := range map[string]bool{
+		"TAVILY_API_KEY=api.tavily.com:443,json:api_key": true, "OTHER=api.tavily.com": true,
+		"TAVILY_API_KEY=api.tavily.com,json:query": false, "TAVILY_API_KEY=other.example": false, "OTHER=other.example": false, "THIRD=api.tavily.com": false,
+	} {
+		if _, err := rules.Admit(p, launch.Run{Secrets: []string{flag}}, e); (err == nil) != admitted {
+			t.Errorf("%s: %v", flag, err)
+		}
+	}
+}
+
+func TestRoutesFollowAnEntryButNotOverTheUsersHead(t *testing.T) {
+	rules := NewRules(state.In(t.TempDir()), nil, nil)
+	p, _ := rules.Infer(entryWith(t, "npx firecrawl-mcp"), false)
+	expect := func(variables, want string) {
+		t.Helper()
+		fresh, _ := rules.Infer(entryWith(t, variables+" npx firecrawl-mcp"), false)
+		if p.TakeIn(fresh); fmt.Sprint(p.Secrets) != want {
+			t.Errorf("after %s: %v", variables, p.Secrets)
+		}
+	}
+	expect("FIRECRAWL_API_KEY=<key>", "[{FIRECRAWL_API_KEY api.firecrawl.dev [header:Authorization]}]")
+	expect("FIRECRAWL_API_KEY=<key> FIRECRAWL_API_URL=https://own.example", "[{FIRECRAWL_API_KEY own.example:443 [header:Authorization]}]")
+	p.Secrets = nil
+	expect("FIRECRAWL_API_KEY=<key> FIRECRAWL_API_URL=https://third.example", "[]")
+}
