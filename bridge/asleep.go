@@ -8,7 +8,7 @@ import (
 // startsAsleep reports whether the first sandbox can wait for a request that needs it, and if so registers the
 // bridge as asleep. Whatever would keep a sandbox from starting, the kill switch too, is left for a start to report.
 func (h *host) startsAsleep() bool {
-	if h.failure != nil || h.recipe.Listens() || live.Paused(h.request.State) {
+	if h.failure != nil || live.Paused(h.request.State) {
 		return false
 	}
 	h.book.For(h.recipe.Answers())

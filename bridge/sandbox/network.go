@@ -35,9 +35,6 @@ func rulesOf(p *policy.Policy) egress.Rules {
 	return egress.Rules{Mode: p.Net, Hosts: p.Hosts, PublicHosts: p.PublicHosts, Denied: p.DeniedHosts}
 }
 
-// Listens reports whether others than its client connect to the server, and so need it running.
-func (r *Recipe) Listens() bool { return len(r.policy.Listen) > 0 }
-
 // follower follows a policy's file, so that `allow` and `deny` need no restart.
 type follower struct {
 	*Recipe
