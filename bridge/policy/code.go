@@ -24,10 +24,15 @@ func (v *View) Code(name, file string) (string, error) {
 	if err := v.refuseCode(file, info); err != nil {
 		return "", Refusal{"--path", file + ":ro", err}.Err(name)
 	}
+	if info.IsDir() && (v.rules.shallowAppData(file) || !isProgram(file)) {
+		return "", Refusal{"--path", file + ":ro", errors.New("it is a folder that may hold more than a program")}.Err(name)
+	}
 	root := file
 	if dir := packageRoot(file, v.rules.home); dir != "" {
 		if info, err := os.Stat(dir); err == nil && v.refuseCode(dir, info) == nil && !v.rules.shallowAppData(dir) {
 			root = dir
+		} else if v.rules.shallowAppData(dir) && v.rules.secret(dir) == nil && !v.Shows(dir) {
+			v.Refused = append(v.Refused, Refusal{"--path", dir + ":ro", errors.New("the server's code is in it, but it may hold more than that")})
 		}
 	}
 	// Code in a folder that the entry names stays writable only if it is all of that folder.
@@ -35,6 +40,7 @@ func (v *View) Code(name, file string) (string, error) {
 	if !slices.ContainsFunc(v.mounts, func(m Mount) bool { return m.Source == file && !m.ReadOnly }) {
 		v.share(file, file, true)
 	}
+	v.showModules(file, root)
 	return file, nil
 }
 

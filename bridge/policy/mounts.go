@@ -21,6 +21,7 @@ func (v *View) Mounts() []Mount {
 			mounts = place(mounts, m)
 		}
 	}
+	mounts = mirror(mounts)
 	hidden := slices.Concat(v.rules.ours, v.policy.DeniedPaths)
 	for _, share := range slices.Clone(mounts) {
 		if !share.ReadOnly {
@@ -35,8 +36,40 @@ func (v *View) Mounts() []Mount {
 	mounts = slices.DeleteFunc(slices.Clone(mounts), func(m Mount) bool {
 		return slices.ContainsFunc(mounts, func(h Mount) bool { return h.Hidden && h.Path != m.Path && within(m.Path, h.Path) })
 	})
+	mounts = pin(mounts)
 	slices.SortStableFunc(mounts, func(a, b Mount) int { return cmp.Compare(a.Path, b.Path) })
 	return mounts
+}
+
+// mirror repeats, in a share that is named by a link, the mounts that are inside the folder behind it.
+func mirror(mounts []Mount) []Mount {
+	all := slices.Clone(mounts)
+	for _, link := range mounts {
+		for _, m := range mounts {
+			if link.Path != link.Source && m.Path == m.Source && within(m.Source, link.Source) {
+				m.Path = filepath.Join(link.Path, m.Source[len(link.Source):])
+				all = place(all, m)
+			}
+		}
+	}
+	return all
+}
+
+// pin makes mounts of the writable folders on the way down to each read-only one, since a mount cannot be renamed
+// away and replaced.
+func pin(mounts []Mount) []Mount {
+	all := slices.Clone(mounts)
+	for _, m := range mounts {
+		if !m.ReadOnly {
+			continue
+		}
+		for dir := filepath.Dir(m.Path); filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+			if outer := innermost(all, dir); outer.Path != "" && !samePath(outer.Path, dir) && !outer.ReadOnly {
+				all = append(all, Mount{Source: filepath.Join(outer.Source, dir[len(outer.Path):]), Path: dir})
+			}
+		}
+	}
+	return all
 }
 
 // place adds m. Of two mounts at one path, the writable one stays.
@@ -71,8 +104,7 @@ func (v *View) allowed(path string) bool {
 	return slices.ContainsFunc(v.policy.Shares, func(s Share) bool { return !s.Inferred && !s.ReadOnly && samePath(resolve(s.Path), path) })
 }
 
-// cover makes source read-only or hidden where it shows in share. The folders on the way down become mounts of
-// their own, since a mount cannot be renamed away and replaced.
+// cover makes source read-only or hidden where it shows in share.
 func (v *View) cover(mounts []Mount, share Mount, source string, hide bool) []Mount {
 	if !within(source, share.Source) {
 		return mounts
@@ -83,12 +115,7 @@ func (v *View) cover(mounts []Mount, share Mount, source string, hide bool) []Mo
 	at := func(source string) string { return filepath.Join(share.Path, source[len(share.Source):]) }
 	mounts = slices.DeleteFunc(mounts, func(m Mount) bool { return m.Path == at(source) && (hide || !m.Hidden) })
 	mounts = place(mounts, Mount{Source: source, Path: at(source), ReadOnly: true, Hidden: hide})
-	for dir := filepath.Dir(source); len(dir) > len(share.Source); dir = filepath.Dir(dir) {
-		if outer := innermost(mounts, at(dir)); outer.Path != at(dir) && !outer.ReadOnly {
-			mounts = append(mounts, Mount{Source: dir, Path: at(dir)})
-		}
-	}
-	// Folders that an earlier call pinned may now be below something read-only.
+	// Other shares may now be below something read-only.
 	for i, m := range mounts {
 		if within(m.Path, at(source)) && !v.allowed(m.Source) {
 			mounts[i].ReadOnly = true

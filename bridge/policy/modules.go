@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+func holdsFile(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
+
+// isProgram reports whether an interpreter could run a folder. Any other would be data that is passed off as a script.
+func isProgram(dir string) bool { return holdsFile(dir, "package.json", "index.js", "__main__.py") }
+
+// showModules shows every node_modules in which Node looks for a script's imports, beyond root, which is shown.
+// A workspace keeps them above its packages, and links those packages there.
+func (v *View) showModules(script, root string) {
+	if !slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".mts"}, filepath.Ext(script)) && !holdsFile(script, "package.json") {
+		return
+	}
+	var shown []string
+	for dir := script; filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+		modules := filepath.Join(dir, "node_modules")
+		// A server could have planted links in a folder that it can write.
+		if resolve(modules) == modules && !v.Writes(modules) && (within(modules, root) || v.CodeFolder("", modules) == nil) {
+			shown = append(shown, modules)
+		}
+	}
+	for _, modules := range shown {
+		for _, pattern := range []string{"*", "@*/*"} {
+			names, _ := fs.Glob(os.DirFS(modules), pattern)
+			for _, name := range names {
+				v.showLinked(filepath.Join(modules, name), script)
+			}
+		}
+	}
+}
+
+// showLinked shows the package behind a link in node_modules, if it is another package of the script's workspace.
+func (v *View) showLinked(link, script string) {
+	if info, err := os.Lstat(link); err != nil || info.IsDir() {
+		return
+	}
+	target := resolve(link)
+	if within(script, target) || v.Shows(target) || !holdsFile(target, "package.json") {
+		return
+	}
+	for dir := filepath.Dir(target); !within(v.rules.home, dir) && filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+		if within(script, dir) && holdsFile(dir, "package.json") {
+			_ = v.CodeFolder("", target) // the server names an import that it misses
+			return
+		}
+	}
+}

@@ -1,0 +1,82 @@
+//go:build unix
+
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func (h house) touch(files string) {
+	for _, file := range strings.Fields(h.path(files)) {
+		h.must(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, nil, 0o600))
+	}
+}
+
+// wantWithCode is wantMounts for a server that is given args and runs script.
+func (h house) wantWithCode(script, want string, args ...string) *View {
+	h.Helper()
+	p, _ := h.rules.Infer(h.entry(args...), false)
+	view, err := h.rules.View("test", p, h.entry(args...))
+	h.must(err)
+	_, err = view.Code("test", h.path(script))
+	h.must(err)
+	var got []string
+	for _, m := range view.Mounts() {
+		if got = append(got, strings.Replace(m.Path, h.home, "~", 1)); m.ReadOnly {
+			got[len(got)-1] += ":ro"
+		}
+	}
+	if !slices.Equal(got, strings.Fields(want)) {
+		h.Errorf("%s sees %v, want %s", script, got, want)
+	}
+	return view
+}
+
+func TestCodeInAShareCannotBeRenamedAwayOrWrittenThroughALink(t *testing.T) {
+	h := newHouse(t)
+	h.touch("~/real/tools/server.js")
+	h.link("~/real", "~/alias")
+	h.wantWithCode("~/real/tools/server.js", "~/alias ~/alias/tools ~/alias/tools/server.js:ro ~/real ~/real/tools ~/real/tools/server.js:ro", "~/alias")
+}
+
+func TestInnerShareIsGuardedUnderTheOuterOnesLinkToo(t *testing.T) {
+	h := newHouse(t)
+	h.touch("~/real/app/.git/config")
+	h.link("~/real", "~/alias")
+	e := h.entry("~/alias", "~/real/app")
+	p, _ := h.rules.Infer(e, false)
+	h.wantMounts(p, e, "~/alias ~/alias/app ~/alias/app/.git:ro ~/real ~/real/app ~/real/app/.git:ro")
+}
+
+func TestScriptInAWorkspaceFindsItsImportsAndNoMore(t *testing.T) {
+	h := newHouse(t)
+	h.touch(`~/mono/package.json ~/mono/.env ~/mono/node_modules/@own/x ~/mono/src/server/package.json ~/mono/src/server/index.js
+		~/mono/src/shared/package.json ~/mono/src/unlinked/package.json ~/notes/package.json`)
+	h.link("../../src/shared", "~/mono/node_modules/@own/shared")
+	h.link("~/notes", "~/mono/node_modules/outside")
+	h.wantWithCode("~/mono/src/server/index.js", "~/mono/node_modules:ro ~/mono/src/server:ro ~/mono/src/server/index.js:ro ~/mono/src/shared:ro")
+}
+
+func TestScriptInADotFolderGetsItsImportsAndIsToldOfTheRest(t *testing.T) {
+	h := newHouse(t)
+	h.touch("~/.tool/index.js ~/.tool/token ~/.tool/node_modules/dep/index.js")
+	view := h.wantWithCode("~/.tool/index.js", "~/.tool/index.js:ro ~/.tool/node_modules:ro")
+	if len(view.Refused) != 1 || view.Refused[0].Value != h.path("~/.tool:ro") {
+		t.Errorf("refused %v", view.Refused)
+	}
+}
+
+func TestFolderOfDataCannotBePassedOffAsAScript(t *testing.T) {
+	h := newHouse(t)
+	h.touch("~/.config/chat/cookies ~/app/index.js")
+	view, err := h.rules.View("test", &Policy{}, h.entry())
+	h.must(err)
+	if _, err := view.Code("test", h.path("~/.config/chat")); err == nil || len(view.Mounts()) > 0 {
+		t.Errorf("got %v and %v", err, view.Mounts())
+	}
+	h.wantWithCode("~/app", "~/app:ro")
+}
