@@ -103,7 +103,11 @@ func (e Entry) hosts() []address.Host {
 			}
 		}
 	}
+	callbacks := e.callbacks()
 	for _, value := range e.values() {
+		if slices.Contains(callbacks, value) {
+			continue
+		}
 		for _, m := range urlInText.FindAllStringSubmatch(value, -1) {
 			scheme, _, _ := strings.Cut(strings.ToLower(m[1]), "+")
 			for host := range strings.SplitSeq(m[2], ",") {
