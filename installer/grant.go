@@ -39,6 +39,9 @@ func (p *wrapPlanner) choosePolicy(step *Step, fresh *policy.Policy) error {
 	if s.policy == nil || len(s.added) > 0 {
 		step.policy.TakeIn(fresh)
 	}
+	if step.policy.Refresh(fresh) {
+		step.Notes = append(step.Notes, "its network is narrowed to what it is known to need")
+	}
 	p.override(step.policy)
 	return nil
 }
@@ -72,7 +75,7 @@ func (p *wrapPlanner) override(to *policy.Policy) {
 		to.Pins = pins.Strict
 	}
 	if p.Strict && to.Net == address.Public {
-		if to.Net = address.Allowlist; len(to.Hosts)+len(to.PublicHosts) == 0 {
+		if to.Net = address.Allowlist; len(to.Hosts)+len(to.PublicHosts) == 0 && !to.VariableHosts {
 			to.Net = address.None
 		}
 	}

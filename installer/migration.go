@@ -194,6 +194,9 @@ func (m *migration) store(ctx context.Context, step *Step) error {
 		return err
 	}
 	_, err := policy.Update(ctx, m.state, step.Policy, func(*policy.Policy) (*policy.Policy, error) { return step.policy, nil })
+	if err == nil {
+		err = m.carryIn(ctx, step)
+	}
 	if err != nil && hint.Of(err) == "" {
 		return m.stateError(err)
 	}

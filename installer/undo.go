@@ -29,6 +29,9 @@ func (in *Installer) Undo(ctx context.Context, sel Selection, dryRun bool) (*Pla
 			f = j.commit(ctx, f, sel, func(report *Report) (*FilePlan, error) { return u.plan(report.Files[0]), nil })
 		}
 		u.note(f, file)
+		if !dryRun {
+			u.noteNewerData(ctx, f)
+		}
 		if len(sel.Names) == 0 || len(f.Steps) > 0 {
 			plan.Files = append(plan.Files, f)
 		}

@@ -1,5 +1,5 @@
 // Package catalog knows what popular servers need: it reads the rows in assets/servers. It is consulted when a
-// policy is inferred, never at a launch that has one. It imports only assets/servers and bridge/address.
+// policy is inferred, never at a launch that has one. It imports only assets/servers, bridge/address and internal packages.
 package catalog
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"mcp-sandbox/assets/servers"
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/internal/duration"
 )
 
 const format = 1
@@ -29,6 +30,15 @@ type Server struct {
 
 	// ExpectedTools are offered only to some clients, so they are not new when they appear.
 	ExpectedTools []string `toml:"expected_tools"`
+
+	Memory      int64          `toml:"memory_mib"`
+	Processes   int            `toml:"processes"`
+	CallTimeout duration.Value `toml:"call_timeout"`
+
+	Git      bool      `toml:"git"`  // its job is to commit
+	Hide     []string  `toml:"hide"` // programs that break it by being there
+	Settings []Setting `toml:"set"`
+	Data     []Data    `toml:"data"`
 }
 
 // All returns every row.
@@ -85,6 +95,11 @@ func (s Server) validate() error {
 	for _, h := range s.Hosts {
 		if _, literal := h.Literal(); literal || s.Net == address.None {
 			return fmt.Errorf("%s cannot be granted: hosts are public names, and need a network", h)
+		}
+	}
+	for _, data := range s.Data {
+		if err := data.validate(); err != nil {
+			return err
 		}
 	}
 	for _, secret := range s.Secrets {

@@ -50,6 +50,15 @@ func (p *Policy) Ties() []string {
 	if p.SignIn {
 		ties = append(ties, "your browser, to sign in")
 	}
+	if len(p.Carry) > 0 {
+		ties = append(ties, "a home that lasts, for its data")
+	}
+	if p.Known.NeedsBrowser() {
+		ties = append(ties, "a browser whose files reach this machine")
+	}
+	if p.VariableHosts && p.Net == address.Allowlist {
+		ties = append(ties, "hosts that are known only at launch")
+	}
 	return ties
 }
 

@@ -49,7 +49,7 @@ func (r *Rules) FromFlags(run launch.Run, e Entry) (*Policy, []Refusal, error) {
 	if err := p.inferSecrets(run); err != nil {
 		return nil, nil, err
 	}
-	p.Net = cmp.Or(run.Net, p.Net)
+	p.chooseNet(run.Net)
 	if p.Net == address.None {
 		p.CallTimeout = 0
 	}

@@ -56,7 +56,7 @@ func (r *Rules) Allow(p *Policy, c Change) error {
 	}
 	p.PublicHosts = appendNew(p.PublicHosts, slices.DeleteFunc(slices.Clone(c.Reached), p.deniesHost)...)
 	p.Listen, p.SignIn = appendNew(p.Listen, ports...), p.SignIn || c.SignIn
-	p.Net = cmp.Or(c.Net, p.Net)
+	p.chooseNet(c.Net)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,7 +34,7 @@ func (r Refusal) Err(name string) error {
 }
 
 // Infer returns the least policy under which the entry should work, and what it names in vain. With strict, a
-// server gets only the hosts in its entry.
+// server gets only the hosts in its entry and in its row of the catalog.
 func (r *Rules) Infer(e Entry, strict bool) (*Policy, []Refusal) {
 	p := &Policy{
 		Format:  format,
@@ -68,14 +69,19 @@ func (r *Rules) Infer(e Entry, strict bool) (*Policy, []Refusal) {
 	for _, h := range e.hosts() {
 		note(p.inferHost(h))
 	}
+	p.VariablePaths, p.VariableHosts = appendNew(p.VariablePaths, e.handedOnPaths()...), e.leavesHostsOpen()
+	for _, refusal := range r.inferKnown(p, e, strict) {
+		note(refusal)
+	}
 	if strict {
-		if p.Net = address.Allowlist; len(p.Hosts)+len(p.PublicHosts) == 0 {
+		if p.Net = address.Allowlist; !p.namesHosts() {
 			p.Net = address.None
 		}
 	}
-	if p.CallTimeout = duration.Value(e.CallTimeout); p.CallTimeout == 0 && !strict && p.Net != address.None {
+	if p.CallTimeout = cmp.Or(duration.Value(e.CallTimeout), p.CallTimeout); p.CallTimeout == 0 && !strict && p.Net != address.None {
 		p.CallTimeout = duration.Value(networkCallTimeout)
 	}
+	p.Inferred = p.networkPrint()
 	return p, refused
 }
 
@@ -85,7 +91,7 @@ func (r *Rules) inferPath(p *Policy, text, dir string) *Refusal {
 	case path == "":
 		return nil
 	case !variable.MatchString(path):
-		return r.inferShare(p, path, false)
+		return r.inferNamed(p, path)
 	case !secretVariable(path):
 		p.VariablePaths = appendNew(p.VariablePaths, path)
 	}
@@ -168,8 +174,19 @@ func (p *Policy) TakeIn(fresh *Policy) (added []string) {
 			}
 		}
 	}
+	edited := p.networkEdited()
 	takeHosts(&p.Hosts, fresh.Hosts)
 	takeHosts(&p.PublicHosts, fresh.PublicHosts)
+	if fresh.VariableHosts && !p.VariableHosts {
+		p.VariableHosts, added = true, append(added, "the hosts in its variables")
+	}
+	if !edited {
+		if p.Net == address.None && p.namesHosts() {
+			p.Net = address.Allowlist // it had no network only for want of a host
+		}
+		p.Inferred = p.networkPrint()
+	}
+	p.DataVariables = appendNew(slices.Clip(p.DataVariables), fresh.DataVariables...)
 	if fresh.Dir != "" {
 		p.Dir = fresh.Dir
 	}

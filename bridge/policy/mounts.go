@@ -88,7 +88,9 @@ func (v *View) readOnlyIn(folder string) []string {
 		paths = append(paths, resolve(v.policy.Config))
 	}
 	for _, name := range hostExecuted() {
-		paths = append(paths, resolve(filepath.Join(folder, name)))
+		if path := filepath.Join(folder, name); name != ".git" || !v.policy.Git || !isFolder(path) {
+			paths = append(paths, resolve(path))
+		}
 	}
 	// A share inside such a folder, such as .git/hooks, is no way around it.
 	for dir := folder; filepath.Dir(dir) != dir && !within(v.rules.home, dir); dir = filepath.Dir(dir) {
@@ -133,4 +135,14 @@ func innermost(mounts []Mount, path string) Mount {
 		}
 	}
 	return found
+}
+
+// Repository returns a shared repository that the server can commit in, or "".
+func (v *View) Repository() string {
+	for _, m := range v.mounts {
+		if git := filepath.Join(m.Source, ".git"); !m.ReadOnly && (v.policy.Git || v.allowed(git)) && isFolder(git) {
+			return m.Source
+		}
+	}
+	return ""
 }

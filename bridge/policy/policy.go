@@ -49,12 +49,17 @@ type Policy struct {
 	PublicHosts []address.Host `toml:"public_hosts,omitempty" comment:"Reached only at public addresses."`
 	DeniedHosts []address.Host `toml:"denied_hosts,omitempty"`
 
+	VariableHosts bool   `toml:"variable_hosts,omitempty" comment:"It also gets the hosts that the client fills in at each launch."`
+	Inferred      string `toml:"inferred,omitempty" comment:"Tells sandbox-all whether you have changed the network. If not, it may narrow it."`
+
 	Listen []uint16 `toml:"listen,omitempty" comment:"Its ports that programs on this machine may connect to, at localhost."`
 	SignIn bool     `toml:"sign_in,omitempty" comment:"It may open https pages of the hosts named above in your browser, and get their callback."`
 
 	Dir           string   `toml:"dir,omitempty" comment:"The working directory that its entry names."`
 	VariablePaths []string `toml:"variable_paths,omitempty" comment:"Paths that the client fills in, judged anew at each launch."`
 	DeniedPaths   []string `toml:"denied_paths,omitempty"`
+	DataVariables []string `toml:"data_variables,omitempty" comment:"Variables that name a file which it replaces, so it gets that file's folder."`
+	Git           bool     `toml:"git,omitempty" comment:"It may write .git in its folders. A hook that it plants there runs as you, outside the sandbox."`
 
 	TTL         duration.Value `toml:"ttl,omitempty" comment:"Each sandbox ends after this long."`
 	Idle        duration.Value `toml:"idle,omitempty" comment:"A sandbox ends after this long without a request."`
@@ -65,6 +70,8 @@ type Policy struct {
 
 	Limits Limits  `toml:"limits"`
 	Shares []Share `toml:"share,omitempty"`
+	Carry  []Carry `toml:"carry,omitempty"`
+	Known  Known   `toml:"known,omitempty" comment:"From the catalog. sandbox-all rewrites it."`
 	Copies []Copy  `toml:"copy,omitempty" comment:"What its entry may copy in with --fs."`
 
 	Secrets []secret.Route `toml:"secret,omitempty" comment:"It gets a placeholder. The real value is put into its requests to this host, at these places."`
@@ -124,6 +131,9 @@ func (p *Policy) Reach(home string) string {
 	for _, c := range p.Copies {
 		parts = append(parts, "a copy of "+c.Path)
 	}
+	if p.Git {
+		parts = append(parts, "their .git")
+	}
 	if len(parts) == 0 {
 		parts = []string{"no files"}
 	}
@@ -136,6 +146,9 @@ func (p *Policy) Reach(home string) string {
 	}
 	for _, h := range listed {
 		hosts = append(hosts, h.String())
+	}
+	if p.VariableHosts {
+		hosts = append(hosts, "the hosts in its variables")
 	}
 	if p.Net == address.None || len(hosts) == 0 {
 		hosts = []string{"no network"}

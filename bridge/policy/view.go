@@ -63,16 +63,20 @@ func (r *Rules) View(name string, p *Policy, e Entry) (*View, error) {
 	for _, value := range values {
 		for _, s := range spellings(value) {
 			if path := absolute(s.Text, r.home, e.Dir); path != "" {
-				v.named(path)
+				v.named(path, slices.ContainsFunc(p.DataVariables, func(key string) bool { return e.Env[key] == value }))
 			}
 		}
 	}
 	return v, nil
 }
 
-// named shares a path in the launch's arguments if the policy has it as a variable one.
-func (v *View) named(path string) {
-	if _, err := os.Stat(path); err != nil || v.Shows(path) || withinAny(resolve(path), v.policy.DeniedPaths) {
+// named shares a path in the launch's arguments if the policy has it as a variable one. data says that it
+// is a file which the server replaces, and may have yet to make.
+func (v *View) named(path string, data bool) {
+	if v.Shows(path) || withinAny(resolve(path), v.policy.DeniedPaths) {
+		return
+	}
+	if _, err := os.Stat(path); err != nil && !data && (len(v.policy.VariablePaths) == 0 || !isDatabase(path)) {
 		return
 	}
 	refusal := &Refusal{"--path", path, errors.New("the policy does not list it")}
@@ -93,10 +97,13 @@ func (v *View) named(path string) {
 			break
 		}
 		scratch := &Policy{Project: v.policy.Project}
-		if refusal = v.rules.inferShare(scratch, path, false); refusal == nil {
-			for _, s := range scratch.Shares {
-				v.share(s.Path, s.Resolved, s.ReadOnly)
-			}
+		if refusal = v.rules.inferNamed(scratch, path); refusal == nil && data {
+			refusal = v.rules.inferFolderOf(scratch, path)
+		}
+		for _, s := range scratch.Shares {
+			v.share(s.Path, s.Resolved, s.ReadOnly)
+		}
+		if refusal == nil {
 			return
 		}
 		break

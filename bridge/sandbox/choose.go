@@ -9,6 +9,7 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/backend/native"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
 )
@@ -45,7 +46,7 @@ func (c *Chooser) Choose(ctx context.Context, shape launch.Shape, asked Choice) 
 	}
 	var failure error
 	for _, name := range candidates {
-		err := c.try(ctx, shape, Choice{name, cmp.Or(asked.Image, c.machine.imageFor(shape)), asked.Runtime})
+		err := c.try(ctx, shape, Choice{name, cmp.Or(asked.Image, c.machine.imageFor(shape, policy.KnownOf(shape))), asked.Runtime})
 		if err == nil {
 			return name, nil
 		}

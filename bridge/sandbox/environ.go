@@ -48,6 +48,9 @@ func (s *site) environ(p plan, extraCA bool) []string {
 	for _, key := range []string{"TMPDIR", "TMP", "TEMP"} {
 		delete(env, key)
 	}
+	if p.tmp != "" {
+		env["TMPDIR"] = p.tmp
+	}
 	var list []string
 	for _, key := range slices.Sorted(maps.Keys(env)) {
 		list = append(list, key+"="+env[key])

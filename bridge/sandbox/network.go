@@ -46,7 +46,7 @@ type follower struct {
 }
 
 func (r *Recipe) follow() *follower {
-	return &follower{Recipe: r, current: &grants{policy: r.policy, rules: rulesOf(r.policy)}}
+	return &follower{Recipe: r, current: &grants{policy: r.policy, rules: rulesOf(r.policy.WithHostsOf(r.entry))}}
 }
 
 // made notes whether the sandbox is being made with a network, and returns the grants that it starts with.
@@ -85,7 +85,7 @@ func (f *follower) look() *grants {
 	if errors.Is(f.current.outdated, errFilesTaken) {
 		next.outdated = errFilesTaken // it is being ended for that
 	}
-	next.rules = rulesOf(next.policy)
+	next.rules = rulesOf(next.policy.WithHostsOf(f.entry))
 	f.seen, f.current = now, next
 	return next
 }

@@ -32,6 +32,7 @@ func Settings() []Setting {
 		{"runtime", func(s *s) *string { return &s.Runtime }, "", nil},
 		{"images.node", func(s *s) *string { return &s.Images.Node }, s{}.NodeImage(), nil},
 		{"images.python", func(s *s) *string { return &s.Images.Python }, s{}.PythonImage(), nil},
+		{"images.browser", func(s *s) *string { return &s.Images.Browser }, s{}.BrowserImage(), nil},
 		{"node", func(s *s) *string { return &s.Node }, "", checkFile},
 		{"registry", func(s *s) *string { return &s.Registry }, "", checkURL("http", "https")},
 		{"python_index", func(s *s) *string { return &s.PythonIndex }, "", checkURL("http", "https")},

@@ -56,7 +56,10 @@ func (s *site) showScript(view *policy.View) (string, error) {
 }
 
 // imageFor returns the image that a shape runs in, unless its policy names one.
-func (m *machine) imageFor(shape launch.Shape) string {
+func (m *machine) imageFor(shape launch.Shape, known policy.Known) string {
+	if known.NeedsBrowser() {
+		return m.settings.BrowserImage()
+	}
 	if shape.Interpreter() == "python" {
 		return m.settings.PythonImage()
 	}

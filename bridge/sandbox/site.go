@@ -57,6 +57,7 @@ type plan struct {
 	env     map[string]string
 	path    []string // in front of the sandbox's own PATH
 	dir     string
+	tmp     string // TMPDIR, if it is not to be /tmp
 	home    string // on the host; "" for one that is thrown away
 	scratch string // a folder on the host that goes with the sandbox
 	mounts  []wire.Mount
@@ -75,7 +76,7 @@ type plan struct {
 func (r *Recipe) openSite(ctx context.Context, hooks Hooks) (*site, error) {
 	s := &site{Recipe: r, hooks: hooks.withDefaults()}
 	var err error
-	s.backend, s.platform, err = r.machine.open(ctx, Choice{r.Backend, cmp.Or(r.policy.Image, r.machine.imageFor(r.entry.Shape)), r.policy.Runtime}, s.hooks.Progress)
+	s.backend, s.platform, err = r.machine.open(ctx, Choice{r.Backend, cmp.Or(r.policy.Image, r.machine.imageFor(r.entry.Shape, r.policy.Known)), r.policy.Runtime}, s.hooks.Progress)
 	if err == nil {
 		s.furniture, err = furnish(ctx, r.machine.dir, s.platform)
 	}

@@ -41,6 +41,13 @@ func (r *Recipe) Start(ctx context.Context, hooks Hooks) (*Process, error) {
 	} else if err == nil && r.Name != "" {
 		p.home, err = s.makeHome(r.Name)
 	}
+	if err == nil {
+		s.planCommitter(ctx, &p, view)
+		err = s.planKnown(&p)
+	}
+	if err == nil {
+		err = s.planLuggage(ctx, &p)
+	}
 	if err != nil {
 		return nil, err
 	}

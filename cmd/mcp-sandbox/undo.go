@@ -1,15 +1,20 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"mcp-sandbox/installer"
+	"mcp-sandbox/internal/plain"
 )
 
 func newUndo() *cobra.Command {
 	var (
-		sel    installer.Selection
-		dryRun bool
+		sel      installer.Selection
+		dryRun   bool
+		copyBack bool
 	)
 	cmd := &cobra.Command{
 		Use:     "undo [NAME...]",
@@ -22,17 +27,40 @@ func newUndo() *cobra.Command {
 				return err
 			}
 			sel.Names = names
+			if copyBack && dryRun {
+				return usageError{errors.New("--copy-back has no dry run; undo without it says what it would copy")}
+			}
+			if copyBack {
+				if err := copyDataBack(cmd, in, sel); err != nil {
+					return err
+				}
+			}
 			plan, err := in.Undo(cmd.Context(), sel, dryRun)
 			if err != nil {
 				return err
 			}
-			configPrinter{cmd.OutOrStdout(), cmd.ErrOrStderr(), home}.undo(plan, dryRun)
+			// After an earlier undo, the data was all that there was to do.
+			if !copyBack || !plan.OK() || len(plan.Restart) > 0 {
+				configPrinter{cmd.OutOrStdout(), cmd.ErrOrStderr(), home}.undo(plan, dryRun)
+			}
 			return exitUnless(plan.OK())
 		}),
 	}
 	bindSelection(cmd, &sel)
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the changes, with secrets masked, and make none")
+	cmd.Flags().BoolVar(&copyBack, "copy-back", false, "also copy what servers stored in their sandboxes over their old data, after a backup")
 	return cmd
+}
+
+func copyDataBack(cmd *cobra.Command, in *installer.Installer, sel installer.Selection) error {
+	done, err := in.CopyBack(cmd.Context(), sel)
+	if len(done) == 0 && err == nil {
+		done = []string{"No server has newer data to copy back."}
+	}
+	for _, line := range done {
+		fmt.Fprintln(cmd.OutOrStdout(), plain.Line(line))
+	}
+	return err
 }
 
 func (p configPrinter) undo(plan *installer.Plan, dryRun bool) {

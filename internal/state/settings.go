@@ -33,8 +33,9 @@ type Settings struct {
 
 // Images are the default container images, by what they must hold.
 type Images struct {
-	Node   string `toml:"node,omitempty"`
-	Python string `toml:"python,omitempty"`
+	Node    string `toml:"node,omitempty"`
+	Browser string `toml:"browser,omitempty"`
+	Python  string `toml:"python,omitempty"`
 }
 
 // NodeImage returns the image for npm packages and scripts.
@@ -43,6 +44,11 @@ func (s Settings) NodeImage() string { return cmp.Or(s.Images.Node, "node:22-boo
 // PythonImage returns the image for Python packages and scripts. It must have uv, and git for packages from git.
 func (s Settings) PythonImage() string {
 	return cmp.Or(s.Images.Python, "ghcr.io/astral-sh/uv:python3.13-trixie")
+}
+
+// BrowserImage returns the image for servers that drive a browser. It holds Node and Chromium.
+func (s Settings) BrowserImage() string {
+	return cmp.Or(s.Images.Browser, "mcr.microsoft.com/playwright:v1.64.1-noble")
 }
 
 // SettingsPath returns the settings file.

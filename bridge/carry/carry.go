@@ -1,0 +1,192 @@
+// Package carry copies what a server stored before it was sandboxed into its private home, and back on request.
+// It remembers each file as it was copied, so it can tell which side has changed since, and it deletes nothing.
+// It imports only bridge/catalog, bridge/launch, bridge/policy and internal packages.
+package carry
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"time"
+
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
+)
+
+const format = 1
+
+// Luggage is the data of one named server.
+type Luggage struct {
+	State   state.Dir
+	Name    string
+	Items   []policy.Carry
+	Package string // where its package is on the host, or "" if that is not known
+}
+
+// Pair is one item's two places on the host. Original is "" if the server would have nowhere to find it.
+type Pair struct{ Original, Copy string }
+
+// record holds a digest of each file as it was when both sides last agreed, by its path in the private home.
+type record struct {
+	Format int               `toml:"format"`
+	Files  map[string]string `toml:"files"`
+}
+
+func (l Luggage) recordPath() string { return l.State.Path("carried", l.Name+".toml") }
+
+// Pending reports whether there is something to carry, and In has never run.
+func (l Luggage) Pending() bool {
+	if len(l.Items) == 0 || l.Name == "" {
+		return false
+	}
+	_, err := os.Stat(l.recordPath())
+	return err != nil
+}
+
+// In copies the originals that are new or have changed. A copy that has changed too is kept, and is among clashes.
+func (l Luggage) In(ctx context.Context) (copied, clashes []Pair, err error) {
+	err = l.visit(ctx, func(f file) error {
+		switch {
+		case f.original == nil, digest(f.original) == f.agreed:
+		case digest(f.copy) == digest(f.original):
+			f.agree(f.original)
+		case f.copy != nil && digest(f.copy) != f.agreed:
+			clashes = appendPair(clashes, f.item)
+		default:
+			if err := writeInside(f.home, f.name, f.original); err != nil {
+				return err
+			}
+			f.agree(f.original)
+			copied = appendPair(copied, f.item)
+		}
+		return nil
+	})
+	return copied, clashes, err
+}
+
+// Newer returns the items in which the server has stored something that the original lacks.
+func (l Luggage) Newer(ctx context.Context) (newer []Pair, err error) {
+	if l.Pending() {
+		return nil, nil
+	}
+	err = l.visit(ctx, func(f file) error {
+		if f.newer() {
+			newer = appendPair(newer, f.item)
+		}
+		return nil
+	})
+	return newer, err
+}
+
+// Back copies what is newer over the originals, each of which it first saves under backup.
+func (l Luggage) Back(ctx context.Context) (copied []Pair, backup string, err error) {
+	folder := l.State.Path("backups", "data", l.Name+"-"+time.Now().UTC().Format("20060102-150405.000"))
+	err = l.visit(ctx, func(f file) error {
+		if !f.newer() || f.originalPath == "" {
+			return nil
+		}
+		mode := fs.FileMode(0o600)
+		if info, err := os.Stat(f.originalPath); err == nil {
+			if f.original == nil {
+				return fmt.Errorf("%s cannot be backed up, so it is not replaced", f.originalPath)
+			}
+			if err := atomicfile.Write(filepath.Join(folder, filepath.FromSlash(f.name)), f.original); err != nil {
+				return err
+			}
+			mode, backup = info.Mode().Perm(), folder
+		}
+		keepMode := atomicfile.Options{Prepare: func(f *os.File) error { return f.Chmod(mode) }}
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(f.originalPath), 0o700), atomicfile.Replace(f.originalPath, f.copy, keepMode)); err != nil {
+			return err
+		}
+		f.agree(f.copy)
+		copied = appendPair(copied, f.item)
+		return nil
+	})
+	return copied, backup, err
+}
+
+// file is one file of an item. The content of a side that lacks it is nil.
+type file struct {
+	item           Pair
+	home           *os.Root
+	name           string // in home
+	originalPath   string
+	original, copy []byte
+	agreed         string
+	agree          func(content []byte)
+}
+
+func (f file) newer() bool {
+	return f.copy != nil && digest(f.copy) != f.agreed && digest(f.copy) != digest(f.original)
+}
+
+// visit shows each file of each item to do, under a lock.
+func (l Luggage) visit(ctx context.Context, do func(file) error) error {
+	if len(l.Items) == 0 {
+		return nil
+	}
+	unlock, err := l.State.Lock(ctx, "carry")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	rec := record{Format: format, Files: map[string]string{}}
+	if err := state.ReadTOML(l.recordPath(), format, &rec); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	dir, err := l.State.Mkdir("homes", l.Name)
+	if err != nil {
+		return err
+	}
+	// The server writes this folder, so no link in it may lead out.
+	home, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	for _, item := range l.Items {
+		pair := Pair{l.original(item), filepath.Join(dir, filepath.FromSlash(item.To))}
+		for _, rest := range members(home, item, pair.Original) {
+			f := file{item: pair, home: home, name: path.Join(item.To, rest)}
+			f.agreed, f.agree = rec.Files[f.name], func(content []byte) { rec.Files[f.name] = digest(content) }
+			if pair.Original != "" {
+				f.originalPath = filepath.Join(pair.Original, filepath.FromSlash(rest))
+				f.original, err = readRegular(os.OpenFile, f.originalPath)
+			}
+			if err == nil {
+				f.copy, err = readInside(home, f.name)
+			}
+			if err == nil {
+				err = do(f)
+			}
+			if err != nil {
+				return hint.With(fmt.Errorf("carrying the data of %s: %w", l.Name, err),
+					"correct that, or remove the [[carry]] table from %s", policy.Path(l.State, l.Name))
+			}
+		}
+	}
+	return state.WriteTOML(l.recordPath(), rec)
+}
+
+func digest(content []byte) string {
+	if content == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256(content))
+}
+
+func appendPair(pairs []Pair, p Pair) []Pair {
+	if len(pairs) > 0 && pairs[len(pairs)-1] == p {
+		return pairs
+	}
+	return append(pairs, p)
+}

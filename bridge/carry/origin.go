@@ -1,0 +1,51 @@
+package carry
+
+import (
+	"crypto/sha512"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/catalog"
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
+)
+
+// PackageDir returns the folder from which a command ran its package without a sandbox, or "" if there is none.
+func PackageDir(shape launch.Shape, npmCache string) string {
+	dir, _ := policy.InstalledPackage(shape)
+	if shape.Kind == launch.NPM {
+		// npx keeps a folder for each spelling, so pkg and pkg@latest have different data.
+		key := sha512.Sum512([]byte(strings.Join(slices.Sorted(slices.Values(shape.Packages)), "\n")))
+		dir = filepath.Join(npmCache, "_npx", fmt.Sprintf("%.8x", key), "node_modules", launch.PackageName(shape.Packages[0]))
+	}
+	if _, err := os.Stat(dir); err != nil || !filepath.IsAbs(dir) {
+		return ""
+	}
+	return dir
+}
+
+// original returns the first of the item's places that exists, or else the first that could.
+func (l Luggage) original(item policy.Carry) string {
+	var places []string
+	for _, from := range item.From {
+		if rest, ok := strings.CutPrefix(from, "~/"); ok {
+			places = append(places, filepath.Join(l.State.Home, rest))
+		} else if rest, ok := strings.CutPrefix(from, catalog.Package); ok && l.Package != "" {
+			places = append(places, filepath.Join(l.Package, rest))
+		} else if filepath.IsAbs(from) {
+			places = append(places, from)
+		}
+	}
+	for _, place := range places {
+		if _, err := os.Stat(place); err == nil {
+			return place
+		}
+	}
+	if len(places) == 0 {
+		return ""
+	}
+	return places[0]
+}

@@ -1,0 +1,149 @@
+package policy
+
+import (
+	"crypto/md5"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/catalog"
+)
+
+// Carry is data that a server kept where its sandbox cannot write. It gets a copy in its private home.
+type Carry struct {
+	From     []string `toml:"from,omitempty" comment:"Copied once, from the first of these that exists."`
+	Only     string   `toml:"only,omitempty"`
+	To       string   `toml:"to"`
+	Variable string   `toml:"variable,omitempty" comment:"Names the copy, in a launch that leaves it unset or gives it the value below."`
+	Value    string   `toml:"value,omitempty"`
+}
+
+var errCommit = errors.New("the server needs it to commit, but could plant a hook there that git then runs as you")
+
+// inferData makes sure that a known server can go on writing its data, and finds what it wrote before.
+func (r *Rules) inferData(p *Policy, e Entry, data catalog.Data, genuine bool) *Refusal {
+	carry := Carry{From: data.From, To: data.To, Only: e.only(data.Only)}
+	value := e.Env[data.Variable]
+	inPackage := strings.HasPrefix(data.From[0], catalog.Package)
+	if inPackage {
+		carry.Variable = data.Variable
+	} else if value != "" {
+		return nil // it is a path like any other in the entry
+	}
+	if _, handedOn := e.Env[data.Variable]; handedOn && value == "" && inPackage {
+		p.DataVariables = appendNew(p.DataVariables, data.Variable)
+	}
+	if value != "" {
+		carry.Value, carry.To = value, fmt.Sprintf("%.4x-%s", sha256.Sum256([]byte(value)), data.To)
+		file := absolute(value, r.home, "") // to the server, any other path starts in its package
+		switch {
+		case variable.MatchString(value):
+			p.DataVariables = appendNew(p.DataVariables, data.Variable)
+			return nil
+		case file == "" && !filepath.IsLocal(value):
+			return nil
+		case file == "":
+			carry.From = []string{path.Join(path.Dir(data.From[0]), filepath.ToSlash(value))}
+		case r.inferFolderOf(p, file) == nil:
+			return nil
+		default:
+			if err := r.refuse(resolve(file), 0); err != nil {
+				return &Refusal{"--path", filepath.Dir(file), err}
+			}
+			carry.From = []string{file}
+			p.Shares = slices.DeleteFunc(p.Shares, func(s Share) bool { return s.Path == file })
+		}
+	}
+	if !genuine {
+		carry.From = nil
+	}
+	if len(carry.From) > 0 || carry.Variable != "" {
+		p.Carry = append(p.Carry, carry)
+	}
+	return nil
+}
+
+// only fills in a pattern of catalog.Data, or returns "" if that cannot be done for this entry.
+func (e Entry) only(pattern string) string {
+	args := e.Shape.Args
+	i := slices.IndexFunc(args, urlInText.MatchString)
+	if i < 0 || slices.ContainsFunc(args, func(a string) bool { return strings.HasPrefix(a, "-") || variable.MatchString(a) }) {
+		return ""
+	}
+	return strings.ReplaceAll(pattern, catalog.URLHash, fmt.Sprintf("%x", md5.Sum([]byte(args[i]))))
+}
+
+// inferFolderOf shares the folder of a file that cannot be written without files being made beside it.
+func (r *Rules) inferFolderOf(p *Policy, file string) *Refusal {
+	folder := filepath.Dir(file)
+	if samePath(resolve(folder), r.home) {
+		return &Refusal{"", "writing to " + file, errors.New("that needs its folder, which is your home folder; move it into a folder of its own")}
+	}
+	if _, err := os.Stat(folder); err != nil {
+		return &Refusal{"--path", folder, errors.New("it does not exist")}
+	}
+	// Mounted by itself, the file could not be replaced.
+	refusal := r.inferShare(p, folder, false)
+	if refusal == nil {
+		p.Shares = slices.DeleteFunc(p.Shares, func(s Share) bool { return s.Path == file && s.Inferred })
+	}
+	return refusal
+}
+
+// inferNamed grants an absolute path that an entry names, with what writing to it takes.
+func (r *Rules) inferNamed(p *Policy, path string) *Refusal {
+	if refusal := r.inferShare(p, path, false); refusal != nil {
+		return refusal
+	}
+	if isDatabase(path) {
+		refusal := r.inferFolderOf(p, path)
+		if refusal != nil && refusal.Flag != "" {
+			refusal.Why = fmt.Errorf("SQLite needs it to write to %s, but %w", filepath.Base(path), refusal.Why)
+		}
+		return refusal
+	}
+	if tokenFile.MatchString(filepath.Base(path)) {
+		for i, s := range p.Shares {
+			// By the name of what a link leads to, since that is what would be written.
+			if s.Path == path && tokenFile.MatchString(filepath.Base(s.Resolved)) {
+				p.Shares[i].ReadOnly = false
+			}
+		}
+	}
+	return nil
+}
+
+// tokenFile matches the names under which servers keep OAuth tokens, which they rewrite when these expire.
+var tokenFile = regexp.MustCompile(`(?i)(^|[._-])tokens?([._-].*)?\.(json|pickle|pkl)$`)
+
+// isDatabase reports whether path is an SQLite database, or is named like one that is yet to be made.
+func isDatabase(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || info.Mode().IsRegular() && info.Size() == 0 {
+		return isFolder(resolve(filepath.Dir(path))) && slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, strings.ToLower(filepath.Ext(path)))
+	}
+	if !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	const magic = "SQLite format 3\x00"
+	head, _ := io.ReadAll(io.LimitReader(f, int64(len(magic))))
+	return string(head) == magic
+}
+
+// isFolder is false for a link to one.
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}

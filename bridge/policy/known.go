@@ -1,0 +1,161 @@
+package policy
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/catalog"
+	"mcp-sandbox/bridge/launch"
+)
+
+// Known is the part of a catalog row that launches need, kept in the policy so that they never read the catalog.
+type Known struct {
+	Checked  string            `toml:"checked,omitempty" comment:"The version that its row in the catalog was made for."`
+	Hide     []string          `toml:"hide,omitempty" comment:"Programs that it does not find."`
+	Settings []catalog.Setting `toml:"set,omitempty"`
+}
+
+// KnownOf returns what the catalog knows of a command that has no policy yet.
+func KnownOf(shape launch.Shape) Known {
+	row, _, _ := Entry{Shape: shape}.row()
+	return Known{row.Checked, row.Hide, row.Settings}
+}
+
+// Applied returns the settings that hold for a server with these arguments.
+func (k Known) Applied(args []string) []catalog.Setting {
+	return slices.DeleteFunc(slices.Clone(k.Settings), func(s catalog.Setting) bool { return !s.Applies(args) })
+}
+
+// NeedsBrowser reports whether the server starts a browser of its own.
+func (k Known) NeedsBrowser() bool {
+	return slices.ContainsFunc(k.Settings, func(s catalog.Setting) bool { return s.Uses(catalog.Browser) })
+}
+
+var installedPackage = regexp.MustCompile(`^(.*/node_modules/((?:@[^/]+/)?[^/@.][^/]*))/`)
+
+// InstalledPackage returns the folder and the name of the npm package that a script on this machine is part of.
+func InstalledPackage(shape launch.Shape) (dir, name string) {
+	m := installedPackage.FindStringSubmatch(filepath.ToSlash(shape.Script))
+	if m == nil || shape.Kind != launch.Host {
+		return "", ""
+	}
+	return filepath.FromSlash(m[1]), m[2]
+}
+
+// row returns the catalog's row for the entry. genuine says that nothing but that package's code will run, without
+// which the row's trust in it, with .git or with the user's stored data, is misplaced.
+func (e Entry) row() (row catalog.Server, known, genuine bool) {
+	identity := e.Shape.Identity()
+	if _, name := InstalledPackage(e.Shape); name != "" {
+		identity = string(launch.NPM) + ":" + name
+	}
+	if row, known = catalog.Find(identity); !known {
+		return row, false, false
+	}
+	for key, value := range e.Env {
+		if codeVariable.MatchString(key) && !memoryOption.MatchString(value) {
+			return row, true, false
+		}
+	}
+	return row, true, e.Project == "" && len(e.Shape.Options)+len(e.Shape.EnvFiles) == 0
+}
+
+var (
+	codeVariable = regexp.MustCompile(`(?i)^(NODE_(OPTIONS|PATH)|PYTHON(PATH|HOME)|LD_.*|BASH_ENV|GIT_(CONFIG|EXEC|SSH|PYTHON_GIT|EXTERNAL|EDITOR|PAGER|ASKPASS).*)$`)
+	memoryOption = regexp.MustCompile(`^--max[-_]old[-_]space[-_]size=\d+$`)
+)
+
+// inferKnown applies the entry's row, if it has one, once the entry's own grants are in p.
+func (r *Rules) inferKnown(p *Policy, e Entry, strict bool) (refused []*Refusal) {
+	row, known, genuine := e.row()
+	if !known {
+		return nil
+	}
+	p.Known = Known{row.Checked, row.Hide, row.Settings}
+	p.Limits = Limits{Memory: Size(row.Memory << 20), Processes: row.Processes}.withDefaults()
+	if !strict {
+		p.CallTimeout = row.CallTimeout
+	}
+	for _, h := range row.Hosts {
+		if !e.replaces(row, h) {
+			p.PublicHosts = appendNew(p.PublicHosts, h)
+		}
+	}
+	switch {
+	case row.Net == address.Public:
+	case p.namesHosts():
+		p.Net = address.Allowlist
+	case row.Net == address.None:
+		p.Net = address.None
+	} // A server that should name its host and seems not to would be broken by an empty list.
+
+	for _, data := range row.Data {
+		refused = append(refused, r.inferData(p, e, data, genuine))
+	}
+	if p.Git = row.Git && genuine; row.Git && !genuine {
+		for _, s := range p.Shares {
+			if git := filepath.Join(s.Path, ".git"); isFolder(git) {
+				refused = append(refused, &Refusal{"--path", git, errCommit})
+			}
+		}
+	}
+	return refused
+}
+
+// replaces reports whether the entry points its server at another address than the vendor's host h.
+func (e Entry) replaces(row catalog.Server, h address.Host) bool {
+	return slices.ContainsFunc(row.Secrets, func(s catalog.Secret) bool {
+		url := e.Env[s.URLVariable]
+		if s.URLOption != "" && url == "" {
+			url, _ = catalog.Option(e.Shape.Args, s.URLOption)
+		}
+		return slices.Contains(s.Hosts, h) && len(Entry{Shape: launch.Shape{Args: []string{url}}}.hosts()) > 0
+	})
+}
+
+func (p *Policy) namesHosts() bool { return len(p.Hosts)+len(p.PublicHosts) > 0 || p.VariableHosts }
+
+// networkPrint changes with any edit of the policy's network.
+func (p *Policy) networkPrint() string {
+	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, p.Net, p.Hosts, p.PublicHosts, p.DeniedHosts)))
+}
+
+func (p *Policy) networkEdited() bool { return p.Inferred != p.networkPrint() }
+
+// chooseNet sets the mode that the user asks for, if any. That is an edit even where it changes nothing.
+func (p *Policy) chooseNet(mode address.Mode) {
+	if mode != "" {
+		p.Net, p.Inferred = mode, ""
+	}
+}
+
+// Refresh brings p up to date with the catalog, which may have come to know its server. fresh is the entry's
+// policy as inferred now. It narrows the network only if the user has left that as it was inferred, and reports
+// whether it did.
+func (p *Policy) Refresh(fresh *Policy) (narrowed bool) {
+	if fresh.Known.Checked == "" {
+		return false
+	}
+	if p.Known.Checked == "" {
+		if p.Git = p.Git || fresh.Git; p.Limits == (Limits{}).withDefaults() {
+			p.Limits = fresh.Limits
+		}
+	}
+	p.Known, p.Carry = fresh.Known, slices.Clip(p.Carry)
+	for _, c := range fresh.Carry {
+		if !slices.ContainsFunc(p.Carry, func(old Carry) bool { return old.To == c.To }) {
+			p.Carry = append(p.Carry, c)
+		}
+	}
+	if p.networkEdited() || !p.Net.Exceeds(fresh.Net) || fresh.Net == address.None && p.namesHosts() {
+		return false
+	}
+	p.Net, p.PublicHosts = fresh.Net, appendNew(slices.Clip(p.PublicHosts), fresh.PublicHosts...)
+	p.Inferred, p.CallTimeout = p.networkPrint(), cmp.Or(p.CallTimeout, fresh.CallTimeout)
+	return true
+}

@@ -1,0 +1,214 @@
+//go:build unix
+
+package policy
+
+import (
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/catalog"
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/state"
+)
+
+const reference = "npx -y @modelcontextprotocol/server-"
+
+// command reads "KEY=VALUE... COMMAND...".
+func (h house) command(line string) Entry {
+	h.Helper()
+	e, words := Entry{Env: map[string]string{}}, strings.Fields(h.path(line))
+	for ; strings.Contains(words[0], "="); words = words[1:] {
+		key, value, _ := strings.Cut(words[0], "=")
+		e.Env[key] = value
+	}
+	var err error
+	e.Shape, err = launch.Parse(words, "linux")
+	h.must(err)
+	return e
+}
+
+func (h house) infer(line string) *Policy {
+	p, _ := h.rules.Infer(h.command(line), false)
+	return p
+}
+
+func TestKnownServerGetsItsRowAndTheHostsOfItsEntry(t *testing.T) {
+	h := newHouse(t)
+	for line, want := range map[string]string{
+		reference + "github@latest": "api.github.com",
+		reference + "memory":        "no network",
+		reference + "gitlab":        "gitlab.com",
+		"GITLAB_API_URL=https://git.corp.test/api/v4 " + reference + "gitlab": "git.corp.test:443",
+		reference + "postgres postgresql://u:p@192.168.1.9/db":                "192.168.1.9:5432",
+		reference + "postgres ${env:DATABASE_URL}":                            "the hosts in its variables",
+		reference + "postgres":                                                "the public internet",
+		"node /srv/node_modules/tavily-mcp/build/index.js":                    "api.tavily.com",
+		"npx tavily-mcp@npm:other":                                            "the public internet",
+		"npx -y @playwright/mcp":                                              "the public internet",
+	} {
+		if _, got, _ := strings.Cut(h.infer(line).Reach(h.home), "; "); got != want {
+			t.Errorf("%s may reach %q, want %q", line, got, want)
+		}
+	}
+	for line, want := range map[string]address.Mode{reference + "github": address.Allowlist, "npx @playwright/mcp": address.None} {
+		if p, _ := h.rules.Infer(h.command(line), true); p.Net != want {
+			t.Errorf("%s, strictly: %s", line, p.Net)
+		}
+	}
+}
+
+func TestEveryRowSurvivesItsPolicyFile(t *testing.T) {
+	h := newHouse(t)
+	for _, row := range catalog.All() {
+		name, ok := strings.CutPrefix(row.Program, "npm:")
+		if !ok {
+			continue
+		}
+		p := h.infer("npx " + name)
+		_, err := Update(t.Context(), state.In(h.home), "s", func(*Policy) (*Policy, error) { return p, nil })
+		loaded, loadErr := Load(state.In(h.home), "s")
+		h.must(err, loadErr)
+		if loaded.Refresh(p); !reflect.DeepEqual(loaded, p) || loaded.networkEdited() {
+			t.Errorf("stored %+v\nloaded %+v", p, loaded)
+		}
+	}
+}
+
+func TestOlderPolicyIsNarrowedUnlessItWasEdited(t *testing.T) {
+	h := newHouse(t)
+	fresh := h.infer(reference + "github")
+	for name, c := range map[string]struct {
+		edit func(*Policy) error
+		want address.Mode
+	}{
+		"untouched":        {func(*Policy) error { return nil }, address.Allowlist},
+		"given a path":     {func(p *Policy) error { return h.rules.Allow(p, Change{Paths: []string{"~/notes"}}) }, address.Allowlist},
+		"given a host":     {func(p *Policy) error { return h.rules.Allow(p, Change{Hosts: []string{"a.test"}}) }, address.Public},
+		"confirmed public": {func(p *Policy) error { return h.rules.Allow(p, Change{Net: address.Public}) }, address.Public},
+		"cut off":          {func(p *Policy) error { p.Net = address.None; return nil }, address.None},
+	} {
+		old := h.infer("npx not-yet-known")
+		h.must(c.edit(old))
+		if old.TakeIn(fresh); old.Refresh(fresh) != (c.want == address.Allowlist) || old.Net != c.want {
+			t.Errorf("%s: %s", name, old.Net)
+		}
+	}
+	strict, _ := h.rules.Infer(h.command("npx @playwright/mcp"), true)
+	if strict.Refresh(h.infer("npx @playwright/mcp")); strict.Net != address.None {
+		t.Errorf("a strict policy was widened to %s", strict.Net)
+	}
+}
+
+func TestOnlyAGenuineGitServerCanCommit(t *testing.T) {
+	h := newHouse(t)
+	const server = "npx @cyanheads/git-mcp-server ~/repo"
+	h.wantMounts(h.infer(server), h.command(server), "~/repo ~/repo/.envrc:ro")
+
+	inProject := h.command(server)
+	inProject.Project = h.path("~/repo")
+	for _, e := range []Entry{inProject, h.command("NODE_OPTIONS=--require=x " + server)} {
+		p, refused := h.rules.Infer(e, false)
+		if h.wantMounts(p, e, "~/repo ~/repo/.envrc:ro ~/repo/.git:ro"); len(refused) != 1 || refused[0].Value != h.path("~/repo/.git") {
+			t.Errorf("refused %v", refused)
+		}
+	}
+}
+
+func TestFilesThatAServerWritesStayWritable(t *testing.T) {
+	h := newHouse(t)
+	for _, name := range []string{"~/notes/data", "~/top.db", "~/.config/app/app.db"} {
+		h.must(os.WriteFile(h.path(name), []byte("SQLite format 3\x00..."), 0o600))
+	}
+	h.must(os.WriteFile(h.path("~/.config/app/token.json"), nil, 0o600), os.WriteFile(h.path("~/notes/fake.db"), []byte("text"), 0o600))
+	h.link("~/.config/app/key.json", "~/notes/token.json")
+	const memory = " " + reference + "memory"
+	for line, want := range map[string]struct {
+		mounts  string
+		refused int
+	}{
+		"npx db ~/notes/data":                               {"~/notes", 0},
+		"npx db sqlite:///~/notes/new.sqlite":               {"~/notes", 0},
+		"npx db ~/notes/fake.db":                            {"~/notes/fake.db:ro", 0},
+		"npx db ~/top.db":                                   {"~/top.db:ro", 1},
+		"npx db ~/.config/app/app.db":                       {"~/.config/app/app.db:ro", 1},
+		"npx db ~/.ssh/new.db":                              {"", 1},
+		"npx mail ~/.config/app/token.json":                 {"~/.config/app/token.json", 0},
+		"npx mail ~/notes/token.json":                       {"~/.config/app/key.json:ro ~/notes/token.json:ro", 0},
+		"MEMORY_FILE_PATH=~/notes/a.txt" + memory:           {"~/notes", 0},
+		"MEMORY_FILE_PATH=~/notes/private/new.txt" + memory: {"~/notes/private", 0},
+	} {
+		p, refused := h.rules.Infer(h.command(line), false)
+		if h.wantMounts(p, h.command(line), want.mounts); len(refused) != want.refused || len(p.Carry) > 0 {
+			t.Errorf("%s: refused %v, carries %v", line, refused, p.Carry)
+		}
+	}
+}
+
+func TestDataIsCarriedOnlyFromWhereItsServerKeptIt(t *testing.T) {
+	h := newHouse(t)
+	const memory = " " + reference + "memory"
+	for line, want := range map[string]string{
+		memory:                                                     "${package}/dist/memory.jsonl ${package}/dist/memory.json",
+		"MEMORY_FILE_PATH=work.json" + memory:                      "${package}/dist/work.json",
+		"MEMORY_FILE_PATH=~/readme.txt" + memory:                   "~/readme.txt",
+		"MEMORY_FILE_PATH=~/.ssh/id" + memory:                      "",
+		"MEMORY_FILE_PATH=~/innocent/id" + memory:                  "",
+		"MEMORY_FILE_PATH=../../../.ssh/id" + memory:               "",
+		"NODE_OPTIONS=--require=x npx mcp-remote https://a.test/m": "",
+	} {
+		var from []string
+		for _, c := range h.infer(line).Carry {
+			from = append(from, c.From...)
+		}
+		if !slices.Equal(from, strings.Fields(h.path(want))) {
+			t.Errorf("%s carries %v", line, from)
+		}
+	}
+}
+
+func TestWhatTheClientFillsInIsJudgedAtLaunch(t *testing.T) {
+	h := newHouse(t)
+	const memory = " " + reference + "memory"
+	for _, c := range [][3]string{
+		{"VAULT_PATH= npx a", "VAULT_PATH=~/notes npx a", "~/notes"},
+		{"VAULT_PATH= npx a", "VAULT_PATH=~/.ssh npx a", ""},
+		{"API_KEY= npx a", "API_KEY=~/notes npx a", ""},
+		{"npx a ${workspaceFolder}/new.db", "npx a ~/notes/new.db", "~/notes"},
+		{"MEMORY_FILE_PATH=${workspaceFolder}/m.json" + memory, "MEMORY_FILE_PATH=~/notes/m.json" + memory, "~/notes"},
+	} {
+		h.wantMounts(h.infer(c[0]), h.command(c[1]), c[2])
+	}
+	launched := h.command("npx a postgres://localhost:6000/db http://169.254.169.254/")
+	for line, want := range map[string][]address.Host{
+		"npx a ${env:DATABASE_URL}":              {{Name: "localhost", Port: 6000}},
+		"npx a postgres://localhost:${PORT}/db":  {{Name: "localhost", Port: 6000}},
+		"PGHOST= npx a":                          {{Name: "localhost", Port: 6000}},
+		"npx a ${env:API_KEY}":                   nil,
+		"npx a postgres://u:${PASS}@db.test:1/d": {{Name: "db.test", Port: 1}},
+	} {
+		if got := h.infer(line).WithHostsOf(launched).Hosts; !slices.Equal(got, want) {
+			t.Errorf("%s gets %v", line, got)
+		}
+	}
+}
+
+func TestSettingsGiveWayToTheEntrysOwnOptions(t *testing.T) {
+	known := newHouse(t).infer("npx chrome-devtools-mcp").Known
+	for args, want := range map[string]string{
+		"":                             "--headless --executablePath=${browser} --chromeArg=--no-sandbox",
+		"--headless -e /opt/x":         "--chromeArg=--no-sandbox",
+		"--browser-url=http://a.test/": "",
+	} {
+		var added []string
+		for _, s := range known.Applied(strings.Fields(args)) {
+			added = append(added, s.Args...)
+		}
+		if got := strings.Join(added, " "); got != want {
+			t.Errorf("with %q it is given %q", args, got)
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package installer
+
+import (
+	"context"
+	"fmt"
+
+	"mcp-sandbox/bridge/carry"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/internal/hint"
+)
+
+func (in *Installer) luggage(name string, p *policy.Policy, s *Server) (carry.Luggage, error) {
+	return sandbox.Luggage(in.state, in.environ, name, p, s.wants.Shape)
+}
+
+// carryIn gives the step's server what it has stored outside its sandbox.
+func (m *migration) carryIn(ctx context.Context, step *Step) error {
+	if len(step.policy.Carry) == 0 || step.Result == Unchanged {
+		return nil
+	}
+	luggage, err := m.luggage(step.Policy, step.policy, step.server)
+	if err != nil {
+		return err
+	}
+	copied, clashes, err := luggage.In(ctx)
+	for _, pair := range copied {
+		step.Notes = append(step.Notes, fmt.Sprintf("copied its data from %s, which stays as it is", pair.Original))
+	}
+	for _, pair := range clashes {
+		step.Notes = append(step.Notes, fmt.Sprintf("its data has changed both in %s and in %s; it uses the second", pair.Original, pair.Copy))
+	}
+	return err
+}
+
+// noteNewerData says where a restored server has left data that it will no longer find.
+func (u undoer) noteNewerData(ctx context.Context, f *FilePlan) {
+	for _, step := range f.Steps {
+		s := step.server
+		if step.Result != Restored || s.policy == nil || len(s.policy.Carry) == 0 {
+			continue
+		}
+		luggage, err := u.luggage(s.Policy, s.policy, s)
+		var newer []carry.Pair
+		if err == nil {
+			newer, err = luggage.Newer(ctx)
+		}
+		if err != nil {
+			step.Notes = append(step.Notes, hint.Text(err))
+		}
+		for _, pair := range newer {
+			note := "what it stored in its sandbox is in " + pair.Copy
+			if pair.Original != "" {
+				note += fmt.Sprintf(" (to copy that over %s: mcp-sandbox undo --copy-back %s)", pair.Original, shellName(s.Name))
+			}
+			step.Notes = append(step.Notes, note)
+		}
+	}
+}
+
+// CopyBack copies what the selected servers stored in their sandboxes over what they had before, which it backs
+// up. It works for entries that are no longer sandboxed too. It returns a line for each thing that it did.
+func (in *Installer) CopyBack(ctx context.Context, sel Selection) (done []string, err error) {
+	j, report, unlock, err := in.begin(ctx, sel, false)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	names := j.newNames()
+	for _, file := range report.Files {
+		for _, s := range file.Servers {
+			name := s.Policy
+			if name == "" {
+				name = names.byLaunch[s.launchPrint()]
+			}
+			p, err := policy.Load(in.state, name)
+			if !sel.has(s) || err != nil {
+				continue
+			}
+			luggage, err := in.luggage(name, p, s)
+			if err != nil {
+				return done, err
+			}
+			copied, backup, err := luggage.Back(ctx)
+			for _, pair := range copied {
+				done = append(done, fmt.Sprintf("%s: copied %s to %s", s.Name, pair.Copy, pair.Original))
+			}
+			if backup != "" {
+				done = append(done, fmt.Sprintf("%s: what that replaced is in %s", s.Name, backup))
+			}
+			if err != nil {
+				return done, err
+			}
+		}
+	}
+	return done, nil
+}
