@@ -19,7 +19,7 @@ PACKAGES ?= ./...
 GOTEST   := go run gotest.tools/gotestsum@v1.13.0 --format pkgname --format-hide-empty-pkg --
 BENCH    ?= .
 
-.PHONY: build guests install sandbox-all test test-e2b-live lint demo bench clean
+.PHONY: build guests install sandbox-all test test-e2b-live lint compat demo bench clean
 
 build: $(if $(filter linux,$(GOOS)),,guests)
 	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
@@ -60,6 +60,10 @@ lint:
 
 demo: build
 	bash e2e/demo.sh
+
+# One real call on each server in the catalog, on both backends. It needs .ci/setup-compat, and SERVERS narrows it.
+compat:
+	MCP_SANDBOX_COMPAT=1 CI=true go test ./e2e -count=1 -timeout 45m -v -run '^TestCompat$$/^($(or $(SERVERS),.*))$$'
 
 bench:
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -timeout 30m $(PACKAGES)
