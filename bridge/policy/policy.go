@@ -63,6 +63,7 @@ type Policy struct {
 
 	TTL         duration.Value `toml:"ttl,omitempty" comment:"Each sandbox ends after this long."`
 	Idle        duration.Value `toml:"idle,omitempty" comment:"A sandbox ends after this long without a request."`
+	StayAwake   bool           `toml:"stay_awake,omitempty" comment:"It is started with its client, and is not ended for idleness."`
 	CallTimeout duration.Value `toml:"call_timeout,omitempty" comment:"A tool call fails after this long in silence."`
 
 	Pins          pins.Mode `toml:"pins,omitempty" comment:"What is withheld until you approve it: changed (tools that have), strict (new ones too) or warn (nothing)."`

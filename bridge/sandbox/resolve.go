@@ -65,6 +65,9 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	r.Backend = r.policy.Backend
 	r.TTL = cmp.Or(time.Duration(r.policy.TTL), r.policy.UsualTTL())
 	r.Idle = cmp.Or(time.Duration(r.policy.Idle), policy.DefaultIdle)
+	if r.policy.NeverSleeps() {
+		r.Idle = time.Duration(r.policy.Idle) // none, unless one is set
+	}
 	r.CallTimeout = cmp.Or(time.Duration(r.policy.CallTimeout), policy.DefaultCallTimeout)
 	r.Secrets = append(launch.Secrets(run.Command, r.entry.Env), r.routedValues()...)
 	return r, nil
