@@ -49,7 +49,7 @@ test:
 	$(if $(RACE),,@echo "missing: a C compiler, so the race detector is off"; test "$$CI" != true)
 	$(GOTEST) $(RACE) -count=1 -timeout 20m $(PACKAGES)
 
-# Some twenty short sandboxes on the real E2B, which bills for them.
+# About a dozen short sandboxes on the real E2B, which bills for them.
 test-e2b-live:
 	@test -n "$$E2B_API_KEY" || { echo "set E2B_API_KEY to run these tests against the real service"; exit 1; }
 	MCP_SANDBOX_E2B_LIVE=1 go test -v -count=1 -timeout 30m -run '^TestE2BService' ./e2e

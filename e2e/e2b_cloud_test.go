@@ -17,9 +17,6 @@ import (
 	"mcp-sandbox/e2e/rig"
 )
 
-// liveVariable is set by `make test-e2b-live`, which runs the tests named TestE2BService... against the real one.
-const liveVariable = "MCP_SANDBOX_E2B_LIVE"
-
 // cloud is a home, and the E2B service that it has logged in to.
 type cloud struct {
 	*stage
@@ -35,9 +32,10 @@ func onStandIn(t *testing.T, plan e2bstand.Plan) *cloud {
 	return logIn(&cloud{stage: newStage(t), stand: stand, account: stand.Env()})
 }
 
-// onService is for what can be checked with no control over the service.
+// onService is for the tests named TestE2BService..., which need no control over the service. `make test-e2b-live`
+// runs them against the real one.
 func onService(t *testing.T) *cloud {
-	if os.Getenv(liveVariable) == "" {
+	if !rig.Live() {
 		return onStandIn(t, e2bstand.Plan{})
 	}
 	c := &cloud{stage: newStage(t)}

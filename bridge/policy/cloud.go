@@ -67,6 +67,9 @@ func (p *Policy) StaysLocal(shape launch.Shape) error {
 	if !shape.FitsCloud() {
 		return errors.New("its code is on this machine, and not in a package registry")
 	}
+	if p.Image != "" {
+		return fmt.Errorf("it needs the image %s", p.Image)
+	}
 	if ties := p.Ties(); len(ties) > 0 {
 		return fmt.Errorf("it needs %s, which a sandbox in the cloud cannot have", ties[0])
 	}

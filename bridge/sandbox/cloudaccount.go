@@ -50,7 +50,9 @@ func (m *machine) verify(ctx context.Context, account e2b.Account) error {
 // checkCloud is for migration. A key in the user's shell is of no use to a client, which starts without it.
 func (m *machine) checkCloud(ctx context.Context) error {
 	account, _, err := e2b.Stored(ctx, m.dir)
-	if err != nil {
+	if errors.Is(err, e2b.ErrNoKey) && m.getenv(e2b.KeyVariable) != "" {
+		return fmt.Errorf("%w stored, and clients start without your shell's %s", err, e2b.KeyVariable)
+	} else if err != nil {
 		return err
 	}
 	return m.verify(ctx, account)

@@ -113,7 +113,7 @@ func (s *site) planCopies(job *plan, root string, taken []wire.Mount) error {
 		switch {
 		case homeIsShown && under(c.To, policy.CopyHome):
 			to = filepath.Join(job.home, c.To[len(policy.CopyHome):])
-		case !free(c.To), c.To == "/tmp", strings.HasPrefix(top, "lib"), slices.Contains([]string{"bin", "sbin", "usr", "etc", "nix", "run"}, top):
+		case !free(c.To), c.To == "/tmp", slices.Contains(strings.Fields("bin sbin lib lib32 lib64 libx32 usr etc nix run"), top):
 			return hint.With(fmt.Errorf("--fs %s: on a local backend, %s is taken by the system, a share or another copy", c.Path, c.To), "copy it elsewhere, as in --fs PATH:/data")
 		default:
 			job.mounts = append(job.mounts, wire.Mount{Source: to, Path: c.To})

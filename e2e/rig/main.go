@@ -63,6 +63,9 @@ func supervise(m *testing.M) (int, error) {
 	if err := serveOutside(); err != nil {
 		return 0, err
 	}
+	if Live() {
+		return runLive(m)
+	}
 
 	runtime.LockOSThread() // the child's death signal follows the thread that started it
 	tests := inNamespace()

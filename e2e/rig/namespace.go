@@ -71,7 +71,7 @@ func raiseLoopback() error {
 // Package.Dir and Home.Codex ask for it themselves.
 func NeedIsolation(t testing.TB) {
 	t.Helper()
-	if os.Getenv(stageVar) != stageIsolated {
+	if os.Getenv(stageVar) != stageIsolated && !meantToBeLive(t) {
 		Missing(t, "a private network namespace")
 	}
 }

@@ -57,6 +57,9 @@ func (vm *VM) call(ctx context.Context, limit time.Duration, r request) (answer,
 
 // explain asks the API about a VM that has stopped answering, since a 502 or a broken stream does not say why.
 func (vm *VM) explain(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(vm.life, 3*time.Second)
 	defer cancel()
 	if _, asked := vm.client.remaining(ctx, vm.ID); errors.Is(asked, errGone) {

@@ -72,9 +72,9 @@ type tenancy struct {
 
 func (l ledger) tenancyPath(id string) string { return l.dir.Path(folder, "leases", id+".toml") }
 
-func (l ledger) note(id string, account Account, d time.Duration) error {
+func (l ledger) note(id string, account Account, until time.Time) error {
 	// The call that follows may take a while to arrive.
-	until := time.Now().Add(d + callLimit).UTC().Truncate(time.Second)
+	until = until.Add(callLimit).UTC().Truncate(time.Second)
 	return state.WriteTOML(l.tenancyPath(id), tenancy{format, account.fingerprint(), until})
 }
 

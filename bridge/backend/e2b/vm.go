@@ -54,6 +54,7 @@ type VM struct {
 
 	mu       sync.Mutex // orders the renewals
 	deadline time.Time
+	granted  time.Time // the latest that E2B may keep it until
 }
 
 // Create makes a VM, and returns once it answers.
@@ -75,9 +76,9 @@ func (c *Client) Create(ctx context.Context, spec Spec) (*VM, error) {
 		return nil, err
 	}
 	vm.ID, vm.token, vm.envd = made.ID, made.Token, c.account.envd(made.ID, made.Domain)
-	vm.deadline = wallNow().Add(spec.Limit)
+	vm.deadline, vm.granted = wallNow().Add(spec.Limit), wallNow().Add(vm.lease)
 	vm.life, vm.end = context.WithCancel(context.Background())
-	if err = cmp.Or(vm.ledger.note(vm.ID, c.account, vm.lease), ctx.Err()); err == nil {
+	if err = cmp.Or(vm.ledger.note(vm.ID, c.account, vm.granted), ctx.Err()); err == nil {
 		go vm.keepAlive()
 		err = vm.awaitHealth(ctx)
 	}
@@ -110,12 +111,19 @@ func (vm *VM) keepAlive() {
 	}
 }
 
-// grant has E2B keep the VM for d. The ledger hears of it first, so that it never shows too early an end.
+// grant has E2B keep the VM for d. The ledger hears of a later end before E2B does, and of an earlier one after,
+// so that it never shows too early an end.
 func (vm *VM) grant(ctx context.Context, d time.Duration) error {
-	if err := cmp.Or(ctx.Err(), vm.ledger.note(vm.ID, vm.client.account, d)); err != nil {
+	until := wallNow().Add(d)
+	vm.granted = later(vm.granted, until)
+	if err := cmp.Or(ctx.Err(), vm.ledger.note(vm.ID, vm.client.account, vm.granted)); err != nil {
 		return err
 	}
-	return vm.client.setTimeout(ctx, vm.ID, d)
+	if err := vm.client.setTimeout(ctx, vm.ID, d); err != nil || vm.granted.Equal(until) {
+		return err
+	}
+	vm.granted = until
+	return vm.ledger.note(vm.ID, vm.client.account, until)
 }
 
 // SetDeadline moves the end of the VM, and returns the real one: earlier than t if the plan allows no more.
