@@ -23,7 +23,7 @@ func (s *stage) connectWithRoots(cmd *exec.Cmd, version string, roots ...string)
 	s.t.Helper()
 	sdk := mcp.NewClient(&mcp.Implementation{Name: "rooted"}, nil)
 	for _, root := range roots {
-		sdk.AddRoots(&mcp.Root{URI: fileURI(root)})
+		sdk.AddRoots(&mcp.Root{URI: fileURI(root)}) //nolint:staticcheck // clients still send roots
 	}
 	client, err := s.TryConnect(cmd, sdk, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	if err != nil {
@@ -59,7 +59,7 @@ func TestRootsDoNotCutTheRealFilesystemServerOffFromItsFolders(t *testing.T) {
 			s.expectIn(fmt.Sprint(err), "refused "+source+": it is not shared")
 
 			s.grantAsShown("files", "--path", s.Path("project"))
-			client.MustCall("list_allowed_directories", struct{}{})
+			s.wake(client, "list_allowed_directories")
 			eventuallyTrue(t, "the new server to take the roots", func() bool { return strings.Count(client.Stderr.String(), tookRoots) == 2 })
 			s.expectIn(client.MustCall("read_text_file", at(source)), "source")
 			s.expectIn(client.MustCall("read_text_file", at(note)), "a note")
@@ -76,7 +76,7 @@ func TestRootsAreWhatTheServerCanSeeInBothGenerations(t *testing.T) {
 		if got := client.Session.InitializeResult().ProtocolVersion; got != version {
 			t.Fatalf("the connection speaks %s", got)
 		}
-		var answer mcp.ListRootsResult
+		var answer struct{ Roots []struct{ URI string } }
 		s.check(json.Unmarshal([]byte(client.MustCall("roots", errand(""))), &answer))
 		var got []string
 		for _, root := range answer.Roots {

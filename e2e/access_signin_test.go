@@ -134,6 +134,7 @@ func TestSignInWithTheRealMCPRemoteLastsBeyondItsSandbox(t *testing.T) {
 		s.expectIn(client.MustCall("whoami", struct{}{}), "signed in")
 
 		s.MustRun("kill", "remote")
+		s.wake(client, "whoami")
 		s.expectIn(client.MustCall("whoami", struct{}{}), "signed in")
 		if pages := opened(); len(pages) != 1 {
 			t.Errorf("the browser was given %q", pages)

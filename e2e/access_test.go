@@ -44,6 +44,15 @@ func (s *stage) errandFails(client *rig.Client, tool, what string, parts ...stri
 	return err.Error()
 }
 
+// wake calls a tool until a replacement answers. On a loaded machine, Node takes longer to start than a request waits.
+func (s *stage) wake(client *rig.Client, tool string) {
+	s.t.Helper()
+	rig.Eventually(s.t, func() error {
+		_, err := client.Call(tool, struct{}{})
+		return err
+	})
+}
+
 func (s *stage) expectNotIn(text string, parts ...string) {
 	s.t.Helper()
 	for _, part := range parts {
