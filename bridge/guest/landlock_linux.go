@@ -35,7 +35,7 @@ func restrictFiles(p wire.Process) (unenforced []string, err error) {
 	for _, path := range p.Sockets {
 		rules = append(rules, landlock.ROFiles(path).WithResolveUnix())
 	}
-	config := landlock.MustConfig(landlock.V9.HandledAccessFS, landlock.V9.Scoped).BestEffort()
+	config := landlock.Config{HandledAccessFS: landlock.V9.HandledAccessFS, Scoped: landlock.V9.Scoped}.BestEffort()
 	fd, flags, err := config.NewRulesetFD(rules...)
 	if err != nil || fd < 0 {
 		return unenforced, err
