@@ -27,7 +27,9 @@ for dist in importlib.metadata.distributions():
             if file.suffix == ".so":
                 files |= {f"{stem}.data/data/lib/{library.name}": library.read_bytes() for library in libraries(source)}
     info = f"{stem}.dist-info/"
-    files[info + "METADATA"] = dist.read_text("METADATA") or dist.read_text("PKG-INFO")
+    # Debian keeps its Python's patch number while it takes fixes, so a bound on that number would refuse it.
+    metadata = dist.read_text("METADATA") or dist.read_text("PKG-INFO")
+    files[info + "METADATA"] = re.sub(r"(?m)^Requires-Python:.*\n", "", metadata)
     files[info + "entry_points.txt"] = dist.read_text("entry_points.txt") or ""
     files[info + "WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     files[info + "RECORD"] = "".join(f"{path},,\n" for path in [*files, info + "RECORD"])
