@@ -29,7 +29,9 @@ for dist in importlib.metadata.distributions():
     info = f"{stem}.dist-info/"
     # Debian keeps its Python's patch number while it takes fixes, so a bound on that number would refuse it.
     metadata = dist.read_text("METADATA") or dist.read_text("PKG-INFO")
-    files[info + "METADATA"] = re.sub(r"(?m)^Requires-Python:.*\n", "", metadata)
+    metadata = re.sub(r"(?m)^Requires-Python:.*\n", "", metadata)
+    # conda has no extras, so the environment may lack what one asks for.
+    files[info + "METADATA"] = re.sub(r"(?m)^(Requires-Dist: [\w.-]+)\[.*?\]", r"\1", metadata)
     files[info + "entry_points.txt"] = dist.read_text("entry_points.txt") or ""
     files[info + "WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     files[info + "RECORD"] = "".join(f"{path},,\n" for path in [*files, info + "RECORD"])

@@ -95,7 +95,7 @@ func TestCompat(t *testing.T) {
 
 func TestCompatCoversTheCatalog(t *testing.T) {
 	for _, row := range catalog.All() {
-		if !slices.ContainsFunc(realServers(), func(s realServer) bool {
+		if row.Checked != "source" && !slices.ContainsFunc(realServers(), func(s realServer) bool {
 			return s.program() == row.Program && strings.HasSuffix(s.spec, "@"+row.Checked)
 		}) {
 			t.Errorf("%s is never run at version %s", row.Program, row.Checked)

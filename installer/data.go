@@ -30,7 +30,10 @@ func (m *migration) carryIn(ctx context.Context, step *Step) error {
 	for _, pair := range clashes {
 		step.Notes = append(step.Notes, fmt.Sprintf("its data has changed both in %s and in %s; it uses the second", pair.Original, pair.Copy))
 	}
-	return err
+	if err != nil { // it is wrapped all the same, or a server could stay out by spoiling its data
+		step.Notes = append(step.Notes, hint.Text(err))
+	}
+	return ctx.Err()
 }
 
 // noteNewerData says where a restored server has left data that it will no longer find.

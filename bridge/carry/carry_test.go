@@ -128,3 +128,15 @@ func TestLinksAndPipesInTheHomeLeadNowhere(test *testing.T) {
 	}
 	t.holds("secret/key", "private")
 }
+
+func TestLinkInAPackageFetchesNothing(test *testing.T) {
+	t := newTrip(test, policy.Carry{From: []string{"${package}/dist/graph"}, To: "graph", Variable: "GRAPH"})
+	t.Package = t.path("package")
+	t.put("secret/graph", "private")
+	t.put("package/index.js", "")
+	t.must(os.Symlink(t.path("secret"), t.path("package/dist")))
+	t.in(0, 0)
+	t.must(os.Remove(t.path("package/dist")))
+	t.put("package/dist/graph", "its own")
+	t.in(1, 0)
+}

@@ -34,7 +34,9 @@ func (l Luggage) original(item policy.Carry) string {
 		if rest, ok := strings.CutPrefix(from, "~/"); ok {
 			places = append(places, filepath.Join(l.State.Home, rest))
 		} else if rest, ok := strings.CutPrefix(from, catalog.Package); ok && l.Package != "" {
-			places = append(places, filepath.Join(l.Package, rest))
+			if place := filepath.Join(l.Package, rest); !leadsOut(place, l.Package) {
+				places = append(places, place)
+			}
 		} else if filepath.IsAbs(from) {
 			places = append(places, from)
 		}
@@ -48,4 +50,16 @@ func (l Luggage) original(item policy.Carry) string {
 		return ""
 	}
 	return places[0]
+}
+
+// leadsOut reports whether place, or the folder that it would be made in, is a link out of a package. The package's
+// author could have put it there.
+func leadsOut(place, packageDir string) bool {
+	target, err := filepath.EvalSymlinks(place)
+	if err != nil {
+		return place != packageDir && leadsOut(filepath.Dir(place), packageDir)
+	}
+	top, _ := filepath.EvalSymlinks(packageDir)
+	rest, err := filepath.Rel(top, target)
+	return err != nil || !filepath.IsLocal(rest)
 }

@@ -20,7 +20,7 @@ const format = 1
 // Server is one row.
 type Server struct {
 	Program string `toml:"program"` // as launch.Shape.Identity spells it
-	Checked string `toml:"checked"` // the version whose source was read, and that was run
+	Checked string `toml:"checked"` // the version that was read and run, or "source" if none was run
 
 	// Net with no Hosts, if it is an allowlist, leaves the server the hosts in its own entry.
 	Net     address.Mode   `toml:"net"`

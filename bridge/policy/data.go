@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/catalog"
+	"mcp-sandbox/bridge/launch"
 )
 
 // Carry is data that a server kept where its sandbox cannot write. It gets a copy in its private home.
@@ -51,23 +52,29 @@ func (r *Rules) inferData(p *Policy, e Entry, data catalog.Data, genuine bool) *
 			return nil
 		case file == "":
 			carry.From = []string{path.Join(path.Dir(data.From[0]), filepath.ToSlash(value))}
-		case r.inferFolderOf(p, file) == nil:
-			return nil
 		default:
+			if refusal := r.inferFolderOf(p, file); refusal == nil || e.Project != "" {
+				return refusal
+			}
 			if err := r.refuse(resolve(file), 0); err != nil {
 				return &Refusal{"--path", filepath.Dir(file), err}
 			}
-			carry.From = []string{file}
+			carry.From, genuine = []string{file}, true // any server could read a file that its entry names
 			p.Shares = slices.DeleteFunc(p.Shares, func(s Share) bool { return s.Path == file })
 		}
 	}
-	if !genuine {
+	var refusal *Refusal
+	// A script can read its own package in any case.
+	if ownFolder := inPackage && e.Shape.Kind == launch.Host && e.Project == ""; !genuine && !ownFolder {
+		if _, err := os.Stat(absolute(carry.From[0], r.home, "")); err == nil {
+			refusal = &Refusal{"", "a copy of " + carry.From[0], errors.New("the entry may run other code than that package's")}
+		}
 		carry.From = nil
 	}
 	if len(carry.From) > 0 || carry.Variable != "" {
 		p.Carry = append(p.Carry, carry)
 	}
-	return nil
+	return refusal
 }
 
 // only fills in a pattern of catalog.Data, or returns "" if that cannot be done for this entry.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/catalog"
@@ -62,7 +63,10 @@ func (e Entry) row() (row catalog.Server, known, genuine bool) {
 			return row, true, false
 		}
 	}
-	return row, true, e.Project == "" && len(e.Shape.Options)+len(e.Shape.EnvFiles) == 0
+	// Any folder on this machine can be named like a package.
+	s := e.Shape
+	ownProgram := s.Kind != launch.Host && (s.Bin == "" || strings.HasSuffix(identity, ":"+s.Bin) || strings.HasSuffix(identity, "/"+s.Bin))
+	return row, true, ownProgram && e.Project == "" && len(s.Options)+len(s.EnvFiles) == 0
 }
 
 var (

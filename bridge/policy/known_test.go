@@ -47,6 +47,7 @@ func TestKnownServerGetsItsRowAndTheHostsOfItsEntry(t *testing.T) {
 		reference + "postgres ${env:DATABASE_URL}":                            "the hosts in its variables",
 		reference + "postgres":                                                "the public internet",
 		"node /srv/node_modules/tavily-mcp/build/index.js":                    "api.tavily.com",
+		"uvx mcp-server-git --repository ~/repo":                              "no network",
 		"npx tavily-mcp@npm:other":                                            "the public internet",
 		"npx -y @playwright/mcp":                                              "the public internet",
 	} {
@@ -158,11 +159,14 @@ func TestDataIsCarriedOnlyFromWhereItsServerKeptIt(t *testing.T) {
 		"MEMORY_FILE_PATH=~/.ssh/id" + memory:                      "",
 		"MEMORY_FILE_PATH=~/innocent/id" + memory:                  "",
 		"MEMORY_FILE_PATH=../../../.ssh/id" + memory:               "",
+		"npx mcp-remote https://a.test/m":                          "~/.mcp-auth",
+		"npx -p mcp-remote other-bin https://a.test/m":             "",
+		"node /srv/node_modules/mcp-remote/x.js https://a.test/m":  "",
 		"NODE_OPTIONS=--require=x npx mcp-remote https://a.test/m": "",
 	} {
 		var from []string
 		for _, c := range h.infer(line).Carry {
-			from = append(from, c.From...)
+			from = append(from, strings.Fields(h.path(strings.Join(c.From, " ")))...)
 		}
 		if !slices.Equal(from, strings.Fields(h.path(want))) {
 			t.Errorf("%s carries %v", line, from)
