@@ -36,6 +36,9 @@ func (r *Review) Diff() string {
 		}
 		out.WriteString("\n")
 	}
+	for _, name := range r.gone {
+		fmt.Fprintf(&out, "Removed tool %s\n\n", visible(name))
+	}
 	return out.String()
 }
 

@@ -220,6 +220,25 @@ func TestChangeForOneClientStaysFlaggedAndLeavesAnotherAlone(t *testing.T) {
 	want(t, one.refuses("a") && !other.refuses("a"), true)
 }
 
+func TestTrialStoresNothingUnlessItIsKept(t *testing.T) {
+	dir := pinned(t, Changed, tool("a", "old"), tool("b", "")).dir
+	try := func() (*client, *Trial) {
+		c := connect(t, dir, Changed)
+		trial, err := c.Try()
+		want(t, err, nil)
+		c.list(tool("a", "new"))
+		return c, trial
+	}
+	c, trial := try()
+	want(t, strings.HasSuffix(trial.Review().Diff(), "+ description: \"new\"\n  name: \"a\"\n\nRemoved tool b\n\n"), true)
+	want(t, c.waiting(), "")
+	want(t, trial.Keep(t.Context()), nil)
+	want(t, c.waiting(), "1 changed tool")
+	c.approve(trial.Review())
+	_, trial = try()
+	want(t, trial.Review().Diff(), "")
+}
+
 func TestApprovalCoversOnlyWhatWasShown(t *testing.T) {
 	c := pinned(t, Changed, tool("a", "old"))
 	c.list(tool("a", "shown"))

@@ -46,6 +46,7 @@ type pin struct {
 	Former   definition   `json:"former,omitempty"`  // what the last approval replaced
 	Changed  definition   `json:"changed,omitempty"` // what the server says now, if that is not accepted
 	New      bool         `json:"new,omitempty"`     // the user has yet to see it
+	Gone     bool         `json:"gone,omitempty"`    // an update has said that it is no longer listed
 }
 
 func (p *pin) accepts(def definition) bool { return slices.Contains(p.Accepted, def) }

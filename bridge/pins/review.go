@@ -20,6 +20,7 @@ type Review struct {
 	file    file
 	program string
 	changes []change
+	gone    []string // tools that an update takes away, which needs no approval
 }
 
 // Pending returns what the server called name has waiting.

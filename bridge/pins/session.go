@@ -55,7 +55,7 @@ type Session struct {
 	first    bool                    // the next list is the first that was ever seen
 	cursors  map[string]bool         // which lead to the rest of that list
 	withheld map[string][]definition // what this connection's server lists and its client was not shown
-	shown    map[string]bool         // what it lists as it was accepted
+	shown    map[string]bool         // for each tool that it has listed, whether the client was shown that
 	told     map[string]bool
 }
 
