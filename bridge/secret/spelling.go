@@ -28,6 +28,7 @@ func Spellings() []func(string) string {
 		func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "%2F", "/") },
 		func(s string) string { return url.QueryEscape(url.QueryEscape(s)) },
 		func(s string) string { return hex.EncodeToString([]byte(s)) },
+		func(s string) string { return strings.Join(strings.Split(s, ""), "\x00") }, // UTF-16, in either byte order
 	}
 	for offset := range 3 {
 		spellings = append(spellings, inBase64(base64.RawStdEncoding, offset), inBase64(base64.RawURLEncoding, offset))

@@ -53,7 +53,9 @@ func askReadable(h http.Header) {
 		h.Set("Accept-Encoding", "identity")
 	}
 	h.Del("Sec-WebSocket-Extensions")
-	if strings.Contains(strings.ToLower(h.Get("Upgrade")), "h2") {
+	h.Del("Accept-Charset")
+	// After these upgrades the answer itself comes in the new protocol, compressed or encrypted.
+	if upgrade := strings.ToLower(h.Get("Upgrade")); strings.Contains(upgrade, "h2") || strings.Contains(upgrade, "tls") {
 		h.Del("Upgrade")
 		h.Del("Connection")
 	}

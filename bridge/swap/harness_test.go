@@ -105,6 +105,16 @@ func (b *bench) do(r *http.Request) answer {
 	return answer{response.StatusCode, response.Header, response.Trailer, string(body), response.TLS}
 }
 
+// open returns a body that has yet to be read.
+func (b *bench) open(r *http.Request) io.ReadCloser {
+	b.t.Helper()
+	response, err := b.client.Do(r)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return response.Body
+}
+
 func (b *bench) wantTold(want string) {
 	b.t.Helper()
 	b.mu.Lock()

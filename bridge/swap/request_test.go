@@ -180,7 +180,7 @@ func TestClosingTheSandboxsSideClosesTheHosts(t *testing.T) {
 		<-r.Context().Done()
 		close(ended)
 	})
-	must(b.client.Do(b.request(api, ""))).Body.Close()
+	b.open(b.request(api, "")).Close()
 	<-ended
 
 	// So it is with a connection that never carried a request.

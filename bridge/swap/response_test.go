@@ -113,9 +113,9 @@ func TestStreamsFlowBothWaysAtOnce(t *testing.T) {
 	r.ContentLength = -1
 	defer send.Close()
 	go fmt.Fprintln(send, 0)
-	response := must(b.client.Do(r))
-	defer response.Body.Close()
-	for i, lines := 0, bufio.NewReader(response.Body); i < 3; i++ {
+	body := b.open(r)
+	defer body.Close()
+	for i, lines := 0, bufio.NewReader(body); i < 3; i++ {
 		if got := must(lines.ReadString('\n')); got != fmt.Sprintln(i, b.fake) {
 			t.Fatalf("got %q", got)
 		}
@@ -141,7 +141,10 @@ func TestUpgradedConnectionWorksAndIsCleaned(t *testing.T) {
 		"other":     []byte(b.fake),
 		"websocket": slices.Concat(frame(1, nil), frame(finalBit|9, []byte(b.fake)), frame(finalBit, []byte(b.fake))),
 	} {
-		response := must(b.client.Do(b.request(api, "", "Authorization", "FAKE", "Connection", "Upgrade", "Upgrade", protocol)))
+		response, err := b.client.Do(b.request(api, "", "Authorization", "FAKE", "Connection", "Upgrade", "Upgrade", protocol))
+		if err != nil {
+			t.Fatal(err)
+		}
 		fmt.Fprint(response.Body.(io.Writer), "go\n")
 		if got, _ := io.ReadAll(response.Body); !bytes.Equal(got, want) || response.Header.Get("Echo") != b.fake {
 			t.Errorf("%s: got %q after %v", protocol, got, response.Header)

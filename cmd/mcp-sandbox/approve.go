@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/hint"
@@ -30,7 +31,7 @@ func newApprove() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := policy.Load(dir, name); err != nil {
+			if err := launch.CheckName(name); err != nil {
 				return err
 			}
 			review, err := pins.Pending(dir, name)
@@ -38,6 +39,9 @@ func newApprove() *cobra.Command {
 				return err
 			}
 			if review.Empty() {
+				if _, err := policy.Load(dir, name); err != nil {
+					return err
+				}
 				fmt.Fprintf(out, "%s has nothing to approve.\n", name)
 				return nil
 			}
