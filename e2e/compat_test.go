@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -82,9 +83,13 @@ func TestCompat(t *testing.T) {
 				if c.then != nil {
 					c.then(c, answer)
 				}
-				c.client.Close()
 				row, _ := catalog.Find(c.program())
+				c.checkKeptOutside(row)
+				c.client.Close()
 				c.checkSecrets(row)
+				if backend == rig.Native {
+					c.checkNoFalseAlarm()
+				}
 				if row.Net != address.Public {
 					t.Run("refuses other hosts", func(t *testing.T) { checkConfined(t, c) })
 				}
@@ -157,8 +162,10 @@ func (c *trial) migrate() string {
 	return got.Stdout
 }
 
-// connect launches what the config holds now, as its client would.
-func (c *trial) connect() {
+func (c *trial) connect() { c.client = c.home.Connect(c.launch(), nil) }
+
+// launch returns what the config holds now, as its client would run it.
+func (c *trial) launch() *exec.Cmd {
 	c.Helper()
 	var config compatFile
 	c.must(json.Unmarshal([]byte(c.home.Read(compatConfig)), &config))
@@ -170,7 +177,7 @@ func (c *trial) connect() {
 	for key, value := range entry.Env {
 		cmd.Env = append(cmd.Env, key+"="+value)
 	}
-	c.client = c.home.Connect(cmd, nil)
+	return cmd
 }
 
 // call fills in $HOME.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ import (
 
 func main() {
 	guest.Main(os.Args)
+	log.SetOutput(io.Discard) // net/http logs what a host sends out of turn, which may echo a secret
 	os.Exit(report(os.Stderr, newRoot().Execute()))
 }
 
