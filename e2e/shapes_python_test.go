@@ -5,7 +5,10 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -110,4 +113,36 @@ func TestVirtualEnvironmentRunsOnEachBackend(t *testing.T) {
 		server := runShape(t, home, "--", home.Path("app/.venv/bin/python"), "-m", "app")
 		server.expect("__import__('helper').VERSION, __file__", fmt.Sprintf("('1.0', '%s')", home.Path("app/app.py")))
 	})
+}
+
+func TestServerFromAPrivateRepositoryStaysOnItsCommit(t *testing.T) {
+	t.Parallel()
+	index, home := newPythonIndex(t, ""), rig.NewHome(t, rig.On(rig.Native))
+	home.MustRun("config", "set", "python_index", index.URL)
+	home.Write("repo/pyproject.toml", pyprojectOf("app", "1.0", ""))
+	commit := func(mark string) {
+		home.Write("repo/app.py", mark+pythonServer)
+		const line = "cd repo && git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a && git update-server-info"
+		if result := home.Start(home.Command("sh", "-c", line)).Wait(); result.Code != 0 {
+			t.Fatal(result)
+		}
+	}
+	forge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "pass-4f9a1c" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		http.StripPrefix("/repo", http.FileServer(http.Dir(home.Path("repo/.git")))).ServeHTTP(w, r)
+	}))
+	defer forge.Close()
+	from := strings.Replace(forge.URL, "http://", "git+http://me:pass-4f9a1c@", 1) + "/repo"
+	for _, mark := range []string{"MARK = 1", "MARK = 2"} {
+		commit(mark)
+		server := runShape(t, home, "--", "uvx", "--from", from, "app")
+		server.expect("MARK, 'pass-4f9a1c' in __import__('seen').TEXT", "(1, False)")
+		server.Close()
+		// Without its store, only the pin can say which commit it was.
+		installed, _ := filepath.Glob(home.State("store", "*", "*", "venv"))
+		succeed(t, os.RemoveAll(filepath.Dir(installed[0])))
+	}
 }

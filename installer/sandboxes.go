@@ -9,6 +9,7 @@ import (
 	"mcp-sandbox/bridge"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/clients"
 )
 
@@ -25,6 +26,7 @@ type sandboxes interface {
 type realSandboxes struct {
 	*Installer
 	chooser *sandbox.Chooser
+	trial   *store.Trial // set by an update
 }
 
 func (r *realSandboxes) survey(ctx context.Context, progress io.Writer) error {
@@ -44,7 +46,7 @@ func (r *realSandboxes) check(ctx context.Context, process clients.Process, prog
 	if err != nil {
 		return 0, err
 	}
-	request := sandbox.Request{State: r.state, Run: run, Dir: process.Dir, Protect: clients.UserPaths(r.system)}
+	request := sandbox.Request{State: r.state, Run: run, Dir: process.Dir, Protect: clients.UserPaths(r.system), Trial: r.trial}
 	request.Environ = append(request.Environ, r.environ...)
 	for key, value := range process.Env {
 		request.Environ = append(request.Environ, key+"="+value)

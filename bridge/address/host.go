@@ -62,6 +62,9 @@ func Name(s string) (string, bool) {
 		}
 		return ip.String(), ip.Zone() == ""
 	}
+	if s == "host.docker.internal" || s == "host.containers.internal" { // as containers know this machine
+		return Localhost, true
+	}
 	return s, len(s) <= 253 && hostName.MatchString(s)
 }
 

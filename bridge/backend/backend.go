@@ -36,6 +36,8 @@ type Spec struct {
 	Platform Platform
 	Runtime  string
 	Mounts   []wire.Mount // parents first; the guest's own program is among them
+	Volumes  []wire.Mount // the engine's own: Source is a name, or "" for a copy of the image's folder that is thrown away
+	Scratch  []string     // folders in memory, beside /tmp
 	Network  bool
 
 	Memory    int64

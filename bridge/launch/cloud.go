@@ -25,7 +25,7 @@ func (r *Run) Shape(goos string) (Shape, error) {
 		return Parse(r.Command, goos)
 	}
 	shape, err := Parse(r.Command, "linux")
-	if len(r.Command) > 0 && (err != nil || !shape.FitsCloud() && shape.Kind != Host) {
+	if len(r.Command) > 0 && (err != nil || !shape.FitsCloud() && (shape.Kind != Host || shape.Program != r.Command[0])) {
 		return Shape{Kind: Host, Program: r.Command[0], Args: r.Command[1:]}, nil
 	}
 	return shape, err
@@ -33,7 +33,7 @@ func (r *Run) Shape(goos string) (Shape, error) {
 
 // FitsCloud reports whether all of the server's code can be installed from a registry.
 func (s Shape) FitsCloud() bool {
-	return (s.Kind == NPM || s.Kind == PyPI) && s.Script+s.Dir == "" && len(s.EnvFiles)+len(s.Python.Requirements) == 0
+	return (s.Kind == NPM || s.Kind == PyPI) && s.Script+s.Dir == "" && len(s.Env)+len(s.EnvFiles)+len(s.Python.Requirements) == 0 && !s.NoInstall
 }
 
 // A client's variable, such as ${env:DATA}, may hold a colon.

@@ -35,10 +35,31 @@ func parseHost(argv []string, goos string) (Shape, error) {
 	case "shell":
 		s.findScript([]string{"-c", "-lc", "-ec", "-ic"}, []string{"-o"})
 	}
-	if goos != "linux" {
-		return Shape{}, fmt.Errorf("%s is a program on this machine, and sandboxes run Linux", ProgramName(s.Program))
+	if s.Interpreter() == "python" && venvPython.MatchString(s.Program) || goos == "linux" && !macProgram.MatchString(s.Program) {
+		return s, nil
 	}
-	return s, nil
+	return Shape{}, errForeign(s, goos)
+}
+
+var (
+	// A virtual environment lists its packages, so its like can be made for Linux.
+	venvPython = regexp.MustCompile(`(?i)(env[^/\\]*|virtualenvs[/\\][^/\\]+)[/\\](bin|Scripts)[/\\][^/\\]+$`)
+	macProgram = regexp.MustCompile(`\.app/Contents/`)
+)
+
+// errForeign says why a program of this machine cannot run in a Linux sandbox.
+func errForeign(s Shape, goos string) error {
+	system, name := "macOS", ProgramName(s.Program)
+	if goos == "windows" {
+		system = "Windows"
+	}
+	switch program := strings.ToLower(s.Program); {
+	case s.Interpreter() == "python":
+		return fmt.Errorf("this Python's packages are installed for %s, and sandboxes run Linux; start it with `uv run`, or from a virtual environment", system)
+	case s.Interpreter() == "shell", strings.HasSuffix(program, ".bat"), strings.HasSuffix(program, ".sh"):
+		return fmt.Errorf("it is a script that starts programs of %s, and sandboxes run Linux; name the server's own command in the entry", system)
+	}
+	return fmt.Errorf("%s is a %s program, and sandboxes run Linux; if it has an npm or Python package or an image, name that in the entry", name, system)
 }
 
 // findScript splits an interpreter's arguments at its script. After an option in inline there is no script;

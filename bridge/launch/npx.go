@@ -30,10 +30,10 @@ func parseNpx(tool string, args []string) (Shape, error) {
 		case flag == "--registry":
 			s.Registry = value
 		case slices.Contains([]string{"--no", "--no-install"}, flag):
-			return Shape{}, fmt.Errorf("%s %s runs a package that is installed on this machine; name its script in the entry", tool, flag)
+			s.NoInstall = true
 		case !slices.Contains([]string{"-y", "--yes", "-q", "--quiet", "-s", "--silent", "-p", "--loglevel", "--cache", "--bun",
 			"--prefer-online", "--prefer-offline", "--offline", "--ignore-existing", "--no-update-notifier", "--no-fund", "--no-audit"}, flag):
-			return Shape{}, fmt.Errorf("%s's option %s is not supported", tool, flag)
+			return Shape{}, fmt.Errorf("%s's option %s is not supported", tool, strings.Fields(flag)[0])
 		}
 	}
 	if len(args) == 0 {
@@ -80,7 +80,8 @@ func PackageName(spec string) string {
 	if m := registrySpec.FindStringSubmatch(spec); m != nil {
 		return m[1]
 	}
-	return withoutUser(spec)
+	return WithoutUser(spec)
 }
 
-func withoutUser(url string) string { return userInURL.ReplaceAllString(url, "://") }
+// WithoutUser removes the logins from the URLs in a text.
+func WithoutUser(url string) string { return userInURL.ReplaceAllString(url, "://") }

@@ -51,6 +51,15 @@ func (s Shape) from(dir string) Shape {
 	if dir == "" {
 		return s
 	}
+	if s.Docker != nil { // its arguments are the container's
+		d := *s.Docker
+		d.EnvFiles, d.Binds = all(d.EnvFiles), slices.Clone(d.Binds)
+		for i, b := range d.Binds {
+			d.Binds[i].Source = under(dir, b.Source)
+		}
+		s.Docker = &d
+		return s
+	}
 	if s.Dir == "" {
 		s.Dir = "."
 	}

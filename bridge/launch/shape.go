@@ -3,7 +3,9 @@ package launch
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,6 +20,8 @@ const (
 	PyPI Kind = "pypi"
 	// Project is Python code on this machine whose environment is made in a store, in place of `uv run`.
 	Project Kind = "uv"
+	// Image is a container image with a command of its own, in place of `docker run`.
+	Image Kind = "image"
 	// Host is a program or a script on this machine.
 	Host Kind = "host"
 )
@@ -33,10 +37,15 @@ type Shape struct {
 	Script   string   // the file that the interpreter runs, if any
 	Args     []string // the server's own arguments
 
-	Dir      string   // the working directory that the command changes to; other paths here are not relative to it
-	EnvFiles []string // files of variables that the command loads
-	Version  string   // of the runtime, if the command asks for one
-	Python   Python
+	Dir       string   // the working directory that the command changes to; other paths here are not relative to it
+	Env       []string // KEY=VALUE that the command sets, or KEY that it unsets
+	EnvFiles  []string // files of variables that it loads, each overriding those before
+	Overload  bool     // they override the entry's own, too
+	NoInstall bool     // NPM: only a package that the project has installed will do
+	Notes     []string // what the command asks for, and a sandbox does not give
+	Version   string   // of the runtime, if the command asks for one
+	Python    Python
+	Docker    *Docker // set for an Image
 }
 
 // Parse takes apart a command meant for goos. Its error says why the command cannot run in a sandbox.
@@ -44,12 +53,23 @@ func Parse(argv []string, goos string) (Shape, error) {
 	if len(argv) == 0 || argv[0] == "" {
 		return Shape{}, errors.New("the command is empty")
 	}
+	if goos == "windows" {
+		argv = splitAsCmd(argv)
+	}
 	name, args := ProgramName(argv[0]), argv[1:]
+	if s, ok, err := parseLauncher(name, args, goos); ok {
+		return s, err
+	}
+	if err := whyNot(name); err != nil {
+		return Shape{}, err
+	}
 	switch name {
-	case "cmd":
-		return parseCmd(args, goos)
 	case "npx", "bunx", "pnpx":
-		return parseNpx(name, args)
+		s, err := parseNpx(name, args)
+		if m := versionFolder.FindStringSubmatch(argv[0]); m != nil {
+			s.Version = m[1]
+		}
+		return s, err
 	case "npm", "pnpm", "yarn", "bun":
 		if len(args) > 0 && slices.Contains([]string{"npm exec", "npm x", "pnpm dlx", "yarn dlx", "bun x"}, name+" "+args[0]) {
 			return parseNpx(name, args[1:])
@@ -63,12 +83,26 @@ func Parse(argv []string, goos string) (Shape, error) {
 		return parseUv(args)
 	case "pipx":
 		return parsePipx(args)
-	case "wsl":
-		return Shape{}, errors.New("it runs inside WSL; install mcp-sandbox there and wrap the inner command")
-	case "docker", "podman", "mise", "asdf", "deno", "go", "cargo", "sudo", "ssh", "env":
-		return Shape{}, fmt.Errorf("launching through %s is not supported yet", name)
+	case "docker", "podman":
+		return parseDocker(name, args, goos)
 	}
 	return parseHost(argv, goos)
+}
+
+var (
+	versionFolder = regexp.MustCompile(`/v?(\d+(?:\.\d+)*)/(?:installation/)?bin/npx$`) // as under nvm
+	launcherLine  = regexp.MustCompile(`^(cmd|npx|npm|pnpm|bunx|uvx|uv|docker|dotenvx|mise) [^"&|<>^%]*$`)
+)
+
+// splitAsCmd splits a command line in place of a program. On Windows, clients hand what is no .exe to cmd, which does so.
+func splitAsCmd(argv []string) []string {
+	switch {
+	case launcherLine.MatchString(argv[0]):
+		return slices.Concat(strings.Fields(argv[0]), argv[1:])
+	case len(argv) > 1 && argv[0] == "npx" && strings.HasPrefix(argv[1], "-y "):
+		return slices.Concat(argv[:1], strings.Fields(argv[1]), argv[2:])
+	}
+	return argv
 }
 
 // ProgramName returns a program's name without its folder, case or Windows extension.
@@ -80,21 +114,18 @@ func ProgramName(program string) string {
 	return name
 }
 
-// parseCmd looks through `cmd /c`, which Windows entries need to start npx.
-func parseCmd(args []string, goos string) (Shape, error) {
-	i := slices.IndexFunc(args, func(a string) bool { return strings.EqualFold(a, "/c") })
-	if i < 0 || i == len(args)-1 {
-		return Shape{}, errors.New("cmd is given no command with /c")
+// Variables returns env as the command's own assignments leave it.
+func (s Shape) Variables(env map[string]string) map[string]string {
+	set := map[string]string{}
+	maps.Copy(set, env)
+	for _, v := range s.Env {
+		if key, value, assigns := strings.Cut(v, "="); assigns {
+			set[key] = value
+		} else {
+			delete(set, key)
+		}
 	}
-	inner := args[i+1:]
-	if slices.ContainsFunc(inner, func(a string) bool { return slices.Contains([]string{"&&", "&", "|", "||", ">", "<"}, a) }) ||
-		len(inner) == 1 && strings.ContainsAny(inner[0], `&|<>^"%`) {
-		return Shape{}, errors.New("cmd runs a shell line; name the server's own command in the entry")
-	}
-	if len(inner) == 1 {
-		inner = strings.Fields(inner[0])
-	}
-	return Parse(inner, goos)
+	return set
 }
 
 // Module returns the module that Python is told to run with -m, or "".
@@ -112,7 +143,19 @@ func (s Shape) sources() []string {
 
 // Mentions returns the files and the addresses that the command names for its launcher's sake.
 func (s Shape) Mentions() []string {
-	return slices.Concat(s.EnvFiles, s.Python.Requirements, s.sources())
+	mentions := slices.Concat(s.EnvFiles, s.Python.Requirements, s.sources())
+	for _, spec := range s.Packages {
+		if strings.Contains(spec, "://") {
+			mentions = append(mentions, spec)
+		}
+	}
+	if s.Docker != nil {
+		mentions = append(mentions, s.Docker.EnvFiles...)
+		for _, b := range s.Docker.Binds {
+			mentions = append(mentions, b.Source)
+		}
+	}
+	return mentions
 }
 
 // Identity names the code that runs, leaving out its version, so that a policy is never lent to other code.
@@ -127,6 +170,8 @@ func (s Shape) Identity() string {
 	switch s.Kind {
 	case Host:
 		words = []string{s.Program}
+	case Image:
+		words = s.Docker.identity()
 	case Project:
 		words = slices.Concat([]string{"uv:" + s.Program, s.Bin}, names)
 	default:
@@ -134,7 +179,7 @@ func (s Shape) Identity() string {
 	}
 	words = append(words, s.Script, s.Module())
 	for _, source := range s.sources() {
-		words = append(words, "from", withoutUser(source))
+		words = append(words, "from", WithoutUser(source))
 	}
 	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
 }

@@ -23,10 +23,10 @@ type Python struct {
 const (
 	uvIgnored = `quiet,q verbose,v color= no-progress native-tls system-certs offline no-cache,n cache-dir= refresh refresh-package=
 		isolated no-config link-mode= compile-bytecode reinstall reinstall-package= upgrade,U upgrade-package,P= managed-python
-		no-managed-python python-preference= no-python-downloads no-env-file preview active no-sync exact locked keyring-provider=`
+		no-managed-python python-preference= no-python-downloads no-env-file preview active no-sync exact locked no-editable keyring-provider=`
 	uvResolve = `prerelease= resolution= exclude-newer= exclude-newer-package= index-strategy= no-index no-sources no-build no-binary
 		no-build-package= no-binary-package= allow-insecure-host= config-setting,C=`
-	uvSync   = `extra= all-extras no-extra= dev no-dev only-dev group= no-group= no-default-groups only-group= all-groups all-packages package= frozen no-editable`
+	uvSync   = `extra= all-extras no-extra= dev no-dev only-dev group= no-group= no-default-groups only-group= all-groups all-packages package= frozen`
 	uvShared = uvIgnored + " " + uvResolve + ` python,p= with,w= with-requirements= index= default-index= index-url,i= extra-index-url=
 		find-links,f= env-file= directory= project=`
 )
@@ -233,7 +233,7 @@ func DistributionName(spec string) string {
 	if fromIndex.MatchString(spec) {
 		return strings.ToLower(separators.ReplaceAllString(pythonPackage.FindString(spec), "-"))
 	}
-	return AtRevision(withoutUser(spec), "")
+	return AtRevision(WithoutUser(spec), "")
 }
 
 // AtRevision returns a git requirement with its revision replaced, and any other as it is.

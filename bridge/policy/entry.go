@@ -32,6 +32,10 @@ func pathless(key string) bool {
 
 // values returns the arguments and the variables' values that may name paths or hosts.
 func (e Entry) values() []string {
+	if e.Shape.Kind == launch.Image {
+		return e.Shape.Mentions() // the paths in its arguments and variables are the container's
+	}
+	e = e.asServerSees()
 	values := slices.Concat(e.Shape.Options, e.Shape.Args, e.Shape.Mentions())
 	for _, key := range slices.Sorted(maps.Keys(e.Env)) {
 		if !pathless(key) {
@@ -92,6 +96,7 @@ var (
 
 // hosts returns the hosts in the entry's URLs, HOST:PORT values, and pairs of variables such as PGHOST and PGPORT.
 func (e Entry) hosts() []address.Host {
+	e = e.asServerSees()
 	var hosts []address.Host
 	add := func(s string, port uint16) {
 		if h, err := address.Parse(s); err == nil && !strings.HasPrefix(h.Name, "*") {

@@ -78,6 +78,7 @@ func (r *Rules) Infer(e Entry, strict bool) (*Policy, []Refusal) {
 			p.Net = address.None
 		}
 	}
+	r.inferDocker(p, e, note)
 	if p.CallTimeout = cmp.Or(duration.Value(e.CallTimeout), p.CallTimeout); p.CallTimeout == 0 && !strict && p.Net != address.None {
 		p.CallTimeout = duration.Value(networkCallTimeout)
 	}

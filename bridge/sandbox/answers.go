@@ -48,7 +48,7 @@ func (r *Recipe) codeVersion() (versions []string, ok bool) {
 			program = findProgram(shape.Program, r.machine.pathFolders())
 		}
 		local = []string{r.rules.CodeRoot(program)}
-	case shape.Kind == launch.Host && shape.Script == "":
+	case shape.Kind == launch.Host && shape.Script == "", shape.Kind == launch.Image: // only the engine knows what a tag stands for
 		return nil, false
 	}
 	if shape.Script != "" {

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/backend/container"
 	"mcp-sandbox/bridge/backend/native"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
@@ -33,9 +34,11 @@ func NewChooser(dir state.Dir, environ []string, progress io.Writer) (*Chooser, 
 // Choose returns the backend for a server, having made sure that it works here and pulled its image. A backend
 // that is asked for is never exchanged for another.
 func (c *Chooser) Choose(ctx context.Context, shape launch.Shape, asked Choice) (string, error) {
-	name := c.machine.wanted(asked)
+	name := c.machine.wanted(asked, shape)
 	candidates := []string{name}
 	switch {
+	case name != launch.Container && shape.Kind == launch.Image:
+		return "", errNeedsEngine()
 	case name != launch.Auto:
 	case shape.Kind != launch.Host:
 		candidates = []string{launch.Container, launch.Native}
@@ -59,8 +62,11 @@ func (c *Chooser) Choose(ctx context.Context, shape launch.Shape, asked Choice) 
 }
 
 // wanted returns the backend that the flags and the settings ask for, which may be auto.
-func (m *machine) wanted(asked Choice) string {
+func (m *machine) wanted(asked Choice, shape launch.Shape) string {
 	name := asked.Backend
+	if shape.Kind == launch.Image && (name == "" || name == launch.Auto) {
+		return launch.Container
+	}
 	if name == "" && asked.Image+asked.Runtime == "" {
 		name = m.settings.Backend
 	}
@@ -71,6 +77,9 @@ func (m *machine) wanted(asked Choice) string {
 }
 
 func (c *Chooser) try(ctx context.Context, shape launch.Shape, choice Choice) error {
+	if shape.Docker != nil {
+		choice.Image = shape.Docker.Image
+	}
 	err, known := c.tried[choice]
 	if !known {
 		switch choice.Backend {
@@ -79,7 +88,7 @@ func (c *Chooser) try(ctx context.Context, shape launch.Shape, choice Choice) er
 		case launch.E2B:
 			err = c.machine.checkCloud(ctx)
 		default:
-			_, _, err = c.machine.open(ctx, choice, c.progress)
+			_, _, err = c.machine.open(ctx, choice, shape, c.progress)
 		}
 		c.tried[choice] = err
 	}
@@ -94,7 +103,7 @@ func (c *Chooser) try(ctx context.Context, shape launch.Shape, choice Choice) er
 }
 
 // open returns a backend that is ready to create sandboxes.
-func (m *machine) open(ctx context.Context, choice Choice, progress io.Writer) (backend.Backend, backend.Platform, error) {
+func (m *machine) open(ctx context.Context, choice Choice, shape launch.Shape, progress io.Writer) (backend.Backend, backend.Platform, error) {
 	if err := launch.CheckBackend(choice.Backend); err != nil {
 		return nil, backend.Platform{}, hint.With(err, "mcp-sandbox config set backend auto")
 	}
@@ -108,13 +117,19 @@ func (m *machine) open(ctx context.Context, choice Choice, progress io.Writer) (
 	}
 	engine := engineAt(m.dir, address)
 	engine.Runtime = cmp.Or(choice.Runtime, m.settings.Runtime)
+	engine.Logins = container.Logins{Home: m.dir.Home, Env: m.env, Folders: m.programFolders()}
 	image := cmp.Or(choice.Image, m.settings.NodeImage())
-	platform, err := engine.Platform(ctx, cmp.Or(m.settings.Digests[image], image), progress)
-	if err == nil && (m.settings.Engine == "" || m.settings.Rootless != platform.Rootless || m.settings.Digests[image] == "" && platform.Digest != "") {
+	pinned := cmp.Or(m.settings.Digests[image], image)
+	if shape.Docker != nil { // an entry's own image is never exchanged, and follows the engine's tag, so that it can be rebuilt
+		pinned, engine.System = shape.Docker.Image, shape.Docker.Platform
+	}
+	platform, err := engine.Platform(ctx, pinned, progress)
+	pins := shape.Docker == nil && m.settings.Digests[image] == "" && platform.Digest != ""
+	if err == nil && (m.settings.Engine == "" || m.settings.Rootless != platform.Rootless || pins) {
 		err = m.dir.UpdateSettings(ctx, func(s *state.Settings) error {
 			s.Rootless = platform.Rootless
 			// `kill --all` must find this engine from any environment.
-			if s.Engine = cmp.Or(s.Engine, address); platform.Digest != "" {
+			if s.Engine = cmp.Or(s.Engine, address); pins {
 				if s.Digests == nil {
 					s.Digests = map[string]string{}
 				}

@@ -108,7 +108,7 @@ func (c *cloudSite) install(ctx context.Context) error {
 	}
 	// Other servers share the pin, so a machine that the entry has had a hand in does not get to choose it.
 	pristine := c.policy.Setup == "" && cmp.Or(c.policy.Template, e2b.DefaultTemplate) == e2b.DefaultTemplate
-	installed, err := packages.InstallRemote(ctx, pristine)
+	installed, err := packages.InstallRemote(ctx, pristine, c.trial)
 	c.server.Argv, c.server.Path = slices.Insert(c.server.Argv, 0, installed.Bin), slices.Insert(c.server.Path, 0, inCloud(installed.Programs))
 	if c.shape.Kind == launch.PyPI {
 		c.server.Env["VIRTUAL_ENV"] = cloudStore + "/venv"

@@ -158,7 +158,7 @@ func (k *keeper) serve(g *grants) {
 
 // letIn joins a connection, of which read has been read, to a port of the server.
 func (k *keeper) letIn(port uint16, conn *net.TCPConn, read []byte) {
-	stream, err := k.order(wire.Order{Dial: port})
+	stream, err := k.order(wire.Order{Dial: insidePort(k.entry.Shape, port)})
 	if err != nil {
 		k.tellOnce(fmt.Sprintf("a connection to localhost:%d found the server not listening", port))
 		return

@@ -41,6 +41,18 @@ func (m *machine) node(ctx context.Context) (string, error) {
 	return m.askNode(ctx, findProgram("node", m.pathFolders()), "process.execPath")
 }
 
+// nodeOf returns the Node.js of a version that an entry asks for, if one of the user's managers has it.
+func (m *machine) nodeOf(ctx context.Context, version string) (string, error) {
+	if version != "" {
+		path := newest("node", version, m.dir.Home, ".nvm/versions/node/*/bin", ".config/nvm/versions/node/*/bin", ".local/share/mise/installs/node/*/bin",
+			".asdf/installs/nodejs/*/bin", ".volta/tools/image/node/*/bin", ".local/share/fnm/node-versions/*/installation/bin", ".nodenv/versions/*/bin")
+		if hasVersion(strings.TrimPrefix(path, m.dir.Home), version) {
+			return resolved(path), nil
+		}
+	}
+	return m.node(ctx)
+}
+
 func (m *machine) askNode(ctx context.Context, node, expression string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()

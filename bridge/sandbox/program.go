@@ -59,10 +59,10 @@ func systemProgram(path string) bool {
 
 // locate finds a program as the client would have.
 func (s *site) locate(ctx context.Context, program string) (string, error) {
-	folders := slices.Concat(filepath.SplitList(s.entry.Env["PATH"]), s.machine.pathFolders(), filepath.SplitList(systemPath))
+	folders := slices.Concat(filepath.SplitList(s.installEnv["PATH"]), s.machine.pathFolders(), filepath.SplitList(systemPath))
 	switch {
 	case program == "node" && s.isNative():
-		return s.machine.node(ctx)
+		return s.machine.nodeOf(ctx, s.entry.Shape.Version)
 	case isPath(program):
 		program = s.onHost(program)
 		folders = []string{filepath.Dir(program)}

@@ -50,14 +50,14 @@ func (s *site) readProject(p *plan, view *policy.View) (store.Source, error) {
 		if err != nil {
 			return store.Source{}, err
 		}
-		if source, inline, err := store.ReadScript(script, s.uvVariables); inline {
+		if source, inline, err := store.ReadScript(script, s.installEnv); inline {
 			return source, err
 		}
 	}
 	if shape.Python.NoProject {
 		return store.Source{Origin: dir}, nil
 	}
-	source, err := store.FindProject(dir, resolved(s.machine.dir.Home), s.uvVariables)
+	source, err := store.FindProject(dir, resolved(s.machine.dir.Home), s.installEnv)
 	if err != nil {
 		return source, err
 	}
@@ -74,7 +74,7 @@ func (s *site) readProject(p *plan, view *policy.View) (store.Source, error) {
 
 // planEnvironment plans the program of a Python environment in a store.
 func (s *site) planEnvironment(ctx context.Context, p *plan, source store.Source) error {
-	shape := withUvVariables(s.entry.Shape, s.uvVariables)
+	shape := withUvVariables(s.entry.Shape, s.installEnv)
 
 	var python, installer plan
 	runtime, uv := s.platform.Image, "uv"

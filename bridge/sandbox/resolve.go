@@ -12,6 +12,7 @@ import (
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
 )
@@ -20,9 +21,10 @@ import (
 type Request struct {
 	State   state.Dir
 	Run     launch.Run
-	Environ []string // the bridge's own, the server's variables among them
-	Dir     string   // the working directory
-	Protect []string // the clients' user configs
+	Environ []string     // the bridge's own, the server's variables among them
+	Dir     string       // the working directory
+	Protect []string     // the clients' user configs
+	Trial   *store.Trial // if set, the newest version is started in place of the pinned one, and described here
 }
 
 // Recipe is a launch that its policy admits.
@@ -39,7 +41,8 @@ type Recipe struct {
 	stored  *policy.Policy // as its file had it, before the flags narrowed it; nil without a name
 	refused []policy.Refusal
 
-	uvVariables map[string]string // the server's, with those that only its install may know
+	trial      *store.Trial
+	installEnv map[string]string // the server's, with those that only its install may know
 }
 
 // Resolve finds or makes the policy for a launch. It reads the files anew, so call it before each start.
@@ -55,7 +58,7 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	}
 	r := &Recipe{
 		Name: run.Name, Client: run.Client,
-		machine: m, run: run,
+		machine: m, run: run, trial: request.Trial,
 		entry: policy.Entry{Shape: shape, Env: serverEnv(run, environment(request.Environ)), Dir: request.Dir},
 		rules: policy.NewRules(request.State, request.Protect, m.pathFolders()),
 	}
@@ -70,6 +73,7 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	}
 	r.CallTimeout = cmp.Or(time.Duration(r.policy.CallTimeout), policy.DefaultCallTimeout)
 	r.Secrets = append(launch.Secrets(run.Command, r.entry.Env), r.routedValues()...)
+	r.Secrets = append(r.Secrets, r.loadedSecrets()...)
 	return r, nil
 }
 
@@ -125,7 +129,7 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 
 func (r *Recipe) chooseBackend(ctx context.Context) (err error) {
 	asked := Choice{r.run.Where(), r.policy.Image, r.policy.Runtime}
-	name := r.machine.wanted(asked)
+	name := r.machine.wanted(asked, r.entry.Shape)
 	// E2B as the default takes only what can work there.
 	if name == launch.E2B && asked.Backend != launch.E2B {
 		why := r.policy.StaysLocal(r.entry.Shape)

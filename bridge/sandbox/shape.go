@@ -17,8 +17,13 @@ func (s *site) planLaunch(ctx context.Context, p *plan, view *policy.View) error
 	staged := s.adoptStagedCode(ctx, p)
 	shape := s.entry.Shape
 	err := s.planVariables(p, view)
+	for _, note := range shape.Notes {
+		p.event(note)
+	}
 	switch {
 	case err != nil, staged:
+	case shape.Kind == launch.Image:
+		return s.planImage(ctx, p, view)
 	case shape.Kind == launch.NPM:
 		err = s.planPackage(ctx, p, view)
 	case shape.Kind == launch.Host:

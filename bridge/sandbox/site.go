@@ -65,7 +65,10 @@ type plan struct {
 	swap    *swap.Swap // nil unless secrets stay outside
 	trust   []byte     // authorities beside the machine's, as PEM
 
-	keeper *keeper // nil unless it runs the server
+	keeper  *keeper                         // nil unless it runs the server
+	adjust  func(*backend.Spec, *wire.Spec) // for an image that is itself the server
+	release func()                          // lets its store be cleaned up
+
 	rules  func() egress.Rules
 	limits policy.Limits
 	ttl    time.Duration
@@ -76,7 +79,7 @@ type plan struct {
 func (r *Recipe) openSite(ctx context.Context, hooks Hooks) (*site, error) {
 	s := &site{Recipe: r, hooks: hooks.withDefaults()}
 	var err error
-	s.backend, s.platform, err = r.machine.open(ctx, Choice{r.Backend, cmp.Or(r.policy.Image, r.machine.imageFor(r.entry.Shape, r.policy.Known)), r.policy.Runtime}, s.hooks.Progress)
+	s.backend, s.platform, err = r.machine.open(ctx, Choice{r.Backend, cmp.Or(r.policy.Image, r.machine.imageFor(r.entry.Shape, r.policy.Known)), r.policy.Runtime}, r.entry.Shape, s.hooks.Progress)
 	if err == nil {
 		s.furniture, err = furnish(ctx, r.machine.dir, s.platform)
 	}
@@ -120,6 +123,9 @@ func (s *site) specs(p plan) (backend.Spec, wire.Spec, error) {
 		ID: s.hooks.ID, Name: s.Name, Platform: s.platform, Runtime: cmp.Or(s.policy.Runtime, s.machine.settings.Runtime),
 		Mounts: mounts, Network: inner.Network,
 		Memory: int64(p.limits.Memory), CPUs: p.limits.CPUs, Processes: p.limits.Processes,
+	}
+	if p.adjust != nil {
+		p.adjust(&outer, &inner)
 	}
 	return outer, inner, nil
 }

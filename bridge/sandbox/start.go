@@ -15,7 +15,7 @@ import (
 )
 
 // Start runs the server in a fresh sandbox, installing it first if need be. ctx covers only the start.
-func (r *Recipe) Start(ctx context.Context, hooks Hooks) (*Process, error) {
+func (r *Recipe) Start(ctx context.Context, hooks Hooks) (process *Process, err error) {
 	if r.Backend == launch.E2B {
 		return r.startInCloud(ctx, hooks)
 	}
@@ -32,6 +32,7 @@ func (r *Recipe) Start(ctx context.Context, hooks Hooks) (*Process, error) {
 	}
 	p := plan{env: maps.Clone(r.entry.Env), limits: r.policy.Limits, ttl: r.TTL, stderr: s.hooks.Stderr, event: s.hooks.Event}
 	s.keep(&p, view)
+	defer func() { p.releaseAfter(process) }()
 	err = s.planLaunch(ctx, &p, view)
 	if err == nil {
 		err = s.planSecrets(&p)

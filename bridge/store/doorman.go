@@ -108,6 +108,9 @@ func (d *doorman) serve(door door, upstream http.RoundTripper) http.Handler {
 			password, _ := door.target.User.Password()
 			r.Out.SetBasicAuth(door.target.User.Username(), password)
 			r.Out.Header.Set("Accept-Encoding", "identity")
+			if !strings.HasSuffix(r.In.URL.Path, ".whl") {
+				r.Out.Header.Del("Range") // a page is respelled only when whole
+			}
 		},
 		ModifyResponse: func(r *http.Response) error {
 			if to, err := r.Location(); err == nil {

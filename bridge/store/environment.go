@@ -135,8 +135,8 @@ func (e environment) pin(shape launch.Shape, restore func(string) string) (pin, 
 
 // describe says what is pinned, in a few words.
 func (s Store) describe(p pin) string {
-	if s.Shape.Kind == launch.PyPI || s.Shape.Kind == launch.NPM {
-		return strings.Join(p.Packages, ", ")
+	if s.Shape.Kind == launch.PyPI || s.Shape.Kind == launch.NPM || p.Format == 0 {
+		return launch.WithoutUser(strings.Join(p.Packages, ", "))
 	}
 	return fmt.Sprintf("the %d packages of %s", len(p.Packages), s.title())
 }

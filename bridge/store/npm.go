@@ -57,7 +57,6 @@ func (s Store) installNPM(ctx context.Context, dir string, p pin) (pin, error) {
 			return p, err
 		}
 	}
-	fmt.Fprintf(s.Progress, "installed %s; launches stay on this version\n", tree.describe())
 	return p, nil
 }
 

@@ -52,7 +52,6 @@ func (s Store) installPython(ctx context.Context, dir string, p pin) (pin, error
 	if err != nil {
 		return p, fmt.Errorf("installing %s: %w", s.title(), err)
 	}
-	fmt.Fprintf(s.Progress, "installed %s; launches stay on this version\n", s.describe(p))
 	return p, nil
 }
 
@@ -200,7 +199,7 @@ func uvAdvice(output string) string {
 	case has("No solution found"):
 		return "check the package's name and version in the entry"
 	case has("Git operation failed"):
-		return "check the repository's address; a private one needs https and a login in its URL or in ~/.netrc"
+		return "check the repository's address; a private one needs https and a login in its URL or in ~/.netrc, and a local one: mcp-sandbox allow NAME --host HOST:443"
 	case has("Failed to build"):
 		return "a package has to be built and could not be; it may need a compiler or a library that the sandbox lacks"
 	}

@@ -21,9 +21,9 @@ func (s Store) Records() string {
 }
 
 // InstallRemote installs the packages on another machine, which keeps nothing for the next launch. The versions
-// are the pinned ones. With record, a first install pins them.
-func (s Store) InstallRemote(ctx context.Context, record bool) (Installed, error) {
-	old, _, err := s.find()
+// are the pinned ones. With record, a first install pins them. With a trial, they are the newest, as for Try.
+func (s Store) InstallRemote(ctx context.Context, record bool, trial *Trial) (Installed, error) {
+	old, err := s.readPin()
 	if err != nil {
 		return Installed{}, err
 	}
@@ -32,11 +32,14 @@ func (s Store) InstallRemote(ctx context.Context, record bool) (Installed, error
 		return Installed{}, err
 	}
 	defer RemoveAll(dir)
-	install := s.installPython
-	if s.Shape.Kind == launch.NPM {
-		install = s.installNPM
+	if trial != nil {
+		fresh, err := s.fill(ctx, dir, pin{})
+		if s.compare(trial, old, fresh); err != nil {
+			trial.To = ""
+		}
+		return s.installed(fresh), err
 	}
-	p, err := install(ctx, dir, old)
+	p, err := s.fill(ctx, dir, old)
 	if err != nil || !record || old.Packages != nil {
 		return s.installed(p), err
 	}
@@ -45,10 +48,9 @@ func (s Store) InstallRemote(ctx context.Context, record bool) (Installed, error
 		return Installed{}, err
 	}
 	defer unlock()
-	if other, _, err := s.find(); err != nil || other.Packages != nil {
+	if other, err := s.readPin(); err != nil || other.Packages != nil {
 		return s.installed(p), err
 	}
-	p.Format, p.Inputs = format, s.Source.inputs()
 	return s.installed(p), state.WriteTOML(s.path("pin.toml"), p)
 }
 

@@ -22,7 +22,10 @@ import (
 	"mcp-sandbox/internal/state"
 )
 
-const format = 1
+const (
+	format  = 1
+	partial = "partial-" // starts the name of a folder that is being filled or removed
+)
 
 // Job is a command to run in a sandbox that has no secrets and none of the user's files.
 type Job struct {
@@ -41,6 +44,7 @@ type Store struct {
 	State   state.Dir
 	Shape   launch.Shape
 	Runtime string // names what the packages' compiled parts must fit
+	User    string // the server's name, if it has one
 	Source  Source // for Python code on this machine
 
 	// These are needed only to install.
@@ -57,6 +61,8 @@ type Installed struct {
 	Bin string // the name of the program, which is in Programs
 
 	Programs string // a folder in the sandbox
+	Fresh    bool   // it was installed just now
+	Release  func() // to be called once no sandbox has it
 }
 
 // pin records what the shape's packages resolved to. All runtimes share it.
@@ -94,67 +100,106 @@ func (s Store) installed(p pin) Installed {
 	return ready
 }
 
-// find returns the pin, if there is one, and whether it is installed for this runtime.
-func (s Store) find() (p pin, ready bool, err error) {
-	if err := state.ReadTOML(s.path("pin.toml"), format, &p); errors.Is(err, fs.ErrNotExist) {
-		return pin{}, false, nil
-	} else if err != nil {
-		return pin{}, false, err
+// readPin returns the zero pin if there is none, or if the project's dependencies have changed since.
+func (s Store) readPin() (p pin, err error) {
+	err = state.ReadTOML(s.path("pin.toml"), format, &p)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && p.Inputs != s.Source.inputs() {
+		return pin{}, nil
 	}
-	if p.Inputs != s.Source.inputs() {
-		return pin{}, false, nil
+	return p, err
+}
+
+// find returns the pin, and its store if that is installed for this runtime.
+func (s Store) find(ctx context.Context) (p pin, ready Installed, err error) {
+	if p, err = s.readPin(); err != nil || p.Format == 0 {
+		return p, ready, err
 	}
-	_, err = os.Stat(s.installed(p).Dir)
-	return p, err == nil, nil
+	if ready, err = s.hold(ctx, p); err != nil {
+		return p, ready, err
+	}
+	if _, err := os.Stat(ready.Dir); err != nil {
+		ready.Release()
+		return p, Installed{}, nil
+	}
+	return p, ready, nil
 }
 
 // Prepare returns the store, installing it first if need be.
 func (s Store) Prepare(ctx context.Context) (Installed, error) {
-	if p, ready, err := s.find(); ready || err != nil {
-		return s.installed(p), err
+	_, ready, err := s.find(ctx)
+	if err == nil && ready.Dir == "" {
+		ready, err = s.installOnce(ctx)
 	}
+	if err == nil {
+		_ = s.noteUse(ready) // on a full disk the server still runs, and at worst is installed again
+	}
+	return ready, err
+}
+
+func (s Store) installOnce(ctx context.Context) (Installed, error) {
 	unlock, err := s.State.Lock(ctx, "store-"+s.key())
 	if err != nil {
 		return Installed{}, err
 	}
 	defer unlock()
-	p, ready, err := s.find()
-	if ready || err != nil {
-		return s.installed(p), err
+	p, ready, err := s.find(ctx)
+	if ready.Dir != "" || err != nil {
+		return ready, err
 	}
-	return s.install(ctx, p)
+	if p, ready, err = s.install(ctx, p); err != nil {
+		return Installed{}, err
+	}
+	if err := state.WriteTOML(s.path("pin.toml"), p); err != nil {
+		ready.Release()
+		return Installed{}, err
+	}
+	fmt.Fprintf(s.Progress, "installed %s; launches stay on this version\n", s.describe(p))
+	ready.Fresh = true
+	return ready, nil
 }
 
 // install fills a folder of its own and then moves it into place, so that a store is whole or absent.
-func (s Store) install(ctx context.Context, p pin) (Installed, error) {
+func (s Store) install(ctx context.Context, p pin) (pin, Installed, error) {
 	parent, err := s.State.Mkdir("store", s.key())
 	if err != nil {
-		return Installed{}, err
+		return p, Installed{}, err
 	}
 	leftovers, _ := os.ReadDir(parent)
 	for _, entry := range leftovers {
-		if strings.HasPrefix(entry.Name(), "partial-") {
+		if strings.HasPrefix(entry.Name(), partial) {
 			RemoveAll(filepath.Join(parent, entry.Name()))
 		}
 	}
-	dir, err := os.MkdirTemp(parent, "partial-")
+	dir, err := os.MkdirTemp(parent, partial)
 	if err != nil {
-		return Installed{}, err
+		return p, Installed{}, err
 	}
 	defer RemoveAll(dir)
+	if p, err = s.fill(ctx, dir, p); err != nil {
+		return p, Installed{}, err
+	}
+	ready, err := s.hold(ctx, p)
+	if err != nil {
+		return p, Installed{}, err
+	}
+	if _, absent := os.Stat(ready.Dir); absent != nil {
+		if err := os.Rename(dir, ready.Dir); err != nil {
+			ready.Release()
+			return p, Installed{}, err
+		}
+	}
+	return p, ready, nil
+}
+
+// fill installs into dir the versions that p has, or with the zero pin the newest, and returns their pin.
+func (s Store) fill(ctx context.Context, dir string, p pin) (pin, error) {
 	install := s.installPython
 	if s.Shape.Kind == launch.NPM {
 		install = s.installNPM
 	}
-	if p, err = install(ctx, dir, p); err != nil {
-		return Installed{}, err
-	}
+	p, err := install(ctx, dir, p)
 	p.Format, p.Inputs = format, s.Source.inputs()
-	ready := s.installed(p)
-	if err := os.Rename(dir, ready.Dir); err != nil && !errors.Is(err, fs.ErrExist) {
-		return Installed{}, err
-	}
-	return ready, state.WriteTOML(s.path("pin.toml"), p)
+	return p, err
 }
 
 // RemoveAll removes a folder that a sandbox wrote, which may hold folders without write permission.

@@ -33,14 +33,11 @@ func readTree(dir string) (tree, error) {
 		return t, err
 	}
 	defer root.Close()
-	const lock = "package-lock.json"
-	if info, err := root.Stat(lock); err != nil || !info.Mode().IsRegular() || info.Size() > 64<<20 {
+	data, err := readSmall(root, "package-lock.json")
+	if err != nil {
 		return t, errors.New("npm left no usable lock file")
 	}
-	data, err := root.ReadFile(lock)
-	if err == nil {
-		err = json.Unmarshal(data, &t)
-	}
+	err = json.Unmarshal(data, &t)
 	if err == nil && len(t.direct()) == 0 {
 		err = hint.With(errors.New("npm's lock file lists no package"), "use npm 7 or later")
 	}
@@ -56,14 +53,6 @@ func (t tree) hasScripts() bool {
 		}
 	}
 	return false
-}
-
-func (t tree) describe() string {
-	names := t.direct()
-	for i, name := range names {
-		names[i] += "@" + t.Packages["node_modules/"+name].Version
-	}
-	return strings.Join(names, ", ")
 }
 
 // pin returns the specs that install the same again, and the program to run.

@@ -15,6 +15,7 @@ func newRoot() *cobra.Command {
 		newSandboxAll(),
 		newUndo(),
 		newExempt(),
+		newUpdate(),
 		newGuard(),
 	)
 	addGroup(root, "Sandboxes",

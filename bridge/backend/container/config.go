@@ -74,6 +74,14 @@ func (e *Engine) hostConfig(spec backend.Spec) (*container.HostConfig, []string)
 	if slices.Contains(e.info.SecurityOptions, "name=userns") {
 		host.UsernsMode = "host" // or the files that the server writes would not be the user's
 	}
+	for _, path := range spec.Scratch {
+		// Runtimes give it the mode of the image's folder, which may be closed to all but its owner.
+		host.Tmpfs[path] = fmt.Sprintf("%s,uid=%d,gid=%d", host.Tmpfs["/tmp"], spec.Platform.UID, spec.Platform.GID)
+	}
+	for _, v := range spec.Volumes {
+		delete(host.Tmpfs, v.Path)
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: v.Source, Target: v.Path, ReadOnly: v.ReadOnly})
+	}
 	for _, m := range spec.Mounts {
 		delete(host.Tmpfs, m.Path)
 		// Engines make only the top of a recursive mount read-only.

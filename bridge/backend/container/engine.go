@@ -37,6 +37,8 @@ type Engine struct {
 	Owner   string // marks its containers
 	State   string // the folder, for people who look at the labels
 	Runtime string // must be one of the engine's, if set
+	System  string // to pull images for, as linux/amd64, if not the engine's own
+	Logins  Logins
 
 	api  *client.Client
 	info engineInfo

@@ -83,11 +83,12 @@ const pullSilence = 2 * time.Minute
 
 func (e *Engine) pull(ctx context.Context, ref string, progress io.Writer) error {
 	fmt.Fprintf(progress, "pulling %s\n", ref)
+	options := image.PullOptions{RegistryAuth: e.Logins.header(ctx, ref), Platform: e.System}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stalled := time.AfterFunc(pullSilence, cancel)
 	defer stalled.Stop()
-	news, err := e.api.ImagePull(ctx, ref, image.PullOptions{})
+	news, err := e.api.ImagePull(ctx, ref, options)
 	if err != nil {
 		return err
 	}

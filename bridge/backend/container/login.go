@@ -1,0 +1,101 @@
+package container
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/distribution/reference"
+	"github.com/docker/docker/api/types/registry"
+)
+
+// Logins finds what `docker login` or `podman login` has stored. Engines keep no logins themselves.
+type Logins struct {
+	Home    string
+	Env     map[string]string // the user's own variables, never an entry's
+	Folders []string          // where the user's programs are
+}
+
+const dockerHub = "https://index.docker.io/v1/"
+
+// header returns the login for an image's registry as an engine takes it, or "".
+func (l Logins) header(ctx context.Context, ref string) string {
+	named, err := reference.ParseNormalizedNamed(ref)
+	if err != nil || l.Home == "" {
+		return ""
+	}
+	files := []string{
+		filepath.Join(cmp.Or(l.Env["DOCKER_CONFIG"], filepath.Join(l.Home, ".docker")), "config.json"),
+		l.Env["REGISTRY_AUTH_FILE"],
+		filepath.Join(cmp.Or(l.Env["XDG_RUNTIME_DIR"], "/run"), "containers", "auth.json"),
+		filepath.Join(l.Home, ".config", "containers", "auth.json"),
+	}
+	for _, file := range files {
+		if login, ok := l.read(ctx, file, reference.Domain(named)); ok {
+			header, _ := registry.EncodeAuthConfig(login) // strings always encode
+			return header
+		}
+	}
+	return ""
+}
+
+func (l Logins) read(ctx context.Context, file, host string) (registry.AuthConfig, bool) {
+	var config struct {
+		Auths       map[string]registry.AuthConfig
+		CredsStore  string
+		CredHelpers map[string]string
+	}
+	if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &config) != nil {
+		return registry.AuthConfig{}, false // a public image needs none, and the engine says so if another does
+	}
+	server := host
+	if host == "docker.io" {
+		server = dockerHub
+	}
+	if helper := cmp.Or(config.CredHelpers[server], config.CredsStore); helper != "" {
+		if login, ok := l.ask(ctx, helper, server); ok {
+			return login, true
+		}
+	}
+	for key, login := range config.Auths {
+		name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(key, "https://"), "http://"), "/")
+		if pair, _ := base64.StdEncoding.DecodeString(login.Auth); (key == server || name == host) && len(pair)+len(login.IdentityToken) > 0 {
+			login.Username, login.Password, _ = strings.Cut(string(pair), ":")
+			login.Auth, login.ServerAddress = "", server
+			return login, true
+		}
+	}
+	return registry.AuthConfig{}, false
+}
+
+// ask runs the credential helper that the user's own settings name.
+func (l Logins) ask(ctx context.Context, helper, server string) (registry.AuthConfig, bool) {
+	ctx, cancel := context.WithTimeout(ctx, 3*answerWithin) // a keychain may ask the user
+	defer cancel()
+	for _, folder := range l.Folders {
+		program, err := exec.LookPath(filepath.Join(folder, "docker-credential-"+filepath.Base(helper)))
+		if err != nil {
+			continue
+		}
+		cmd := exec.CommandContext(ctx, program, "get")
+		cmd.Dir, cmd.Stdin, cmd.WaitDelay = l.Home, strings.NewReader(server), answerWithin
+		for key, value := range l.Env {
+			cmd.Env = append(cmd.Env, key+"="+value)
+		}
+		cmd.Env = append(cmd.Env, "HOME="+l.Home, "PATH="+strings.Join(l.Folders, string(filepath.ListSeparator)))
+		var answer struct{ Username, Secret string }
+		if out, err := cmd.Output(); err != nil || json.Unmarshal(out, &answer) != nil || answer.Secret == "" {
+			break
+		}
+		if answer.Username == "<token>" {
+			return registry.AuthConfig{IdentityToken: answer.Secret, ServerAddress: server}, true
+		}
+		return registry.AuthConfig{Username: answer.Username, Password: answer.Secret, ServerAddress: server}, true
+	}
+	return registry.AuthConfig{}, false
+}

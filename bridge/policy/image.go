@@ -1,0 +1,73 @@
+package policy
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/launch"
+)
+
+var ownLoopback = regexp.MustCompile(`(?i)(^|[/@=])(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])([:/]|$)`)
+
+// asServerSees returns the entry with the variables that its command sets. In a container of the entry's own,
+// localhost is that container, so a value that names it asks nothing of this machine.
+func (e Entry) asServerSees() Entry {
+	e.Env = e.Shape.Variables(e.Env)
+	if d := e.Shape.Docker; d != nil {
+		e.Env, e.Shape = d.Variables(e.Env), launch.Shape{Args: slices.Clone(e.Shape.Args)}
+		if d.Network != "host" {
+			e.Shape.Args = slices.DeleteFunc(e.Shape.Args, ownLoopback.MatchString)
+			maps.DeleteFunc(e.Env, func(_, value string) bool { return ownLoopback.MatchString(value) })
+		}
+	}
+	return e
+}
+
+// inferDocker adds what a `docker run` entry says of its volumes, its network and its ports.
+func (r *Rules) inferDocker(p *Policy, e Entry, note func(*Refusal)) {
+	d := e.Shape.Docker
+	if d == nil {
+		return
+	}
+	for i, s := range p.Shares {
+		bound := func(readOnly bool) bool {
+			return slices.ContainsFunc(d.Binds, func(b launch.Volume) bool {
+				return b.ReadOnly == readOnly && absolute(b.Source, r.home, e.Dir) == s.Path
+			})
+		}
+		p.Shares[i].ReadOnly = s.ReadOnly || bound(true) && !bound(false)
+	}
+	if d.Network == "none" {
+		p.Net, p.Hosts, p.PublicHosts = address.None, nil, nil
+		return
+	}
+	for _, port := range d.Ports {
+		if p.Project != "" {
+			note(&Refusal{"--listen", strconv.Itoa(int(port.Outside)), errors.New("a project's entry gets no port on this machine")})
+		} else {
+			p.Listen = appendNew(p.Listen, port.Outside)
+		}
+	}
+}
+
+// Bind returns the mounts that put what the server may see of source, an absolute path, at target in its container.
+func (v *View) Bind(source, target string, readOnly bool) (bound []Mount) {
+	source = resolve(source)
+	mounts := v.Mounts()
+	if outer := innermost(mounts, source); outer.Path != "" && !outer.Hidden {
+		bound = []Mount{{Source: filepath.Join(outer.Source, source[len(outer.Path):]), Path: target, ReadOnly: readOnly || outer.ReadOnly}}
+	}
+	for _, m := range mounts {
+		if within(m.Path, source) && len(m.Path) > len(source) {
+			m.Path, m.ReadOnly = path.Join(target, filepath.ToSlash(m.Path[len(source):])), m.ReadOnly || readOnly
+			bound = append(bound, m)
+		}
+	}
+	return bound
+}

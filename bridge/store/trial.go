@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/state"
+)
+
+// Trial is a newer version that one launch tries out. Other launches stay on the old one until Keep is called.
+type Trial struct {
+	Key      string // the same for servers that share a pin; "" if nothing is pinned
+	From, To string // the versions, for people; From is "" if none was installed
+	// Keep is nil if there is nothing newer.
+	Keep func(context.Context) error
+}
+
+// Try installs the newest versions that the shape allows, beside the pinned ones, and describes them in trial.
+func (s Store) Try(ctx context.Context, trial *Trial) (Installed, error) {
+	unlock, err := s.State.Lock(ctx, "store-"+s.key())
+	if err != nil {
+		return Installed{}, err
+	}
+	defer unlock()
+	old, err := s.readPin()
+	if err != nil {
+		return Installed{}, err
+	}
+	trial.Key, trial.From = s.key(), s.describe(old)
+	fresh, ready, err := s.install(ctx, pin{})
+	if err != nil {
+		return Installed{}, err
+	}
+	if s.compare(trial, old, fresh); trial.Keep == nil {
+		_ = s.noteUse(ready) // as in Prepare
+	}
+	return ready, nil
+}
+
+func (s Store) compare(trial *Trial, old, fresh pin) {
+	if trial.Key, trial.From, trial.To = s.key(), s.describe(old), s.describe(fresh); old.Format != 0 && old.version() == fresh.version() {
+		return
+	}
+	if s.Shape.Kind != launch.NPM && s.Shape.Kind != launch.PyPI && old.Format != 0 {
+		trial.From, trial.To = without(old.Packages, fresh.Packages), without(fresh.Packages, old.Packages)
+	}
+	trial.Keep = func(context.Context) error {
+		if err := state.WriteTOML(s.path("pin.toml"), fresh); err != nil {
+			return err
+		}
+		return s.noteUse(s.installed(fresh))
+	}
+}
+
+func without(list, others []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(list), func(s string) bool { return slices.Contains(others, s) }), ", ")
+}

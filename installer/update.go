@@ -1,0 +1,130 @@
+package installer
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/store"
+	"mcp-sandbox/clients"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
+)
+
+// Advance is what became of a server in an update.
+type Advance string
+
+// The outcomes of an update.
+const (
+	Advanced   Advance = "updated"
+	UpToDate   Advance = "up to date"
+	KeptOld    Advance = "kept"
+	PassedOver Advance = "skipped"
+)
+
+// Update is the outcome for one server, however many clients launch it.
+type Update struct {
+	Name     string
+	From, To string
+	Result   Advance
+	Reason   string
+
+	trial store.Trial
+}
+
+// Update moves the selected servers to the newest versions that their entries allow, each only if it then starts.
+// It goes on to remove the stores that no server uses. No config changes.
+func (in *Installer) Update(ctx context.Context, sel Selection, progress io.Writer) ([]*Update, store.Cleaned, error) {
+	_, report, _, err := in.begin(ctx, sel, true)
+	if err != nil {
+		return nil, store.Cleaned{}, err
+	}
+	var updates []*Update
+	seen := map[string]bool{}
+	for _, s := range report.servers() {
+		key := fingerprint([]string{s.Policy}, s.Command)
+		if !sel.has(s) || seen[key] || s.Status != Sandboxed && len(sel.Names) == 0 {
+			continue
+		}
+		u := &Update{Name: s.Name, Result: PassedOver, Reason: whyNotUpdate(s, len(sel.Names) > 0)}
+		if u.Reason == "" {
+			// Another client's entry for it, which was passed over, is covered by this one.
+			updates = slices.DeleteFunc(updates, func(old *Update) bool { return old.Name == s.Name && old.Result == PassedOver })
+			seen[key] = true
+			in.try(ctx, s, u, progress)
+		}
+		if updates = append(updates, u); ctx.Err() != nil {
+			return nil, store.Cleaned{}, ctx.Err()
+		}
+	}
+	keepWhatStarted(ctx, updates)
+	all, err := in.Scan(Selection{})
+	if err != nil {
+		return updates, store.Cleaned{}, err
+	}
+	// A config that cannot be read may launch any of them.
+	unsure := slices.ContainsFunc(all.Files, func(f *File) bool { return f.Error != "" })
+	return updates, store.Clean(in.state, func(name string) bool {
+		return unsure || slices.ContainsFunc(all.servers(), func(s *Server) bool { return s.Policy == name })
+	}, 0), nil
+}
+
+func (r *Report) servers() (all []*Server) {
+	for _, f := range r.Files {
+		all = append(all, f.Servers...)
+	}
+	return all
+}
+
+// whyNotUpdate passes over what the user may never have approved, unless they name it.
+func whyNotUpdate(s *Server, named bool) string {
+	switch {
+	case s.Status != Sandboxed:
+		return "it is " + string(s.Status)
+	case s.wants.Shape.Kind == launch.Host:
+		return "its code is on this machine"
+	case slices.ContainsFunc(s.Command, func(word string) bool { return strings.Contains(word, "${workspaceFolder") }) && s.file.Project == "":
+		return "it needs an open project"
+	case s.Disabled && !named:
+		return "it is disabled; name it to update it"
+	case s.file.Scope == clients.Project && !named:
+		return "it belongs to a project; name it to update it"
+	}
+	return ""
+}
+
+func (in *Installer) try(ctx context.Context, s *Server, u *Update, progress io.Writer) {
+	fmt.Fprintf(progress, "Trying the newest %s in its sandbox\n", plain.Line(s.Name))
+	process := s.file.Expand(in.system, s.entry, s.entry.Command)
+	if process.Dir == "" {
+		process.Dir = s.Project
+	}
+	_, err := (&realSandboxes{Installer: in, trial: &u.trial}).check(ctx, process, progress)
+	switch u.From, u.To = u.trial.From, u.trial.To; {
+	case err != nil:
+		u.Result, u.Reason = KeptOld, s.scrub(hint.Text(err))
+	case u.trial.Key == "":
+		u.Reason = "its code is on this machine"
+	case u.trial.Keep == nil:
+		u.Result = UpToDate
+	default:
+		u.Result = Advanced
+	}
+}
+
+// keepWhatStarted moves the pins. Servers that share one move together or not at all.
+func keepWhatStarted(ctx context.Context, updates []*Update) {
+	for _, u := range updates {
+		if u.Result != Advanced {
+			continue
+		}
+		if i := slices.IndexFunc(updates, func(o *Update) bool { return o.Result == KeptOld && o.trial.Key == u.trial.Key }); i >= 0 {
+			u.Result, u.Reason = KeptOld, fmt.Sprintf("%s runs the same package, and could not be updated", updates[i].Name)
+		} else if err := u.trial.Keep(ctx); err != nil {
+			u.Result, u.Reason = KeptOld, hint.Text(err)
+		}
+	}
+}
