@@ -58,7 +58,7 @@ func (e Entry) row() (row catalog.Server, known, genuine bool) {
 	if row, known = catalog.Find(identity); !known {
 		return row, false, false
 	}
-	for key, value := range e.Env {
+	for key, value := range e.Shape.Variables(e.Env) {
 		if codeVariable.MatchString(key) && !memoryOption.MatchString(value) {
 			return row, true, false
 		}
