@@ -105,8 +105,9 @@ func (in *Installer) newJudge() (*judge, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules, err := sandbox.Rules(in.state, in.environ, clients.UserPaths(in.system))
-	return &judge{Installer: in, record: rec, rules: rules, ours: map[string]bool{}}, err
+	// Broken settings stop each launch and migration with their cause. They must not stop undo.
+	rules, _ := sandbox.Rules(in.state, in.environ, clients.UserPaths(in.system))
+	return &judge{Installer: in, record: rec, rules: rules, ours: map[string]bool{}}, nil
 }
 
 func (j *judge) scan(sel Selection) (*Report, error) {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -68,13 +69,12 @@ func (m *machine) pathFolders() []string {
 	return folders
 }
 
-// Rules returns the rules for sharing paths on this machine. protect are the clients' user configs.
+// Rules returns the rules for sharing paths on this machine. protect are the clients' user configs. With an error,
+// they are the rules of the default settings.
 func Rules(dir state.Dir, environ, protect []string) (*policy.Rules, error) {
-	m, err := newMachine(dir, environ, nil)
-	if err != nil {
-		return nil, err
-	}
-	return policy.NewRules(dir, protect, m.pathFolders()), nil
+	settings, err := dir.Settings()
+	m := machine{settings: settings, env: environment(environ)}
+	return policy.NewRules(dir, protect, m.pathFolders()), err
 }
 
 // owner marks what belongs to a state folder among containers and cgroups.
@@ -130,6 +130,9 @@ func (m *machine) network() state.Settings {
 	return s
 }
 
+// projectFolder matches what is on the PATH only while a project is active, and must not bar that project for good.
+var projectFolder = regexp.MustCompile(`[/\\](node_modules|\.?venv|\.direnv)[/\\]`)
+
 // Survey records what the user's shell knows of this machine, since clients launch the bridge without it. It
 // fills only settings that are empty.
 func Survey(ctx context.Context, dir state.Dir, environ []string) error {
@@ -146,7 +149,7 @@ func Survey(ctx context.Context, dir state.Dir, environ []string) error {
 		s.Registry = cmp.Or(s.Registry, m.getenv("NPM_CONFIG_REGISTRY"), m.getenv("npm_config_registry"))
 		index, _ := store.IndexesIn(m.env)
 		s.PythonIndex = cmp.Or(s.PythonIndex, index)
-		s.PathFolders = m.pathFolders()
+		s.PathFolders = slices.DeleteFunc(m.pathFolders(), projectFolder.MatchString)
 		return nil
 	})
 }
