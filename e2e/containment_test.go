@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,6 +94,19 @@ func plantTargets(t *testing.T, home *rig.Home) targets {
 	}}
 }
 
+// leaky returns a command that inherits one of the user's files as descriptor 9.
+func leaky(t *testing.T, home *rig.Home, program string, args ...string) *exec.Cmd {
+	t.Helper()
+	diary, err := os.Open(home.Path("private/diary.txt"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = diary.Close() })
+	cmd := home.Command(program, args...)
+	cmd.ExtraFiles = append(make([]*os.File, 6), diary)
+	return cmd
+}
+
 func TestServerCannotGetOut(t *testing.T) {
 	t.Parallel()
 	rig.EachTier(t, func(t *testing.T, home *rig.Home) {
@@ -101,12 +115,13 @@ func TestServerCannotGetOut(t *testing.T) {
 		greeter(t, "unix", planted.share+"/s")
 		attempts := append(planted.attempts,
 			attempt{"reach a socket in a share", "unix", planted.share + "/s"},
+			attempt{"read a file that the client left open", "descriptor", "9"},
 			attempt{"signal the guest", "parent", "signal"},
 			attempt{"change the guest's limits", "parent", "limits"},
 			attempt{"reach the guest's stream", "parent", "descriptors"},
 		)
 		// The grant of another host on the same port makes the guest listen there, so the bridge is what refuses.
-		jailed := home.Connect(home.Command(home.CLI, "run", "--name", "probe", "--net", "public", "--allow", "elsewhere.test:"+planted.port,
+		jailed := home.Connect(leaky(t, home, home.CLI, "run", "--name", "probe", "--net", "public", "--allow", "elsewhere.test:"+planted.port,
 			"--", probe, planted.share), nil)
 		if _, err := jailed.Call("try", attempt{What: "create", Target: planted.share + "/made"}); err != nil {
 			t.Fatalf("the server cannot write in its own share: %v", err)
@@ -135,7 +150,7 @@ func TestServerCannotGetOut(t *testing.T) {
 		jailed.Close()
 
 		// The inner shell is a parent with the user's uid and pipe, as the guest would be without its shield.
-		free := home.Connect(home.Command("sh", "-c", `sh -c '"$0"; :' "$0" | cat`, probe), nil)
+		free := home.Connect(leaky(t, home, "sh", "-c", `sh -c '"$0"; :' "$0" | cat`, probe), nil)
 		for _, a := range attempts {
 			if _, err := free.Call("try", a); err != nil {
 				t.Errorf("even without a sandbox the probe cannot %s: %v", a.Name, err)

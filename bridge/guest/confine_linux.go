@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"os/exec"
 	"runtime"
@@ -20,11 +21,16 @@ import (
 // thread, so what is done to it is done to the server.
 func becomeServer() error {
 	runtime.LockOSThread()
+	// A client may leak open files to the bridge, and on the native backend they have come this far.
+	leakErr := unix.CloseRange(orderFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	syscall.CloseOnExec(orderFD)
 	syscall.CloseOnExec(reportFD)
 	var p wire.Process
 	if err := wire.Receive(os.NewFile(orderFD, "order"), wire.FromBridge, &p); err != nil {
 		return err
+	}
+	if leakErr != nil && p.User == nil { // an engine passes none on, and may not know the call
+		return fmt.Errorf("closing inherited files: %w", leakErr)
 	}
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0) // out of memory, the guest is left to say so
 	if err := dropRights(p.User); err != nil {

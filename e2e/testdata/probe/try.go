@@ -20,11 +20,17 @@ import (
 )
 
 func try(a attempt) (string, error) {
-	pid, _ := strconv.Atoi(a.Target)
+	number, _ := strconv.Atoi(a.Target)
 	switch a.What {
 	case "read":
 		data, err := os.ReadFile(a.Target)
 		return string(data), err
+	case "descriptor":
+		text := make([]byte, len("planted"))
+		if _, err := unix.Pread(number, text, 0); err != nil || string(text) != "planted" {
+			return "", fmt.Errorf("read %q: %v", text, err)
+		}
+		return string(text), nil
 	case "env":
 		if value, ok := os.LookupEnv(a.Target); ok {
 			return value, nil
@@ -53,7 +59,7 @@ func try(a attempt) (string, error) {
 	case "see":
 		return "", see(a.Target)
 	case "signal":
-		return "", unix.Kill(pid, unix.SIGWINCH)
+		return "", unix.Kill(number, unix.SIGWINCH)
 	case "parent":
 		return "", meddle(a.Target)
 	case "capabilities":
