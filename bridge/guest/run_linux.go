@@ -33,21 +33,18 @@ func run(role string) error {
 	// Go's own handlers would exit on these. A handler, unlike SIG_IGN, is not passed on to the server.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGABRT)
 	clock := newClock(patience)
-	var cgroups []*os.File
+	var pipes, cgroups []*os.File
 	if role == Native {
 		var layout wire.Layout
 		if err := wire.Receive(os.Stdin, wire.FromBridge, &layout); err != nil {
 			return err
 		}
-		for i := range layout.Cgroups {
-			syscall.CloseOnExec(3 + i)
-			cgroups = append(cgroups, os.NewFile(uintptr(3+i), "cgroup"))
-		}
 		if err := buildRoot(layout); err != nil || layout.Trial {
 			return err
 		}
+		pipes, cgroups = inherited(3, 2), inherited(5, layout.Cgroups)
 	}
-	server, err := spawn(cgroups)
+	server, err := spawn(pipes, cgroups)
 	if err != nil {
 		return fmt.Errorf("starting the server: %w", err)
 	}
@@ -60,6 +57,14 @@ func run(role string) error {
 		os.Exit(0)
 	}()
 	return serve(role, session, server, clock)
+}
+
+func inherited(first, count int) (files []*os.File) {
+	for fd := first; fd < first+count; fd++ {
+		syscall.CloseOnExec(fd)
+		files = append(files, os.NewFile(uintptr(fd), "inherited"))
+	}
+	return files
 }
 
 // stdio returns the stream to the bridge, made non-blocking so that waiting on it takes no thread.
@@ -91,13 +96,15 @@ func serve(role string, session *yamux.Session, server *server, clock *clock) er
 	}
 	if started.Error == "" {
 		go obey(control, server, clock)
-		go func() {
-			_, _ = io.Copy(server.stdin, stdio)
-			_ = server.stdin.Close()
-			_, _ = io.Copy(io.Discard, stdio)
-		}()
 		var output sync.WaitGroup
-		output.Go(func() { forward(stdio, server.stdout) })
+		if server.stdin != nil {
+			go func() {
+				_, _ = io.Copy(server.stdin, stdio)
+				_ = server.stdin.Close()
+				_, _ = io.Copy(io.Discard, stdio)
+			}()
+			output.Go(func() { forward(stdio, server.stdout) })
+		}
 		output.Go(func() { forward(stderr, server.stderr) })
 		end := wire.Report{Code: server.wait(), Expired: clock.expired.Load()}
 		if role == Container && end.Code != 0 {

@@ -27,10 +27,15 @@ type server struct {
 	order, report         *os.File
 }
 
-func spawn(cgroups []*os.File) (*server, error) {
+// spawn gives the server pipes as its stdin and stdout, if there are any. The guest then has no end of those.
+func spawn(pipes, cgroups []*os.File) (*server, error) {
 	s := &server{}
 	var theirs []*os.File
 	for i, ours := range []**os.File{&s.stdin, &s.stdout, &s.stderr, &s.order, &s.report} {
+		if i < len(pipes) {
+			theirs = append(theirs, pipes[i])
+			continue
+		}
 		r, w, err := os.Pipe()
 		if err != nil {
 			return nil, err

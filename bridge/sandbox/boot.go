@@ -106,10 +106,29 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 		p.event("not enforced: " + note)
 	}
 	guest.control, process.Stdin, process.Stdout = streams[0], streams[1], drained{streams[1]}
+	if direct, ok := box.(piped); ok {
+		stdin, stdout := direct.Stdio()
+		process.Stdin, process.Stdout = stdin, closedAtEnd{stdout}
+	}
 	guest.deadline.Store(process.Deadline.UnixNano())
 	p.keeper.attend(process, session)
 	go guest.follow(drained{streams[2]}, p.stderr)
 	return nil
+}
+
+// piped is a sandbox whose server has pipes straight from the bridge, which saves two hops on every message.
+type piped interface {
+	Stdio() (io.WriteCloser, io.ReadCloser)
+}
+
+type closedAtEnd struct{ io.ReadCloser }
+
+func (c closedAtEnd) Read(p []byte) (int, error) {
+	n, err := c.ReadCloser.Read(p)
+	if err != nil {
+		_, err = c.Close(), io.EOF
+	}
+	return n, err
 }
 
 func errNoAnswer(cause error) error {

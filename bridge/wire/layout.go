@@ -11,7 +11,7 @@ type Layout struct {
 	Mounts  []Mount
 	Links   map[string]string // symlinks: path to target
 	TmpSize int64
-	Cgroups int  // how many files that join a cgroup are open from descriptor 3 on
+	Cgroups int  // how many files that join a cgroup are open from descriptor 5 on; 3 and 4 are the server's stdin and stdout
 	Trial   bool // build the root, and exit
 }
 

@@ -33,6 +33,7 @@ type sandbox struct {
 	spec   backend.Spec
 	cmd    *exec.Cmd
 	stream pipes
+	server pipes
 	words  backend.Words
 	cgroup cgroup
 }
@@ -50,16 +51,23 @@ func (b Backend) Create(_ context.Context, spec backend.Spec) (backend.Sandbox, 
 	s := &sandbox{spec: spec, cgroup: newCgroup(b.Owner, spec)}
 	defer s.cgroup.closeFiles()
 	s.cmd = guestCommand(spec.Platform)
-	s.cmd.ExtraFiles, s.cmd.Stderr = s.cgroup.joins, &s.words
+	serverIn, toServer, stdinErr := os.Pipe()
+	fromServer, serverOut, stdoutErr := os.Pipe()
+	defer serverIn.Close()
+	defer serverOut.Close()
+	s.server = pipes{fromServer, toServer}
+	s.cmd.ExtraFiles, s.cmd.Stderr = append([]*os.File{serverIn, serverOut}, s.cgroup.joins...), &s.words
 	var inErr, outErr error
 	s.stream.to, inErr = s.cmd.StdinPipe()
 	s.stream.ReadCloser, outErr = s.cmd.StdoutPipe()
-	if err := cmp.Or(inErr, outErr); err != nil {
+	if err := cmp.Or(stdinErr, stdoutErr, inErr, outErr); err != nil {
 		s.cgroup.remove()
+		_ = s.server.Close()
 		return nil, err
 	}
 	if err := s.cmd.Start(); err != nil {
 		s.cgroup.remove()
+		_ = s.server.Close()
 		return nil, errNoNamespaces(err)
 	}
 	return s, nil
@@ -107,9 +115,13 @@ func (s *sandbox) Start(_ context.Context, p *wire.Process) (io.ReadWriteCloser,
 	return s.stream, unenforced, wire.Send(s.stream, layout)
 }
 
+// Stdio returns the server's stdin and stdout, which need not pass through the guest here. The caller closes stdout.
+func (s *sandbox) Stdio() (io.WriteCloser, io.ReadCloser) { return s.server.to, s.server.ReadCloser }
+
 func (s *sandbox) Remove() backend.Remains {
 	_ = s.cmd.Process.Kill()
 	_ = s.cmd.Wait() // PID 1 is reaped only after all else in its namespace
+	_ = s.server.to.Close()
 	remains := backend.Remains{Hit: wire.LimitHit(s.cgroup.dirs...), Words: s.words.String()}
 	s.cgroup.remove()
 	return remains
