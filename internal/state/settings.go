@@ -13,7 +13,7 @@ const settingsFormat = 1
 // clients launch the bridge with almost no environment.
 type Settings struct {
 	Format   int    `toml:"format"`
-	Backend  string `toml:"backend,omitempty" comment:"For servers that are sandboxed from now on: auto, container or native."`
+	Backend  string `toml:"backend,omitempty" comment:"For servers that are sandboxed from now on: auto, container, native or e2b."`
 	Engine   string `toml:"engine,omitempty" comment:"Address of the Docker or Podman engine."`
 	Rootless bool   `toml:"rootless,omitempty" comment:"What the engine last said of itself."`
 	Runtime  string `toml:"runtime,omitempty" comment:"The engine's runtime, such as runsc."`
