@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcp-sandbox/bridge/inquiry"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/relay"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/internal/duration"
@@ -28,6 +29,24 @@ func Check(ctx context.Context, request sandbox.Request, progress io.Writer) (to
 	}
 	h := newHost(ctx, request, io.Discard)
 	defer h.close()
+	return h.check(ctx, progress)
+}
+
+// Compare is Check for a version that may never be used: it leaves the pins as they are, and returns what it saw.
+func Compare(ctx context.Context, request sandbox.Request, progress io.Writer) (*pins.Trial, error) {
+	if err := request.Run.Validate(); err != nil {
+		return nil, err
+	}
+	h := newHost(ctx, request, io.Discard)
+	defer h.close()
+	trial, err := h.pins.Try()
+	if err == nil {
+		_, err = h.check(ctx, progress)
+	}
+	return trial, err
+}
+
+func (h *host) check(ctx context.Context, progress io.Writer) (tools int, err error) {
 	if progress != nil {
 		h.progress = progress
 	}

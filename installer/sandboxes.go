@@ -8,6 +8,7 @@ import (
 
 	"mcp-sandbox/bridge"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/clients"
@@ -27,6 +28,7 @@ type realSandboxes struct {
 	*Installer
 	chooser *sandbox.Chooser
 	trial   *store.Trial // set by an update
+	tools   *pins.Trial  // what the check of such a trial saw
 }
 
 func (r *realSandboxes) survey(ctx context.Context, progress io.Writer) error {
@@ -57,6 +59,10 @@ func (r *realSandboxes) check(ctx context.Context, process clients.Process, prog
 			return 0, err
 		}
 		defer os.RemoveAll(request.Dir)
+	}
+	if r.trial != nil {
+		r.tools, err = bridge.Compare(ctx, request, progress)
+		return 0, err
 	}
 	return bridge.Check(ctx, request, progress)
 }

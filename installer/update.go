@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
@@ -32,12 +33,14 @@ type Update struct {
 	Result   Advance
 	Reason   string
 
-	trial store.Trial
+	trial   store.Trial
+	tools   *pins.Trial
+	verdict Verdict
 }
 
 // Update moves the selected servers to the newest versions that their entries allow, each only if it then starts.
 // It goes on to remove the stores that no server uses. No config changes.
-func (in *Installer) Update(ctx context.Context, sel Selection, progress io.Writer) ([]*Update, store.Cleaned, error) {
+func (in *Installer) Update(ctx context.Context, sel Selection, progress io.Writer, judge Judge) ([]*Update, store.Cleaned, error) {
 	_, report, _, err := in.begin(ctx, sel, true)
 	if err != nil {
 		return nil, store.Cleaned{}, err
@@ -60,7 +63,9 @@ func (in *Installer) Update(ctx context.Context, sel Selection, progress io.Writ
 			return nil, store.Cleaned{}, ctx.Err()
 		}
 	}
+	reviewTools(updates, judge)
 	keepWhatStarted(ctx, updates)
+	pinTools(ctx, updates)
 	all, err := in.Scan(Selection{})
 	if err != nil {
 		return updates, store.Cleaned{}, err
@@ -102,7 +107,9 @@ func (in *Installer) try(ctx context.Context, s *Server, u *Update, progress io.
 	if process.Dir == "" {
 		process.Dir = s.Project
 	}
-	_, err := (&realSandboxes{Installer: in, trial: &u.trial}).check(ctx, process, progress)
+	boxes := &realSandboxes{Installer: in, trial: &u.trial}
+	_, err := boxes.check(ctx, process, progress)
+	u.tools = boxes.tools
 	switch u.From, u.To = u.trial.From, u.trial.To; {
 	case err != nil:
 		u.Result, u.Reason = KeptOld, s.scrub(hint.Text(err))

@@ -2,21 +2,28 @@ package main
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"slices"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/installer"
+	"mcp-sandbox/internal/plain"
 )
 
 func newUpdate() *cobra.Command {
 	var sel installer.Selection
+	var yes bool
 	cmd := &cobra.Command{
 		Use:   "update [NAME...]",
 		Short: "Move servers to their newest versions",
 		Long: "Install the newest version that each server's entry allows, and start it once in its sandbox.\n" +
-			"One that does not start stays on its old version. Stores that no server uses are then removed.",
+			"Changes to its tools are shown first. One that does not start stays on its old version.\n" +
+			"Stores that no server uses are then removed.",
 		Example: "  mcp-sandbox update\n  mcp-sandbox update github",
 		RunE: action(func(cmd *cobra.Command, names []string) error {
 			in, home, err := installerFor(sel)
@@ -24,7 +31,7 @@ func newUpdate() *cobra.Command {
 				return err
 			}
 			sel.Names = names
-			updates, cleaned, err := in.Update(cmd.Context(), sel, cmd.ErrOrStderr())
+			updates, cleaned, err := in.Update(cmd.Context(), sel, cmd.ErrOrStderr(), judgeTools(cmd, yes))
 			if err != nil {
 				return err
 			}
@@ -37,7 +44,24 @@ func newUpdate() *cobra.Command {
 		}),
 	}
 	bindSelection(cmd, &sel)
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "show how the tools change, and approve that without asking")
 	return cmd
+}
+
+// judgeTools shows what a new version changes. Where nobody can be asked, the changes wait for approve.
+func judgeTools(cmd *cobra.Command, yes bool) installer.Judge {
+	return func(u *installer.Update, review *pins.Review) installer.Verdict {
+		fmt.Fprintf(cmd.OutOrStdout(), "%s changes with %s:\n\n%s", plain.Line(u.Name), plain.Line(u.To), review.Diff())
+		switch {
+		case yes, review.Empty():
+			return installer.Approve
+		case !term.IsTerminal(int(os.Stdin.Fd())):
+			return installer.Postpone
+		case agrees(cmd, fmt.Sprintf("Switch, and approve %s?", review.Flag())):
+			return installer.Approve
+		}
+		return installer.Decline
+	}
 }
 
 func (p configPrinter) updates(updates []*installer.Update) {
