@@ -128,7 +128,7 @@ func (e *Entry) readLine(f *File, command *document.Value) {
 		return
 	}
 	if e.Command = words; len(words) > 0 && words[0] != command.Text() {
-		e.Spelling.Line = command.Text()
+		e.Spelling.Line, e.Spelling.Literal = command.Text(), f.doc.Literal(command)
 	}
 }
 

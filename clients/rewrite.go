@@ -14,6 +14,7 @@ import (
 // a command and a list of args.
 type Spelling struct {
 	Line      string `toml:"line,omitempty"`       // the whole command line, given as the command
+	Literal   string `toml:"literal,omitempty"`    // Line as written, if it has escapes of its own
 	NoCommand bool   `toml:"no_command,omitempty"` // left to the entry beneath
 	NoArgs    bool   `toml:"no_args,omitempty"`
 	NullArgs  bool   `toml:"null_args,omitempty"`
@@ -57,7 +58,7 @@ func (f *File) fields(edit Edit) []document.Field {
 	args := document.Field{Key: "args", Kind: document.Array, Items: edit.Command[1:]}
 	if f.Client.splits {
 		if words, _ := splitLine(edit.Spelling.Line); slices.Equal(words, edit.Command) {
-			command.Text, args.Items = edit.Spelling.Line, nil
+			command.Text, command.Literal, args.Items = edit.Spelling.Line, edit.Spelling.Literal, nil
 		} else if len(args.Items) == 0 {
 			command.Text = quoteWord(command.Text)
 		}

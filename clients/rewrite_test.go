@@ -23,6 +23,7 @@ func rewriteCases() []rewriteCase {
 			"command line", cursorFile, inCursor(`{"command": "npx  -y 'a b' C:\\d"}`),
 			inCursor(`{"command": "W", "args": ["--", "npx", "-y", "a b", "C:\\d"]}`),
 		},
+		{"escaped line", cursorFile, inCursor(`{"command": "x\t\u0079"}`), inCursor(`{"command": "W", "args": ["--", "x", "y"]}`)},
 		{"no command line", claudeFile, inCursor(`{"command": "/a b/c"}`), inCursor(`{"command": "W", "args": ["--", "/a b/c"]}`)},
 		{
 			"comments", cursorFile,

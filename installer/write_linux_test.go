@@ -3,9 +3,13 @@ package installer
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+	"unsafe"
 )
 
 // limitFiles makes writes fail past size, as on a disk that has only that much room.
@@ -53,5 +57,47 @@ func TestTheOwnerIsKept(t *testing.T) {
 	var stat syscall.Stat_t
 	if must(t, syscall.Stat(d.path(cursorFile), &stat)); stat.Uid != 1234 || stat.Gid != 5678 {
 		t.Errorf("owner is %d:%d", stat.Uid, stat.Gid)
+	}
+}
+
+// dieWriting has the kernel end the process, with no chance to tidy up, in the write that takes a file past size.
+func dieWriting(t *testing.T, size int) {
+	must(t, syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}))
+	var byDefault [4]uint64 // a sigaction of zeros, in place of the runtime's handler
+	if _, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(syscall.SIGXFSZ), uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0); errno != 0 {
+		t.Fatal(errno)
+	}
+	limitFiles(t, size)
+}
+
+func TestAKillInMidWriteLeavesTheOldFileAndTheNextRunTidiesUp(t *testing.T) {
+	content := servers(npx("a", "pkg")) + strings.Repeat(" ", 1<<16)
+	if size, err := strconv.Atoi(os.Getenv("DIE_AT")); err == nil {
+		d := deskAt(t, os.Getenv("DIE_IN"))
+		dieWriting(t, size)
+		d.wrap(Options{})
+		return
+	}
+	for pattern, size := range map[string]int{".mcp-sandbox/backups/*/.*.tmp": len(content) / 2, ".*.tmp": len(content)} {
+		d := newDesk(t)
+		d.put(codeFile, content)
+		killed := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		killed.Env = append(os.Environ(), "DIE_AT="+strconv.Itoa(size), "DIE_IN="+d.home)
+		out, _ := killed.CombinedOutput()
+		halves, _ := filepath.Glob(d.path(pattern))
+		if !killed.ProcessState.Sys().(syscall.WaitStatus).Signaled() || len(halves) != 1 {
+			t.Fatalf("it was not killed while writing %s: %v\n%s", pattern, killed.ProcessState, out)
+		}
+		d.holds(codeFile, content)
+		if d.servers()[0].Reverted {
+			t.Error("the entry looks as if its client had changed it back")
+		}
+		must(t, os.Chtimes(d.path(codeFile+".lock"), time.Time{}, time.Now().Add(-lockAbandoned))) // in place of waiting
+		d.results(d.wrap(Options{}), Wrapped)
+		d.undo()
+		d.holds(codeFile, content)
+		if _, err := os.Stat(halves[0]); err == nil {
+			t.Errorf("%s is left", halves[0])
+		}
 	}
 }

@@ -23,6 +23,8 @@ type Field struct {
 	Kind  Kind
 	Text  string
 	Items []string
+	// Literal is how Text is to be written, quotes and all, if not in the plainest way.
+	Literal string
 }
 
 // splice replaces a span of the text.

@@ -24,7 +24,9 @@ func (d *Doc) edit(table *Value, change Change) []splice {
 		anchor   = table.anchor()
 	)
 	for _, f := range change.Fields {
-		e.remember(table.Get(f.Key))
+		if e.remember(table.Get(f.Key)); f.Literal != "" {
+			e.literals[f.Text] = f.Literal
+		}
 	}
 	for _, f := range change.Fields {
 		old := table.Get(f.Key)

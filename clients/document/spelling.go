@@ -79,6 +79,14 @@ func (d *Doc) quote(s string) string {
 	return b.String()
 }
 
+// Literal returns a string as the file has it, or "" if that is how it would be written anyway.
+func (d *Doc) Literal(v *Value) string {
+	if literal := d.source(v.at); literal != d.quote(v.Text()) {
+		return literal
+	}
+	return ""
+}
+
 // key writes a key of plain letters and what follows it.
 func (d *Doc) key(name string) string {
 	if d.syntax == TOML {
