@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -29,14 +30,11 @@ type furniture string
 const userName = "sandbox"
 
 func furnish(ctx context.Context, dir state.Dir, p backend.Platform) (furniture, error) {
-	self, err := os.Stat("/proc/self/exe")
+	stamp, err := guestStamp(p)
 	if err != nil {
-		path, _ := os.Executable()
-		if self, err = os.Stat(path); err != nil {
-			return "", err
-		}
+		return "", fmt.Errorf("preparing the guest: %w", err)
 	}
-	path := dir.Path("cache", "guest-"+fingerprint(fmt.Sprint(p.Arch, p.UID, p.GID), self))
+	path := dir.Path("cache", "guest-"+stamp)
 	if !exists(filepath.Join(path, "guest")) {
 		if err := makeFurniture(ctx, dir, path, p); err != nil {
 			return "", fmt.Errorf("preparing the guest: %w", err)
@@ -92,8 +90,25 @@ func etcFiles(p backend.Platform) map[string]string {
 	}
 }
 
+// guestStamp tells one build's furniture from another's. It never looks at our path, where an upgrade may have
+// put another build.
+func guestStamp(p backend.Platform) (string, error) {
+	user := fmt.Sprint(p.Arch, p.UID, p.GID)
+	if isOwnGuest(p.Arch) {
+		self, err := os.Stat("/proc/self/exe")
+		if err != nil {
+			return "", err
+		}
+		return fingerprint(user, self), nil
+	}
+	program, err := readGuest(p.Arch)
+	return fmt.Sprintf("%08x%08x", crc32.ChecksumIEEE([]byte(user)), crc32.ChecksumIEEE(program)), err
+}
+
+func isOwnGuest(arch string) bool { return runtime.GOOS == "linux" && arch == runtime.GOARCH }
+
 func readGuest(arch string) ([]byte, error) {
-	if runtime.GOOS == "linux" && arch == runtime.GOARCH {
+	if isOwnGuest(arch) {
 		return os.ReadFile("/proc/self/exe")
 	}
 	f, err := embedded.Open(arch)
