@@ -37,6 +37,7 @@ func newRoot() *cobra.Command {
 		newDoctor(),
 		newConfig(),
 		newLogin(),
+		newUninstall(),
 		newVersion(),
 	)
 	return root
