@@ -1,4 +1,4 @@
-# No target needs root.
+# No target needs root, but for the two that say so.
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PREFIX  ?= $(HOME)/.local
@@ -18,8 +18,9 @@ RACE     ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 PACKAGES ?= ./...
 GOTEST   := go run gotest.tools/gotestsum@v1.13.0 --format pkgname --format-hide-empty-pkg --
 BENCH    ?= .
+TARGETS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build guests install sandbox-all test test-e2b-live lint compat demo bench clean
+.PHONY: build guests install sandbox-all test test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
 
 build: $(if $(filter linux,$(GOOS)),,guests)
 	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
@@ -68,5 +69,19 @@ compat:
 bench:
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -timeout 30m $(PACKAGES)
 
+dist:
+	VERSION='$(VERSION)' TARGETS='$(TARGETS)' LDFLAGS='$(LDFLAGS)' GUESTS='$(GUESTS)' bash packaging/dist.sh
+
+# These two try what `make dist` left in dist/. They are too slow for CI, and they need root and .ci/setup.
+test-dist:
+	CI=true go test -tags dist -count=1 -timeout 30m -v -run TestInstalledFrom ./e2e
+
+test-wine:
+	CI=true go test -tags dist -count=1 -timeout 30m -v -run TestUnderWine ./e2e
+
+# Records what this version stores in e2e/testdata/state/NAME.txtar, for every later version to open.
+fixture:
+	CI=true go test -count=1 -run TestStateOf ./e2e -record-state=$(or $(NAME),first)
+
 clean:
-	rm -rf bin $(GUESTS)/guest-*
+	rm -rf bin dist $(GUESTS)/guest-*

@@ -1,0 +1,142 @@
+//go:build linux && dist
+
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"mcp-sandbox/e2e/rig"
+)
+
+// wine is a Windows user's account, with the released program in it.
+type wine struct {
+	*rig.Home
+	t       *testing.T
+	profile string // %USERPROFILE%, as Linux sees it
+	cli     string // as Windows sees it
+}
+
+func newWine(t *testing.T) *wine {
+	rig.NeedIsolation(t)
+	w := &wine{Home: rig.NewHome(t), t: t}
+	w.Env = append(w.Env, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree=;mshtml=;winemenubuilder.exe=")
+	w.profile = w.Path(".wine/drive_c/users", w.User.Name)
+	w.cli = `C:\users\` + w.User.Name + `\.mcp-sandbox\bin\mcp-sandbox.exe`
+	w.Mkdir(".wine")
+	// A server that stays keeps each command from booting the system again.
+	w.Start(w.Command(rig.Need(t, "wineserver"), "--foreground", "--persistent"))
+	t.Cleanup(func() { _ = w.Command("wineserver", "--kill").Run() })
+	if err := w.Command(rig.Need(t, "wine"), "wineboot", "--init").Run(); err != nil {
+		t.Fatal(err)
+	}
+	// Go needs a function that Wine 8 lacks, and has under an older name.
+	rig.Need(t, "x86_64-w64-mingw32-ld")
+	w.Write("shim.def", "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+	sh(t, `cd "$1"; x86_64-w64-mingw32-as -o empty.o </dev/null
+		x86_64-w64-mingw32-ld --shared -e 0 -o .wine/drive_c/windows/system32/bcryptprimitives.dll empty.o shim.def
+		unzip -qj "$2" '*.exe' -d "$3"`, w.Dir, released(t, "_windows_amd64.zip"), w.Mkdir(w.profile+"/Downloads"))
+	return w
+}
+
+func (w *wine) command(args ...string) *exec.Cmd {
+	return w.Command("wine", append([]string{`C:\users\` + w.User.Name + `\Downloads\mcp-sandbox.exe`}, args...)...)
+}
+
+func (w *wine) run(args ...string) string {
+	w.t.Helper()
+	out := succeed(w.t, w.Home, w.command(args...))
+	w.t.Logf("> mcp-sandbox %s\n%s", strings.Join(args, " "), out)
+	return out
+}
+
+// serveEngine offers the engine on loopback TCP. Like Docker Desktop, it turns the Windows paths of mounts into the
+// engine's own.
+func (w *wine) serveEngine() (address string) {
+	socket := strings.TrimPrefix(rig.SharedEngine(w.t).Address, "unix://")
+	source := regexp.MustCompile(`"Source":"[Cc]:[^"]*"`)
+	server := httptest.NewServer(&httputil.ReverseProxy{
+		FlushInterval: -1,
+		Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", socket)
+		}},
+		Rewrite: func(r *httputil.ProxyRequest) {
+			if r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine"; !strings.HasSuffix(r.In.URL.Path, "/containers/create") {
+				return
+			}
+			body, _ := io.ReadAll(r.In.Body)
+			body = source.ReplaceAllFunc(body, func(field []byte) []byte {
+				return append([]byte(`"Source":"`+w.Path(".wine/drive_c")), bytes.ReplaceAll(field[len(`"Source":"C:`):], []byte(`\\`), []byte("/"))...)
+			})
+			r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		},
+	})
+	w.t.Cleanup(server.Close)
+	return "tcp://" + server.Listener.Addr().String()
+}
+
+func TestUnderWine(t *testing.T) {
+	w := newWine(t)
+	const store = "AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/"
+	configs := map[string]string{}
+	for name, key := range map[string]string{
+		"AppData/Roaming/Claude/claude_desktop_config.json": "mcpServers", store + "Claude/claude_desktop_config.json": "mcpServers",
+		"AppData/Roaming/Code/User/mcp.json": "servers", "AppData/Roaming/Zed/settings.json": "context_servers",
+		"AppData/Roaming/devin/mcp_config.json": "mcpServers", ".claude.json": "mcpServers", ".gemini/settings.json": "mcpServers",
+		"AppData/Roaming/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json": "mcpServers",
+	} {
+		config := fmt.Sprintf("{%q: {\r\n  \"everything\": {\"command\": \"cmd\", \"args\": [\"/c\", \"npx\", \"-y\", %q]}\r\n}}\r\n", key, rig.Everything.Spec())
+		configs[w.Write(w.profile+"/"+name, config)] = config
+	}
+	w.Write(w.profile+"/.npmrc", w.Read(".npmrc"))
+	w.run("config", "set", "engine", w.serveEngine())
+	w.run("config", "set", "images.node", rig.Image)
+
+	if out := w.run("scan"); !strings.Contains(out, fmt.Sprintf("0 sandboxed, %d unsandboxed", len(configs))) {
+		t.Error("not every config was found")
+	}
+	w.run("sandbox-all", "--rewrite-only")
+	if out := w.run("scan", "--check"); !strings.Contains(out, fmt.Sprintf("%d sandboxed.", len(configs))) {
+		t.Error("not every config was rewritten")
+	}
+	var config jsonConfig
+	noError(t, json.Unmarshal([]byte(w.Read(w.profile+"/"+store+"Claude/claude_desktop_config.json")), &config))
+	entry := config.Servers["everything"]
+	if entry.Command != w.cli {
+		t.Errorf("the entry launches %s", entry.Command)
+	}
+	w.run("undo")
+	for path, before := range configs {
+		if w.Read(path) != before {
+			t.Errorf("%s is now %q", path, w.Read(path))
+		}
+	}
+
+	guard := w.Start(w.command("guard", "--json"))
+	waitForText(t, &guard.Stdout, `"ready"`)
+	w.Write(w.profile+"/AppData/Roaming/Claude/claude_desktop_config.json", pasted("added"))
+	waitForText(t, &guard.Stdout, `"name":"added","status":"unsandboxed"`)
+	noError(t, guard.Cmd.Process.Kill())
+	t.Log("the guard flagged a new entry")
+
+	w.run("sandbox-all", "--client", "vscode")
+	client := w.Connect(w.Command("wine", append([]string{entry.Command}, entry.Args...)...), nil)
+	expectEcho(t, client)
+	if !strings.Contains(w.run("ps"), "running") {
+		t.Error("ps does not list the sandbox")
+	}
+	client.Close()
+	w.run("uninstall", "--yes", "--purge")
+	sh(t, `test ! -e "$1/.mcp-sandbox"`, w.profile)
+}
