@@ -26,8 +26,8 @@ func claudeCode(t *testing.T, home *rig.Home, dir string, args ...string) *exec.
 	return cmd
 }
 
-// succeed runs cmd to its end, and returns all that it printed.
-func succeed(t *testing.T, home *rig.Home, cmd *exec.Cmd) string {
+// outputOf runs cmd to its end, and returns all that it printed.
+func outputOf(t *testing.T, home *rig.Home, cmd *exec.Cmd) string {
 	t.Helper()
 	result := home.Start(cmd).Wait()
 	if result.Code != 0 {
@@ -51,9 +51,9 @@ func TestClaudeCodeConnectsToMigratedServers(t *testing.T) {
 	project := home.Mkdir("my app")
 	home.Write(".claude.json", fmt.Sprintf(`{"mcpServers": {"everywhere": {"command": "npx", "args": ["-y", %q]}},
 		"projects": {%q: {"hasTrustDialogAccepted": true}}}`, rig.Everything.Spec(), project))
-	succeed(t, home, claudeCode(t, home, project, "mcp", "add", "here", "--", "npx", "-y", rig.Everything.Spec()))
+	outputOf(t, home, claudeCode(t, home, project, "mcp", "add", "here", "--", "npx", "-y", rig.Everything.Spec()))
 	home.MustRun("sandbox-all")
-	expectConnected(t, home, succeed(t, home, claudeCode(t, home, project, "mcp", "list")), "everywhere", "here")
+	expectConnected(t, home, outputOf(t, home, claudeCode(t, home, project, "mcp", "list")), "everywhere", "here")
 	home.MustRun("scan", "--check")
 	if home.MustRun("undo"); strings.Contains(home.Read(".claude.json"), home.CLI) {
 		t.Errorf("undo left:\n%s", home.Read(".claude.json"))
@@ -72,7 +72,7 @@ func TestGeminiConnectsToAMigratedServer(t *testing.T) {
 	home.MustRun("sandbox-all")
 	list := home.Command(geminiCLI.Bin(t, "gemini"), "mcp", "list")
 	list.Dir = home.Mkdir("app")
-	listing := succeed(t, home, list)
+	listing := outputOf(t, home, list)
 	if expectConnected(t, home, listing, "files"); strings.Contains(listing, "Invalid configuration") {
 		t.Error(listing)
 	}
@@ -97,6 +97,7 @@ func TestClaudeCodeAndAMigrationAtOnceLoseNoWrite(t *testing.T) {
 			default:
 			}
 			home.MustRun("sandbox-all", "--rewrite-only", "ours")
+			home.MustRun("scan") // leaves the lock free for long enough that Claude Code's few tries find it so
 			if out := home.MustRun("undo", "ours"); !strings.Contains(out, "restored") {
 				t.Fatalf("the rewrite was lost:\n%s", out)
 			}

@@ -38,7 +38,7 @@ func sh(t *testing.T, script string, args ...string) string {
 func stranger(t *testing.T) *rig.Home {
 	rig.NeedIsolation(t)
 	home := rig.NewHome(t, rig.As(rig.Ordinary(t)))
-	noError(t, os.Remove(home.CLI))
+	succeed(t, os.Remove(home.CLI))
 	writeEverything(home)
 	return home
 }
@@ -68,7 +68,7 @@ func TestInstalledFromTheArchive(t *testing.T) {
 	// It is run where it was unpacked, which then goes.
 	home.CLI = filepath.Join(downloads, "mcp-sandbox")
 	migrate(t, home, home.State("bin", "mcp-sandbox"))
-	noError(t, os.RemoveAll(downloads))
+	succeed(t, os.RemoveAll(downloads))
 	home.CLI = home.State("bin", "mcp-sandbox")
 	callThenUninstall(t, home)
 }
@@ -111,6 +111,6 @@ func TestInstalledFromTheDeb(t *testing.T) {
 // readableDir returns a folder that can stand for one of the system's.
 func readableDir(t *testing.T) string {
 	dir := t.TempDir()
-	noError(t, os.Chmod(dir, 0o755))
+	succeed(t, os.Chmod(dir, 0o755))
 	return dir
 }

@@ -56,7 +56,7 @@ func (w *wine) command(args ...string) *exec.Cmd {
 
 func (w *wine) run(args ...string) string {
 	w.t.Helper()
-	out := succeed(w.t, w.Home, w.command(args...))
+	out := outputOf(w.t, w.Home, w.command(args...))
 	w.t.Logf("> mcp-sandbox %s\n%s", strings.Join(args, " "), out)
 	return out
 }
@@ -111,7 +111,7 @@ func TestUnderWine(t *testing.T) {
 		t.Error("not every config was rewritten")
 	}
 	var config jsonConfig
-	noError(t, json.Unmarshal([]byte(w.Read(w.profile+"/"+store+"Claude/claude_desktop_config.json")), &config))
+	succeed(t, json.Unmarshal([]byte(w.Read(w.profile+"/"+store+"Claude/claude_desktop_config.json")), &config))
 	entry := config.Servers["everything"]
 	if entry.Command != w.cli {
 		t.Errorf("the entry launches %s", entry.Command)
@@ -127,7 +127,7 @@ func TestUnderWine(t *testing.T) {
 	waitForText(t, &guard.Stdout, `"ready"`)
 	w.Write(w.profile+"/AppData/Roaming/Claude/claude_desktop_config.json", pasted("added"))
 	waitForText(t, &guard.Stdout, `"name":"added","status":"unsandboxed"`)
-	noError(t, guard.Cmd.Process.Kill())
+	succeed(t, guard.Cmd.Process.Kill())
 	t.Log("the guard flagged a new entry")
 
 	w.run("sandbox-all", "--client", "vscode")

@@ -26,8 +26,8 @@ const undone = "undone/"
 func TestStateOfEveryVersionStillWorks(t *testing.T) {
 	t.Parallel()
 	if *recordState != "" {
-		noError(t, os.MkdirAll("testdata/state", 0o755))
-		noError(t, os.WriteFile("testdata/state/"+*recordState+".txtar", txtar.Format(recordHome(t)), 0o644))
+		succeed(t, os.MkdirAll("testdata/state", 0o755))
+		succeed(t, os.WriteFile("testdata/state/"+*recordState+".txtar", txtar.Format(recordHome(t)), 0o644))
 	}
 	fixtures, _ := filepath.Glob("testdata/state/*.txtar")
 	if len(fixtures) == 0 {
@@ -36,7 +36,7 @@ func TestStateOfEveryVersionStillWorks(t *testing.T) {
 	for _, path := range fixtures {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			fixture, err := txtar.ParseFile(path)
-			noError(t, err)
+			succeed(t, err)
 			openFixture(t, fixture)
 		})
 	}
@@ -49,7 +49,7 @@ func openFixture(t *testing.T, fixture *txtar.Archive) {
 	home.Mkdir("app")
 	fill := strings.NewReplacer("$HOME", home.Dir, "$INDEX", index.URL, "$E2B", stand.URL)
 	for _, file := range fixture.Files {
-		noError(t, os.Chmod(home.Write(file.Name, fill.Replace(string(file.Data))), 0o600))
+		succeed(t, os.Chmod(home.Write(file.Name, fill.Replace(string(file.Data))), 0o600))
 	}
 
 	var scan struct {
@@ -131,7 +131,7 @@ func recordHome(t *testing.T) *txtar.Archive {
 		add(config[0], home.Read(config[0]))
 		add(undone+config[0], config[1]+"\n")
 	}
-	noError(t, fs.WalkDir(os.DirFS(home.Dir), ".mcp-sandbox", func(name string, entry fs.DirEntry, err error) error {
+	succeed(t, fs.WalkDir(os.DirFS(home.Dir), ".mcp-sandbox", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err

@@ -11,13 +11,6 @@ import (
 	"mcp-sandbox/e2e/rig"
 )
 
-func noError(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // writeEverything gives Cursor one real server, and returns the config.
 func writeEverything(home *rig.Home) string {
 	config := fmt.Sprintf(`{"mcpServers": {"everything": {"command": "npx", "args": ["-y", %q]}}}`, rig.Everything.Spec())
@@ -44,7 +37,7 @@ func TestAServerOutlivesAnUpgradeAMoveAndAnUninstall(t *testing.T) {
 		expectEcho(t, old)
 
 		// The new program has other bytes, and is put in place as a package manager does it.
-		succeed(t, home, home.Command("sh", "-ec", `cp "$0" "$0.new"; echo newer >>"$0.new"; mv "$0.new" "$0"`, home.CLI))
+		outputOf(t, home, home.Command("sh", "-ec", `cp "$0" "$0.new"; echo newer >>"$0.new"; mv "$0.new" "$0"`, home.CLI))
 		expectEcho(t, old)
 		home.MustRun("kill", "everything")
 		rig.Eventually(t, func() error {
@@ -54,7 +47,7 @@ func TestAServerOutlivesAnUpgradeAMoveAndAnUninstall(t *testing.T) {
 
 		moved := home.Path("moved", "mcp-sandbox")
 		home.Mkdir("moved")
-		noError(t, os.Rename(home.CLI, moved))
+		succeed(t, os.Rename(home.CLI, moved))
 		home.CLI = moved
 		if result := home.Run("scan", "--check"); result.Code != 1 || !strings.Contains(result.Stdout, "does not exist") {
 			t.Errorf("the entry is not suspect: %v", result)

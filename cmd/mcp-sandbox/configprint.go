@@ -112,7 +112,9 @@ func (p configPrinter) outcome(plan *installer.Plan, dryRun bool) {
 	case dryRun:
 		p.line("This was a dry run: nothing was changed.")
 	case len(plan.Restart) > 0:
-		p.line("The old configs are in %s.", p.short(filepath.Dir(filepath.Dir(backup))))
+		if backup != "" {
+			p.line("The old configs are in %s.", p.short(filepath.Dir(filepath.Dir(backup))))
+		}
 		p.line("Restart %s.", strings.Join(plan.Restart, ", "))
 	}
 }
