@@ -84,9 +84,10 @@ func parseEnv(tool string, args []string, goos string) (Shape, error) {
 	var set []string
 	var dir string
 	for _, o := range options {
-		if o.name == "chdir" {
+		switch o.name {
+		case "chdir":
 			dir = o.value
-		} else if o.name == "unset" {
+		case "unset":
 			set = append(set, o.value)
 		}
 	}

@@ -119,14 +119,14 @@ func readNetrc(text string) map[string]*url.Userinfo {
 		if i == 0 {
 			continue
 		}
-		switch key := words[i-1]; {
-		case key == "machine":
+		switch words[i-1] {
+		case "machine":
 			machine, user, password = word, "", ""
-		case key == "default":
+		case "default":
 			machine = ""
-		case key == "login":
+		case "login":
 			user = strings.Trim(word, `"`)
-		case key == "password":
+		case "password":
 			password = strings.Trim(word, `"`)
 		}
 		if machine != "" && password != "" {
