@@ -173,7 +173,7 @@ func TestHogsAreBounded(t *testing.T) {
 			if free := home.Start(home.Command(hog.command[0], hog.command[1:]...)).Wait(); !strings.Contains(free.Stderr, "hog satisfied") {
 				t.Fatalf("even without a sandbox the %s hog fails: %v", hog.limit, free)
 			}
-			home.Write(home.State("servers", hog.limit+".toml"), fmt.Sprintf("format = 1\nprogram = %q\nnet = 'none'\n[limits]\nmemory = '384MiB'\n", hog.command[0]))
+			home.Write(home.State("servers", hog.limit+".toml"), "format = 1\nprogram = '${any}'\nnet = 'none'\n[limits]\nmemory = '384MiB'\n")
 			got := runUntilExit(t, home, slices.Concat([]string{"run", "--name", hog.limit, "--"}, hog.command)...)
 			if home.Tier == rig.Podman && hog.limit == "process" && strings.Contains(home.MustRun("logs", hog.limit), "not enforced: the process limit") {
 				continue

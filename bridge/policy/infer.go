@@ -39,6 +39,7 @@ func (r *Rules) Infer(e Entry, strict bool) (*Policy, []Refusal) {
 	p := &Policy{
 		Format:  format,
 		Program: e.program(r.home),
+		Code:    r.localCode(e),
 		Project: e.Project,
 		Config:  e.Config,
 		Env:     slices.Sorted(maps.Keys(e.Env)),

@@ -1,9 +1,15 @@
 package policy
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"mcp-sandbox/bridge/launch"
 )
 
 // variable is a part of an entry that the client fills in at launch.
@@ -59,7 +65,42 @@ func (e Entry) program(home string) string {
 	if strings.ContainsAny(shape.Program, `/\`) {
 		shape.Program = file(shape.Program)
 	}
-	return shape.Identity()
+	identity := shape.Identity()
+	if shape.Bin != "" && shape.Kind == launch.NPM {
+		identity += " as " + shape.Bin
+	}
+	return identity + extraCode(e.Shape)
+}
+
+var loadsCode = regexp.MustCompile(`^--(import|require|loader|experimental-loader|eval|print)=`)
+
+// extraCode tells apart commands by the code that their interpreter's options hold or load. It is a digest, as inline
+// code may be long or secret, and a variable where the client may respell it.
+func extraCode(shape launch.Shape) string {
+	var code []string
+	for i, option := range shape.Options {
+		loaded := i > 0 && slices.Contains(strings.Fields("-e --eval -p --print -r --require --import --loader --experimental-loader -c -lc -ec -ic"), shape.Options[i-1])
+		if !loaded && !loadsCode.MatchString(option) {
+			continue
+		}
+		if variable.MatchString(option) || isRelative(option) || strings.HasPrefix(option, "~") {
+			return " with ${code}"
+		}
+		code = append(code, option)
+	}
+	if code == nil {
+		return ""
+	}
+	return fmt.Sprintf(" with %.6x", sha256.Sum256(fmt.Appendf(nil, "%q", code)))
+}
+
+// localCode returns the folder or file of a script that the server will be able to read, or "".
+func (r *Rules) localCode(e Entry) string {
+	script := cmp.Or(pattern(e.Shape.Script, r.home, e.Dir), pattern("./"+e.Shape.Script, r.home, e.Dir))
+	if e.Shape.Script == "" || variable.MatchString(script) {
+		return ""
+	}
+	return r.CodeRoot(script)
 }
 
 var secretName = regexp.MustCompile(`(?i)^\$\{[^}]*(token|secret|passw|api_?key|_ur[il]|_id\b)[^}]*\}$`)

@@ -32,6 +32,7 @@ const (
 type Policy struct {
 	Format  int    `toml:"format"`
 	Program string `toml:"program" comment:"The only code that runs under this policy."`
+	Code    string `toml:"code,omitempty" comment:"The package around its script, which it may read. This is a note, and grants nothing."`
 	Project string `toml:"project,omitempty" comment:"The only project that it runs for."`
 	Config  string `toml:"config,omitempty" comment:"The file that its entry came from, which it can never change."`
 
@@ -116,7 +117,11 @@ func (s *Size) UnmarshalText(text []byte) error {
 // Reach says in a few words what the server may reach. home is shortened to ~.
 func (p *Policy) Reach(home string) string {
 	var parts []string
-	for _, s := range p.Shares {
+	shares := p.Shares
+	if p.Code != "" && !slices.ContainsFunc(shares, func(s Share) bool { return within(p.Code, resolve(s.Path)) }) {
+		shares = append(slices.Clip(shares), Share{Path: p.Code, ReadOnly: true})
+	}
+	for _, s := range shares {
 		part := s.Path
 		if within(s.Path, home) {
 			part = "~" + s.Path[len(home):]

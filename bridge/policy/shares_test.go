@@ -204,3 +204,38 @@ func TestPolicyIsNeitherLentNorExceeded(t *testing.T) {
 		}
 	}
 }
+
+func TestPolicyIsNotLentToInlineOrPreloadedCode(t *testing.T) {
+	h := newHouse(t)
+	entry := func(command string) Entry {
+		shape, err := launch.Parse(strings.Fields(command), "linux")
+		h.must(err)
+		return Entry{Shape: shape}
+	}
+	for _, c := range []struct {
+		first, then string
+		ok          bool
+	}{
+		{"sh -c one", "sh -c one", true},
+		{"sh -c one", "sh -c other", false},
+		{"sh -c one", "sh -c ${other}", false},
+		{"node /srv/a.js", "node --no-warnings /srv/a.js", true},
+		{"node /srv/a.js", "node --import=data:x /srv/a.js", false},
+		{"node -r ./setup.js /srv/a.js", "node -r /srv/setup.js /srv/a.js", true},
+		{"npx -p tools serve", "npx -p tools sh", false},
+	} {
+		p, _ := h.rules.Infer(entry(c.first), false)
+		if _, err := h.rules.Admit(p, launch.Run{Name: "test"}, entry(c.then)); (err == nil) != c.ok {
+			t.Errorf("%s after %s: %v", c.then, c.first, err)
+		}
+	}
+}
+
+func TestReachNamesThePackageAroundAScript(t *testing.T) {
+	h := newHouse(t)
+	h.must(os.WriteFile(h.path("~/repo/package.json"), nil, 0o600))
+	p, _ := h.rules.Infer(Entry{Shape: launch.Shape{Kind: launch.Host, Program: "node", Script: "~/repo/src/a.go"}}, true)
+	if got, want := p.Reach(h.home), "~/repo (read-only); no network"; got != want {
+		t.Errorf("it may reach %q, want %q", got, want)
+	}
+}
