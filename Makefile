@@ -20,7 +20,7 @@ GOTEST   := go run gotest.tools/gotestsum@v1.13.0 --format pkgname --format-hide
 BENCH    ?= .
 TARGETS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build guests install sandbox-all test test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
+.PHONY: build guests install sandbox-all test test-tiers test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
 
 build: $(if $(filter linux,$(GOOS)),,guests)
 	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
@@ -49,6 +49,12 @@ sandbox-all: install
 test:
 	$(if $(RACE),,@echo "missing: a C compiler, so the race detector is off"; test "$$CI" != true)
 	$(GOTEST) $(RACE) -count=1 -timeout 20m $(PACKAGES)
+
+# The containment suite always covers these tiers. This puts the lifecycle suite on them too, and needs .ci/setup.
+test-tiers:
+	for tier in gvisor podman; do \
+		CI=true MCP_SANDBOX_TEST_TIER=$$tier go test -count=1 -timeout 30m -run '^TestLifecycle/container' ./e2e || exit; \
+	done
 
 # About a dozen short sandboxes on the real E2B, which bills for them.
 test-e2b-live:
