@@ -63,6 +63,7 @@ func TestDoctorSaysWhatIsWrongAndHowToMendIt(t *testing.T) {
 		"container (gVisor): starts":              "absent install it",
 		"entries: new":                            "warning mcp-sandbox sandbox-all",
 		"entries: moved":                          "failed mcp-sandbox sandbox-all",
+		"e2b: key":                                "absent",
 		"guard: running":                          "warning start",
 	})
 	if strings.HasPrefix(found["rootless container: process limit"], "warning") && found["rootless container: not enforced"] == "" {

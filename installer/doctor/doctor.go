@@ -50,7 +50,7 @@ type Doctor struct {
 // Examine runs every check.
 func (d Doctor) Examine(ctx context.Context) Report {
 	policies, checks := d.policies()
-	checks = slices.Concat(d.tiers(ctx, policies), checks, d.entries(), d.guard())
+	checks = slices.Concat(d.tiers(ctx, policies), d.cloud(ctx, policies), checks, d.entries(), d.guard())
 	return Report{!slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Failed }), checks}
 }
 
