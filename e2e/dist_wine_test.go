@@ -12,10 +12,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"mcp-sandbox/e2e/rig"
 )
@@ -34,13 +37,15 @@ func newWine(t *testing.T) *wine {
 	w.Env = append(w.Env, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree=;mshtml=;winemenubuilder.exe=")
 	w.profile = w.Path(".wine/drive_c/users", w.User.Name)
 	w.cli = `C:\users\` + w.User.Name + `\.mcp-sandbox\bin\mcp-sandbox.exe`
+	// Wine shows Linux's files, and by this one the bridge would take the engine's kernel for its own.
+	const bootID = "/proc/sys/kernel/random/boot_id"
+	succeed(t, unix.Mount(os.DevNull, bootID, "", unix.MS_BIND, ""))
+	t.Cleanup(func() { _ = unix.Unmount(bootID, unix.MNT_DETACH) })
 	w.Mkdir(".wine")
 	// A server that stays keeps each command from booting the system again.
-	w.Start(w.Command(rig.Need(t, "wineserver"), "--foreground", "--persistent"))
+	succeed(t, w.Command(rig.Need(t, "wineserver"), "--persistent").Run())
 	t.Cleanup(func() { _ = w.Command("wineserver", "--kill").Run() })
-	if err := w.Command(rig.Need(t, "wine"), "wineboot", "--init").Run(); err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, w.Command(rig.Need(t, "wine"), "wineboot", "--init").Run())
 	// Go needs a function that Wine 8 lacks, and has under an older name.
 	rig.Need(t, "x86_64-w64-mingw32-ld")
 	w.Write("shim.def", "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
@@ -62,7 +67,7 @@ func (w *wine) run(args ...string) string {
 }
 
 // serveEngine offers the engine on loopback TCP. Like Docker Desktop, it turns the Windows paths of mounts into the
-// engine's own.
+// engine's own, and shows them with every permission, since Windows has no bit for a program.
 func (w *wine) serveEngine() (address string) {
 	socket := strings.TrimPrefix(rig.SharedEngine(w.t).Address, "unix://")
 	source := regexp.MustCompile(`"Source":"[Cc]:[^"]*"`)
@@ -77,7 +82,11 @@ func (w *wine) serveEngine() (address string) {
 			}
 			body, _ := io.ReadAll(r.In.Body)
 			body = source.ReplaceAllFunc(body, func(field []byte) []byte {
-				return append([]byte(`"Source":"`+w.Path(".wine/drive_c")), bytes.ReplaceAll(field[len(`"Source":"C:`):], []byte(`\\`), []byte("/"))...)
+				path := w.Path(".wine/drive_c") + strings.ReplaceAll(string(field[len(`"Source":"C:`):len(field)-1]), `\\`, "/")
+				if out, err := exec.Command("chmod", "-R", "a+rwx", path).CombinedOutput(); err != nil {
+					w.t.Errorf("%v: %s", err, out)
+				}
+				return fmt.Appendf(nil, `"Source":%q`, path)
 			})
 			r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 		},
