@@ -144,7 +144,7 @@ func TestTrayFlagsChangedAndNewTools(t *testing.T) {
 	d.awaitIcon(protectedFill())
 	s.turn("description extra")
 	s.meet(legacyMCP, nil).Tools()
-	d.awaitNotification("math has 1 changed tool, 1 new tool")
+	d.awaitNotification("math has changes to review")
 	d.awaitIcon(attentionFill())
 	d.activate("⚠ math · 1 changed tool, 1 new tool", "Show the changes")
 	eventuallyTrue(t, "the diff opened", exists(d.Path("opened")))

@@ -23,7 +23,7 @@ func (c *controller) readPins() {
 		if time.Since(c.announced[flag.Name]) > quiet && !slices.Contains(before, flag) {
 			c.announced[flag.Name] = time.Now()
 			c.guard.Notify(notify.Message{
-				Title: fmt.Sprintf("%s has %s", flag.Name, flag),
+				Title: flag.Name + " has changes to review", // no counts: the rest of a paged list may be yet to come
 				Lines: []string{"Review: mcp-sandbox approve " + flag.Name},
 				Icon:  icons.Attention.PNG(),
 			})
