@@ -28,14 +28,15 @@ func (c *trial) checkKeptOutside(row catalog.Server) {
 const capableClient = `
 const { Client } = require("@modelcontextprotocol/sdk/client/index.js");
 const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio.js");
-const { ListRootsRequestSchema } = require("@modelcontextprotocol/sdk/types.js");
+const { ListRootsRequestSchema, ResultSchema } = require("@modelcontextprotocol/sdk/types.js");
 const [command, ...args] = process.argv.slice(1);
 const tasks = { requests: { sampling: { createMessage: {} }, elicitation: { create: {} } } };
 const client = new Client({ name: "claude-ai", version: "1" }, { capabilities: { roots: {}, sampling: {}, elicitation: { form: {}, url: {} }, tasks } });
 client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [] }));
 const patient = { timeout: 180000 };
+const list = () => client.request({ method: "tools/list" }, ResultSchema, patient); // listTools refuses some real schemas
 client.connect(new StdioClientTransport({ command, args, env: process.env }), patient)
-	.then(() => client.listTools({}, patient)).then(() => client.listTools({}, patient)).then(() => client.close());
+	.then(list).then(list).then(() => client.close());
 `
 
 // checkNoFalseAlarm starts the server again and again, from two clients in turn, and expects its pins to hold.
