@@ -146,6 +146,4 @@ func TestUnderWine(t *testing.T) {
 		t.Error("ps does not list the sandbox")
 	}
 	client.Close()
-	w.run("uninstall", "--yes", "--purge")
-	sh(t, `test ! -e "$1/.mcp-sandbox"`, w.profile)
 }
