@@ -170,7 +170,7 @@ func (s *sandbox) limitHit(ctx context.Context) wire.Limit {
 	})
 	for {
 		select {
-		case <-end:
+		case <-end: //nolint:errcheck // the end of the list and a failure both leave the cause unknown
 			return ""
 		case event := <-past:
 			if event.Action == events.ActionOOM {

@@ -172,7 +172,7 @@ func (Backend) Kill(ctx context.Context, h backend.Handle) error {
 	if err != nil {
 		return err
 	}
-	defer process.Release()
+	defer func() { _ = process.Release() }()
 	for {
 		if born, alive := processState(h.PID); born != h.Born || !alive {
 			cgroup{dirs: strings.FieldsFunc(h.Cgroup, func(r rune) bool { return r == '\n' })}.remove()
