@@ -37,9 +37,9 @@ func (c contender) pss(b *testing.B) float64 {
 // settle lets start-up garbage and helper processes go before memory is read.
 const settle = 2 * time.Second
 
-func BenchmarkMemory(b *testing.B) {
+func memory(b *testing.B, all []contender) {
 	unused, used := measure("Memory, 10 servers configured and unused", "MiB"), measure("Memory, one server in use", "MiB")
-	interleave(3, everything(b, bare, npx, native, container), func(c contender) {
+	interleave(3, all, func(c contender) {
 		var sessions []*session
 		for range 10 {
 			sessions = append(sessions, c.connect(b))

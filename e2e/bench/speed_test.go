@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,13 +15,19 @@ import (
 	"mcp-sandbox/e2e/rig"
 )
 
-func everything(b *testing.B, names ...string) []contender {
-	return contenders(b, rig.Everything, "mcp-server-everything", "", names...)
+func BenchmarkEverything(b *testing.B) {
+	all := contenders(b, rig.Everything, "mcp-server-everything", "", bare, npx, srt, docker, native, container)
+	without := func(names ...string) []contender {
+		return slices.DeleteFunc(slices.Clone(all), func(c contender) bool { return slices.Contains(names, c.name) })
+	}
+	b.Run("launch", func(b *testing.B) { launch(b, all) })
+	b.Run("round trip", func(b *testing.B) { roundTrip(b, without(npx)) })
+	b.Run("memory", func(b *testing.B) { memory(b, without(srt, docker)) })
 }
 
-func BenchmarkLaunch(b *testing.B) {
+func launch(b *testing.B, all []contender) {
 	list, result := measure("Launch to tool list, seen before", "ms"), measure("Launch to first tool result", "ms")
-	interleave(15, everything(b, bare, npx, srt, docker, native, container), func(c contender) {
+	interleave(11, all, func(c contender) {
 		began := time.Now()
 		s := c.connect(b)
 		list.add(c.name, millisecondsSince(began))
@@ -53,9 +60,9 @@ func timeCalls(b *testing.B, f *figures, all []contender, rounds, perTurn int, c
 	})
 }
 
-func BenchmarkRoundTrip(b *testing.B) {
+func roundTrip(b *testing.B, all []contender) {
 	f := measure("Round trip of a small call", "ms")
-	timeCalls(b, f, everything(b, bare, srt, docker, native, container), 20, 100, (*session).echo)
+	timeCalls(b, f, all, 20, 100, (*session).echo)
 	f.print(target{native, bare, "at most 2"}, target{container, docker, "at most 1.3"})
 }
 
