@@ -23,7 +23,7 @@ import (
 )
 
 // furniture is a folder of what every sandbox is given: the guest, the files of /etc that name its user and its
-// resolver, and empty stand-ins for what is hidden. It is a copy, so that replacing the CLI disturbs no running
+// resolver, and empty stand-ins for what is hidden. It is a link or a copy, so that replacing the CLI disturbs no running
 // bridge, and so that an engine in a virtual machine finds it under the home folder.
 type furniture string
 
@@ -54,10 +54,6 @@ func makeFurniture(ctx context.Context, dir state.Dir, path string, p backend.Pl
 	if exists(filepath.Join(path, "guest")) {
 		return nil
 	}
-	program, err := readGuest(p.Arch)
-	if err != nil {
-		return err
-	}
 	if err := os.MkdirAll(filepath.Join(path, "empty-folder"), 0o700); err != nil {
 		return err
 	}
@@ -67,8 +63,12 @@ func makeFurniture(ctx context.Context, dir state.Dir, path string, p backend.Pl
 	for name, text := range etcFiles(p) {
 		err = cmp.Or(err, write(name, 0o644, []byte(text)))
 	}
-	if err = cmp.Or(err, write("empty-file", 0o644, nil)); err == nil {
-		err = write("guest", 0o755, program) // last, as it stands for the whole
+	// The guest comes last, as it stands for the whole.
+	if err = cmp.Or(err, write("empty-file", 0o644, nil)); err == nil && !linkSelf(p.Arch, filepath.Join(path, "guest")) {
+		var program []byte
+		if program, err = readGuest(p.Arch); err == nil {
+			err = write("guest", 0o755, program)
+		}
 	}
 	// Those of older builds. A bridge that still needs one makes it again.
 	others, _ := os.ReadDir(filepath.Dir(path))
