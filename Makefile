@@ -11,22 +11,34 @@ GUESTS  := bridge/guest/embedded/bin
 TRAY_TAGS    ?=
 TRAY_CGO     := $(if $(filter gtk,$(TRAY_TAGS))$(filter darwin-darwin,$(GOOS)-$(shell go env GOHOSTOS)),1,0)
 TRAY_LDFLAGS := $(LDFLAGS) $(if $(EXE),-H=windowsgui)
-PROGRAMS     := mcp-sandbox$(EXE) $(if $(wildcard cmd/mcp-sandbox-tray),mcp-sandbox-tray$(EXE))
+PROGRAMS     := mcp-sandbox$(EXE) mcp-sandbox-tray$(EXE)
 
 # The race detector needs a C compiler. gotestsum lists each skipped test with its reason.
 RACE     ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 PACKAGES ?= ./...
 GOTEST   := go run gotest.tools/gotestsum@v1.13.0 --format pkgname --format-hide-empty-pkg --
 BENCH    ?= .
+
+# `make test` leaves these to `make test-all`, to keep CI short. Each is slow, and most repeat a quicker test on another backend.
+LONG := TestCodexStillReadsRewrittenRealConfigs \
+	TestLifecycleEveryCallGetsOneAnswerAcrossReplacements/container \
+	TestLifecycleAStoppedEngineGivesErrorsUntilItIsBack \
+	TestLifecycleWatchdogCutsOffOnlyTheSpinningTool/container \
+	TestMigratedServersKeepTheirTools/native/root \
+	TestMemoryKeepsItsGraph/container \
+	TestCompat/brave-search \
+	TestTheE2BKeyGoesIntoAKeyringThatClientsCanReach \
+	TestAServerOutlivesAnUpgradeAMoveAndAnUninstall/container \
+	TestInstallScriptCannotGetOut/podman \
+	TestClaudeCode TestGemini
+SKIP ?= $(subst $() ,|,$(LONG))
 TARGETS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build guests install sandbox-all test test-tiers test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
+.PHONY: build guests install sandbox-all test test-all test-tiers test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
 
 build: $(if $(filter linux,$(GOOS)),,guests)
 	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
-ifneq ($(wildcard cmd/mcp-sandbox-tray),)
 	GOOS=$(GOOS) CGO_ENABLED=$(TRAY_CGO) go build -tags '$(TRAY_TAGS)' -ldflags '$(TRAY_LDFLAGS)' -o bin/ ./cmd/mcp-sandbox-tray
-endif
 
 # On Linux the CLI is its own guest. Elsewhere it carries one for each kind of Linux container.
 guests:
@@ -48,7 +60,10 @@ sandbox-all: install
 
 test:
 	$(if $(RACE),,@echo "missing: a C compiler, so the race detector is off"; test "$$CI" != true)
-	$(GOTEST) $(RACE) -count=1 -timeout 20m $(PACKAGES)
+	$(GOTEST) $(RACE) -count=1 -parallel 3 -timeout 30m -skip '$(SKIP)' $(PACKAGES)
+
+test-all:
+	$(MAKE) test SKIP=
 
 # The containment suite always covers these tiers. This puts the lifecycle suite on them too, and needs .ci/setup.
 test-tiers:
@@ -72,8 +87,9 @@ demo: build
 compat:
 	MCP_SANDBOX_COMPAT=1 CI=true go test ./e2e -count=1 -timeout 45m -v -run '^TestCompat$$/^($(or $(SERVERS),.*))$$'
 
+# It needs .ci/setup, and the Debian packages bubblewrap, socat, ripgrep and time.
 bench:
-	go test -p 1 -run '^$$' -bench '$(BENCH)' -timeout 30m $(PACKAGES)
+	go test ./e2e/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
 
 dist:
 	VERSION='$(VERSION)' TARGETS='$(TARGETS)' LDFLAGS='$(LDFLAGS)' GUESTS='$(GUESTS)' bash packaging/dist.sh
