@@ -39,6 +39,8 @@ type Spec struct {
 	Volumes  []wire.Mount // the engine's own: Source is a name, or "" for a copy of the image's folder that is thrown away
 	Scratch  []string     // folders in memory, beside /tmp
 	Network  bool
+	// Workspace is a private folder of the host. What is put there under the name ID.* goes when the launch is swept.
+	Workspace string
 
 	Memory    int64
 	CPUs      float64

@@ -44,6 +44,13 @@ func run(role string) error {
 		}
 		pipes, cgroups = inherited(3, 2), inherited(5, layout.Cgroups)
 	}
+	if os.Getenv(wire.Piped) == "true" {
+		stdin, inErr := openPipe(wire.StdinPipe, syscall.O_RDONLY)
+		stdout, outErr := openPipe(wire.StdoutPipe, syscall.O_WRONLY)
+		if pipes = []*os.File{stdin, stdout}; inErr != nil || outErr != nil {
+			return fmt.Errorf("opening the server's pipes: %w", cmp.Or(inErr, outErr))
+		}
+	}
 	server, err := spawn(pipes, cgroups)
 	if err != nil {
 		return fmt.Errorf("starting the server: %w", err)
@@ -57,6 +64,15 @@ func run(role string) error {
 		os.Exit(0)
 	}()
 	return serve(role, session, server, clock)
+}
+
+// openPipe does not wait for the other end, as a bridge that has died would never open it.
+func openPipe(path string, flag int) (*os.File, error) {
+	fd, err := syscall.Open(path, flag|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	if err == nil {
+		err = syscall.SetNonblock(fd, false)
+	}
+	return os.NewFile(uintptr(fd), path), err
 }
 
 func inherited(first, count int) (files []*os.File) {

@@ -107,8 +107,9 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 	}
 	guest.control, process.Stdin, process.Stdout = streams[0], streams[1], drained{streams[1]}
 	if direct, ok := box.(piped); ok {
-		stdin, stdout := direct.Stdio()
-		process.Stdin, process.Stdout = stdin, closedAtEnd{stdout}
+		if stdin, stdout := direct.Stdio(); stdin != nil {
+			process.Stdin, process.Stdout = stdin, closedAtEnd{stdout}
+		}
 	}
 	guest.deadline.Store(process.Deadline.UnixNano())
 	p.keeper.attend(process, session)
@@ -116,7 +117,7 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 	return nil
 }
 
-// piped is a sandbox whose server has pipes straight from the bridge, which saves two hops on every message.
+// piped is a sandbox whose server may have pipes straight from the bridge, which saves two hops or more on every message.
 type piped interface {
 	Stdio() (io.WriteCloser, io.ReadCloser)
 }

@@ -121,7 +121,7 @@ func (s *site) specs(p plan) (backend.Spec, wire.Spec, error) {
 	}
 	outer := backend.Spec{
 		ID: s.hooks.ID, Name: s.Name, Platform: s.platform, Runtime: cmp.Or(s.policy.Runtime, s.machine.settings.Runtime),
-		Mounts: mounts, Network: inner.Network,
+		Mounts: mounts, Network: inner.Network, Workspace: s.machine.dir.Path(scratchFolder),
 		Memory: int64(p.limits.Memory), CPUs: p.limits.CPUs, Processes: p.limits.Processes,
 	}
 	if p.adjust != nil {

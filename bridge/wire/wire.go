@@ -19,6 +19,13 @@ import (
 // Arg is the first argument of the guest, which tells the CLI to act as one.
 const Arg = "__guest"
 
+// A container's guest gives the server these named pipes as its stdio, if its variable Piped is "true".
+const (
+	Piped      = "PIPED"
+	StdinPipe  = "/sandbox/stdin"
+	StdoutPipe = "/sandbox/stdout"
+)
+
 // Places inside every sandbox.
 const (
 	GuestPath = "/sandbox/guest"

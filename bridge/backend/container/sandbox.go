@@ -28,6 +28,7 @@ type sandbox struct {
 	unenforced []string
 	noMemory   bool
 	attached   *types.HijackedResponse
+	pipes      *pipes // nil if stdio passes through the guest
 	words      backend.Words
 	began      time.Time
 	vanished   atomic.Bool // the container ended before the bridge hung up
@@ -41,7 +42,13 @@ func (e *Engine) Create(ctx context.Context, spec backend.Spec) (backend.Sandbox
 	// The engine finishes a request that is hung up on, so this one is waited for.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerWithin)
 	defer cancel()
-	if _, err := e.api.ContainerCreate(ctx, e.config(spec), host, nil, nil, s.name); err != nil {
+	config := e.config(spec)
+	if s.pipes = e.openPipes(spec); s.pipes != nil {
+		host.Mounts = append(host.Mounts, s.pipes.mounts()...)
+	}
+	config.Env = append(config.Env, fmt.Sprintf("%s=%t", wire.Piped, s.pipes != nil))
+	if _, err := e.api.ContainerCreate(ctx, config, host, nil, nil, s.name); err != nil {
+		s.pipes.discard()
 		return nil, startError("creating the container", err)
 	}
 	if err := s.checkRuntime(ctx); err != nil {
@@ -151,7 +158,9 @@ func (s *sandbox) Remove() backend.Remains {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin/2)
 	defer cancel()
-	_ = s.engine.Kill(ctx, s.name) // if the engine is down, Sweep gets it later
+	if s.pipes.end(); s.engine.Kill(ctx, s.name) != nil {
+		s.pipes.discard() // the engine is down or hangs, and Sweep gets the container later
+	}
 	remains := backend.Remains{Words: s.words.String()}
 	if s.vanished.Load() {
 		remains.Hit = s.limitHit(ctx)
