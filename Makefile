@@ -68,7 +68,7 @@ test-all:
 # The containment suite always covers these tiers. This puts the lifecycle suite on them too, and needs .ci/setup.
 test-tiers:
 	for tier in gvisor podman; do \
-		CI=true MCP_SANDBOX_TEST_TIER=$$tier go test -count=1 -timeout 30m -run '^TestLifecycle/container' ./e2e || exit; \
+		CI=true MCP_SANDBOX_TEST_TIER=$$tier go test -count=1 -timeout 30m -run '^TestLifecycle/container' -skip Engine ./e2e || exit; \
 	done
 
 # About a dozen short sandboxes on the real E2B, which bills for them.

@@ -65,6 +65,11 @@ func TestLifecycleKillingAnyPartyAtAnyMomentLeavesNothing(t *testing.T) {
 			time.Sleep(time.Duration(random.Float64() * float64(span)))
 			party := []string{"client", "bridge", "server"}[round%3]
 			rig.Eventually(t, func() error {
+				if party == "server" && s.Tier == rig.GVisor {
+					for _, kernel := range s.sandboxed() {
+						return syscall.Kill(kernel.PID, syscall.SIGKILL)
+					}
+				}
 				for _, p := range s.Processes() {
 					if party == "client" && p.PID == client.Cmd.Process.Pid ||
 						party == "bridge" && p.Parent == client.Cmd.Process.Pid && p.Args[0] == s.CLI ||

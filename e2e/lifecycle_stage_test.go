@@ -101,6 +101,16 @@ func (s *stage) waitState(state string) (row psRow) {
 
 // sandboxed returns the live servers and their children.
 func (s *stage) sandboxed() []rig.Process {
+	if s.Tier == rig.GVisor { // the host sees one process for all that is in a sandbox
+		var kernels []rig.Process
+		for _, id := range s.Containers() {
+			kernels = append(kernels, slices.DeleteFunc(rig.Processes(id), func(p rig.Process) bool { return p.Args[0] != "runsc-sandbox" })...)
+		}
+		// The stubs that it forks for the sandbox's processes have its arguments.
+		return slices.DeleteFunc(slices.Clone(kernels), func(p rig.Process) bool {
+			return slices.ContainsFunc(kernels, func(parent rig.Process) bool { return parent.PID == p.Parent })
+		})
+	}
 	return slices.DeleteFunc(s.Processes(), func(p rig.Process) bool {
 		return p.Args[0] != s.server || slices.Contains(p.Args, "client")
 	})

@@ -22,7 +22,7 @@ func TestLifecycleTTLEndsAStubbornServerEvenIfTheBridgeIsStopped(t *testing.T) {
 		seen := map[string]bool{}
 		for _, stopped := range []bool{false, true} {
 			seen[client.MustCall("boot", nil)] = true
-			if processes := s.sandboxed(); len(processes) != 3 {
+			if processes := s.sandboxed(); len(processes) != 3 && (s.Tier != rig.GVisor || len(processes) != 1) {
 				t.Fatalf("want a server and two children: %v", processes)
 			}
 			deadline := s.waitState("running").ExpiresAt
