@@ -75,6 +75,9 @@ func TestLifecycleADeathAtALimitNamesTheSetting(t *testing.T) {
 		s.MustRun("kill", "one")
 		s.expectCallToFail(client, "hog", unrulyArguments{N: 400}, "out of memory", "limits.memory")
 		client.MustCall("boot", nil)
+		if s.Tier == rig.Podman && strings.Contains(s.MustRun("logs", "one"), "not enforced: the process limit") {
+			return
+		}
 		s.expectCallToFail(client, "breed", unrulyArguments{N: 200}, "process limit", "limits.processes")
 	})
 }

@@ -63,7 +63,7 @@ func (p *guestControl) Wait() Exit {
 }
 
 func (p *guestControl) follow(stderr io.Reader, to io.Writer) {
-	var last tail
+	last := tail{size: 64 << 10} // a runtime names the limit first, and then prints every stack
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)

@@ -82,12 +82,13 @@ func (s *site) runJob(ctx context.Context, p plan, job store.Job) (string, error
 
 // tail keeps the end of what is written to it.
 type tail struct {
+	size int // in bytes; a few lines if 0
 	mu   sync.Mutex
 	text []byte
 }
 
 func (t *tail) Write(p []byte) (int, error) {
-	const keep = 1500
+	keep := cmp.Or(t.size, 1500)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.text = append(t.text, p[max(0, len(p)-keep):]...)
