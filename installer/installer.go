@@ -51,6 +51,19 @@ type Selection struct {
 	Only func(*Server) bool
 }
 
+// RowKey tells an entry, as a scan saw it, from others of its name in its file.
+func RowKey(project, entryFingerprint string) string {
+	return fingerprint([]string{project, entryFingerprint})
+}
+
+// Row narrows sel to the entry with that RowKey, for a caller in another process. An empty key changes nothing.
+func (sel Selection) Row(key string) Selection {
+	if key != "" {
+		sel.Only = func(s *Server) bool { return RowKey(s.Project, s.Fingerprint) == key }
+	}
+	return sel
+}
+
 func (sel Selection) has(s *Server) bool {
 	if sel.Only != nil && !sel.Only(s) {
 		return false

@@ -42,8 +42,8 @@ type record struct {
 
 func (l Luggage) recordPath() string { return l.State.Path("carried", l.Name+".toml") }
 
-// Pending reports whether there is something to carry, and In has never run.
-func (l Luggage) Pending() bool {
+// pending reports whether there is something to carry, and In has never run.
+func (l Luggage) pending() bool {
 	if len(l.Items) == 0 || l.Name == "" {
 		return false
 	}
@@ -74,7 +74,7 @@ func (l Luggage) In(ctx context.Context) (copied, clashes []Pair, err error) {
 
 // Newer returns the items in which the server has stored something that the original lacks.
 func (l Luggage) Newer(ctx context.Context) (newer []Pair, err error) {
-	if l.Pending() {
+	if l.pending() {
 		return nil, nil
 	}
 	err = l.visit(ctx, func(f file) error {

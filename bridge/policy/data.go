@@ -77,14 +77,14 @@ func (r *Rules) inferData(p *Policy, e Entry, data catalog.Data, genuine bool) *
 	return refusal
 }
 
-// only fills in a pattern of catalog.Data, or returns "" if that cannot be done for this entry.
+// only fills in a pattern of catalog.Data. Where the entry's URL is not the whole key it matches nothing, as signing
+// in again is better than handing over other services' tokens.
 func (e Entry) only(pattern string) string {
-	args := e.Shape.Args
-	i := slices.IndexFunc(args, urlInText.MatchString)
-	if i < 0 || slices.ContainsFunc(args, func(a string) bool { return strings.HasPrefix(a, "-") || variable.MatchString(a) }) {
-		return ""
+	var url string
+	if i := slices.IndexFunc(e.Shape.Args, urlInText.MatchString); i >= 0 {
+		url = e.Shape.Args[i]
 	}
-	return strings.ReplaceAll(pattern, catalog.URLHash, fmt.Sprintf("%x", md5.Sum([]byte(args[i]))))
+	return strings.ReplaceAll(pattern, catalog.URLHash, fmt.Sprintf("%x", md5.Sum([]byte(url))))
 }
 
 // inferFolderOf shares the folder of a file that cannot be written without files being made beside it.

@@ -44,7 +44,7 @@ func (r *Rules) inferDocker(p *Policy, e Entry, note func(*Refusal)) {
 		p.Shares[i].ReadOnly = s.ReadOnly || bound(true) && !bound(false)
 	}
 	if d.Network == "none" {
-		p.Net, p.Hosts, p.PublicHosts = address.None, nil, nil
+		p.Net, p.Hosts, p.PublicHosts, p.VariableHosts = address.None, nil, nil, false
 		return
 	}
 	for _, port := range d.Ports {

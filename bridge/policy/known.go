@@ -66,11 +66,11 @@ func (e Entry) row() (row catalog.Server, known, genuine bool) {
 	// Any folder on this machine can be named like a package.
 	s := e.Shape
 	ownProgram := s.Kind != launch.Host && (s.Bin == "" || strings.HasSuffix(identity, ":"+s.Bin) || strings.HasSuffix(identity, "/"+s.Bin))
-	return row, true, ownProgram && e.Project == "" && len(s.Options)+len(s.EnvFiles) == 0
+	return row, true, ownProgram && e.Project == "" && len(s.Options)+len(s.EnvFiles)+len(s.Python.Requirements) == 0
 }
 
 var (
-	codeVariable = regexp.MustCompile(`(?i)^(NODE_(OPTIONS|PATH)|PYTHON(PATH|HOME)|LD_.*|BASH_ENV|GIT_(CONFIG|EXEC|SSH|PYTHON_GIT|EXTERNAL|EDITOR|PAGER|ASKPASS).*)$`)
+	codeVariable = regexp.MustCompile(`(?i)^(NODE_(OPTIONS|PATH)|PYTHON(PATH|HOME)|LD_.*|BASH_ENV|UV_(.*INDEX(_URL)?|FIND_LINKS)|NPM_CONFIG_.*REGISTRY|GIT_(CONFIG|EXEC|SSH|PYTHON_GIT|EXTERNAL|EDITOR|PAGER|ASKPASS).*)$`)
 	memoryOption = regexp.MustCompile(`^--max[-_]old[-_]space[-_]size=\d+$`)
 )
 

@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
@@ -146,6 +147,18 @@ func TestFilesThatAServerWritesStayWritable(t *testing.T) {
 		if h.wantMounts(p, h.command(line), want.mounts); len(refused) != want.refused || len(p.Carry) > 0 {
 			t.Errorf("%s: refused %v, carries %v", line, refused, p.Carry)
 		}
+	}
+}
+
+func TestAnotherIndexOrAnOptionWidensNoTrust(t *testing.T) {
+	h := newHouse(t)
+	const git = "uvx mcp-server-git --repository ~/repo"
+	if !h.infer(git).Git || h.infer("UV_DEFAULT_INDEX=https://other.test/simple "+git).Git {
+		t.Error(".git must be writable for the real package, and only for that")
+	}
+	plain, flagged := h.infer("npx mcp-remote https://a.test/m").Carry, h.infer("npx mcp-remote https://a.test/m --transport http-only").Carry
+	if len(plain) != 1 || fmt.Sprint(plain) != fmt.Sprint(flagged) {
+		t.Errorf("with an option it carries %v, and without %v", flagged, plain)
 	}
 }
 

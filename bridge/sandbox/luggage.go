@@ -44,17 +44,21 @@ func (m *machine) npmCache() string {
 	return cmp.Or(rc["cache"], filepath.Join(m.dir.Home, ".npm"))
 }
 
-// planLuggage points the server at the data in its private home, and fetches that if no migration has.
+// planLuggage points the server at the data in its private home, and fetches what is newer outside: the old
+// server goes on storing things until its client is restarted.
 func (s *site) planLuggage(ctx context.Context, p *plan) error {
 	for _, item := range s.policy.Carry {
 		if item.Variable != "" && s.entry.Env[item.Variable] == item.Value {
 			p.env[item.Variable] = path.Join(wire.HomeDir, item.To)
 		}
 	}
-	if !(carry.Luggage{State: s.machine.dir, Name: s.Name, Items: s.policy.Carry}).Pending() {
+	if len(s.policy.Carry) == 0 || s.Name == "" {
 		return nil
 	}
-	copied, _, err := s.machine.luggage(s.Name, s.policy, s.entry.Shape).In(ctx)
+	copied, clashes, err := s.machine.luggage(s.Name, s.policy, s.entry.Shape).In(ctx)
+	for _, pair := range clashes {
+		s.hooks.Event(fmt.Sprintf("both %s and %s have changed; the server uses the second", pair.Original, pair.Copy))
+	}
 	for _, pair := range copied {
 		s.hooks.Event(fmt.Sprintf("copied %s to %s", pair.Original, pair.Copy))
 	}

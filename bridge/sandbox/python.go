@@ -54,7 +54,9 @@ func (s *site) readProject(p *plan, view *policy.View) (store.Source, error) {
 			return source, err
 		}
 	}
-	if shape.Python.NoProject {
+	// A migrated entry that names no folder and no script must not get whichever project its client was started in.
+	unnamed := s.policy.Config != "" && shape.Program == "./" && shape.Script+shape.Dir+s.policy.Dir+s.policy.Project == ""
+	if shape.Python.NoProject || unnamed {
 		return store.Source{Origin: dir}, nil
 	}
 	source, err := store.FindProject(dir, resolved(s.machine.dir.Home), s.installEnv)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
@@ -55,6 +56,9 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	shape, err := run.Shape(runtime.GOOS)
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("this command cannot be sandboxed: %w", err), "change the entry, or restore it with mcp-sandbox undo")
+	}
+	if shape.Docker != nil && shape.Docker.Network == "none" {
+		run.Net = address.None // also if it was added after the policy was made
 	}
 	r := &Recipe{
 		Name: run.Name, Client: run.Client,

@@ -16,6 +16,7 @@ import (
 )
 
 func newSandboxAll() *cobra.Command {
+	var row string
 	var (
 		sel    installer.Selection
 		opts   installer.Options
@@ -38,7 +39,7 @@ func newSandboxAll() *cobra.Command {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			sel.Names, opts.Progress = names, cmd.ErrOrStderr()
-			plan, err := in.SandboxAll(ctx, sel, opts)
+			plan, err := in.SandboxAll(ctx, sel.Row(row), opts)
 			if err != nil {
 				return err
 			}
@@ -52,6 +53,8 @@ func newSandboxAll() *cobra.Command {
 		}),
 	}
 	bindSelection(cmd, &sel)
+	cmd.Flags().StringVar(&row, "only", "", "only the entry that the tray showed")
+	_ = cmd.Flags().MarkHidden("only")
 	f := cmd.Flags()
 	f.BoolVar(&asJSON, "json", false, "print JSON")
 	f.BoolVar(&opts.DryRun, "dry-run", false, "show the changes, with secrets masked, and make none")

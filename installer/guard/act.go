@@ -47,7 +47,7 @@ func (g *Guard) sandboxOne(e Entry) (*installer.Plan, error) {
 	if !slices.ContainsFunc(report.Files, func(f *installer.File) bool { return slices.ContainsFunc(f.Servers, e.selects) }) {
 		return nil, errChanged
 	}
-	return g.sandboxAll("--client", e.Client, "--config", e.Path, "--", e.Name)
+	return g.sandboxAll("--client", e.Client, "--config", e.Path, "--only", installer.RowKey(e.Project, e.fingerprint), "--", e.Name)
 }
 
 // SandboxAll does `sandbox-all`, and tells the user the result.
