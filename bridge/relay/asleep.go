@@ -41,14 +41,15 @@ func (r *relay) answerAsleep(f jsonrpc.Frame) bool {
 	defer r.mu.Unlock()
 	r.client.post(line)
 	switch {
-	case result == nil:
-		return true
-	case isListen(c):
+	case isListen(c) && result != nil:
 		c.acknowledged = true
 		r.calls.add(c)
-	case c.method == methodDiscover, changeOf(c.method) != "":
+	case c.method == methodDiscover && result != nil, changeOf(c.method) != "":
 		r.told = slices.DeleteFunc(r.told, func(t told) bool { return t.method == c.method })
 		r.told = append(r.told, told{c.method, c.params, answer})
+	}
+	if result == nil {
+		return true
 	}
 	if r.session.record(c, result); !r.opened {
 		r.opened, r.openedAt = true, time.Now()

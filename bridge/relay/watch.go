@@ -32,6 +32,7 @@ func (r *relay) watch(s *server, now time.Time, stalled bool) {
 
 	switch waited := now.Sub(s.since); {
 	case s.phase == replaying && waited > replayLimit:
+		r.forget()
 		r.kill(s, &fault{codeNoStart, fmt.Errorf("the new server did not answer within %s", duration.Format(replayLimit))})
 	case s.phase == suspect && waited > recoverLimit:
 		err := errors.New("the server stopped responding, so its sandbox was ended")

@@ -23,12 +23,13 @@ func (r *Recipe) Answers() string {
 		return ""
 	}
 	code, ok := r.codeVersion()
-	if !ok {
+	env, err := r.variables(view)
+	if !ok || err != nil {
 		return ""
 	}
 	s := r.machine.settings
 	runtime := fmt.Sprint(s.Images, s.Digests, s.Runtime, s.Node)
-	return fmt.Sprintf("%q %q %q %q %+v %+v", code, r.run.Command, r.entry.Env, runtime, *r.policy, view.Mounts())
+	return fmt.Sprintf("%q %q %q %q %+v %+v", code, r.run.Command, env, runtime, *r.policy, view.Mounts())
 }
 
 func (r *Recipe) codeVersion() (versions []string, ok bool) {
@@ -47,7 +48,7 @@ func (r *Recipe) codeVersion() (versions []string, ok bool) {
 		if !strings.ContainsAny(shape.Program, `/\`) {
 			program = findProgram(shape.Program, r.machine.pathFolders())
 		}
-		local = []string{r.rules.CodeRoot(program)}
+		local = []string{program, r.rules.CodeRoot(program)}
 	case shape.Kind == launch.Host && shape.Script == "", shape.Kind == launch.Image: // only the engine knows what a tag stands for
 		return nil, false
 	}

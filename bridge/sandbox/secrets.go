@@ -27,7 +27,7 @@ func (r *Recipe) routedValues() (values []string) {
 
 // planSecrets takes the secrets that have a route out of the plan, and sets up their swap.
 func (s *site) planSecrets(p *plan) error {
-	kept, unfit := secret.Keep(s.policy.Secrets, s.entry.Shape.Args, s.entry.Env)
+	kept, unfit := secret.Keep(s.policy.Secrets, s.entry.Shape.Args, p.env) // with what the command sets or loads
 	for _, err := range unfit {
 		p.event(err.Error())
 	}

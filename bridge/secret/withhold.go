@@ -19,19 +19,18 @@ type Kept struct {
 // out. One whose value can have no placeholder is among the errors.
 func Keep(routes []Route, args []string, env map[string]string) (kept []Kept, unfit []error) {
 	for _, r := range routes {
-		value := r.credential(r.Value(args, env))
-		if value == "" {
-			continue
+		for n, value := range r.credentials(args, env) {
+			// Two values of one key and shape must not share a placeholder.
+			fake, err := placeholder(r.Key+strings.Repeat("+", n), value)
+			if err != nil {
+				unfit = append(unfit, fmt.Errorf("%s goes into the sandbox as it is: %w", r.Key, err))
+				continue
+			}
+			if i := slices.IndexFunc(kept, func(k Kept) bool { return k.Real == value }); i >= 0 {
+				fake = kept[i].Fake
+			}
+			kept = append(kept, Kept{r, value, fake})
 		}
-		fake, err := placeholder(r.Key, value)
-		if err != nil {
-			unfit = append(unfit, fmt.Errorf("%s goes into the sandbox as it is: %w", r.Key, err))
-			continue
-		}
-		if i := slices.IndexFunc(kept, func(k Kept) bool { return k.Real == value }); i >= 0 {
-			fake = kept[i].Fake
-		}
-		kept = append(kept, Kept{r, value, fake})
 	}
 	// Longest first, for a value that is part of another.
 	slices.SortStableFunc(kept, func(a, b Kept) int { return cmp.Compare(len(b.Real), len(a.Real)) })
@@ -54,18 +53,36 @@ func (r Route) Value(args []string, env map[string]string) string {
 	return ""
 }
 
-// credential unwraps a value that is a whole header, as in "Authorization: Bearer x", or a JSON object of headers.
-func (r Route) credential(value string) string {
+// credentials returns each secret under the route's key. An option may be given again for another of its headers.
+func (r Route) credentials(args []string, env map[string]string) []string {
+	found := r.unwrap(r.Value(args, env))
+	for i := 1; r.IsOption() && i < len(args); i++ {
+		if name, _, ok := strings.Cut(r.Value(args[i:], nil), ":"); ok && r.hasHeader(name) {
+			found = append(found, r.unwrap(r.Value(args[i:], nil))...)
+		}
+	}
+	return slices.DeleteFunc(slices.Compact(found), func(value string) bool { return value == "" })
+}
+
+// unwrap opens a value that is a whole header, as in "Authorization: Bearer x", or a JSON object of headers.
+func (r Route) unwrap(value string) (values []string) {
 	var headers map[string]string
 	if json.Unmarshal([]byte(value), &headers) == nil {
 		for _, name := range slices.Sorted(maps.Keys(headers)) {
 			if r.hasHeader(name) {
-				value = headers[name]
+				values = append(values, withoutScheme(headers[name]))
 			}
 		}
 	} else if name, rest, ok := strings.Cut(value, ":"); ok && r.hasHeader(name) {
 		value = rest
 	}
+	if values == nil {
+		return []string{withoutScheme(value)}
+	}
+	return values
+}
+
+func withoutScheme(value string) string {
 	value = strings.TrimSpace(value)
 	if scheme, rest, ok := strings.Cut(value, " "); ok && slices.Contains([]string{"bearer", "token", "basic", "bot", "apikey"}, strings.ToLower(scheme)) {
 		return strings.TrimSpace(rest)
