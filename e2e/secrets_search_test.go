@@ -36,8 +36,9 @@ func whereInSandbox(t *testing.T, home *rig.Home, text string) (places []string)
 	}
 	// All that is not the image's or the system's.
 	for _, folder := range []string{"sandbox", "tmp", "etc", "dev/shm"} {
-		_ = filepath.WalkDir(fmt.Sprintf("/proc/%d/root/%s", processes[1].PID, folder), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
+		_ = filepath.WalkDir(fmt.Sprintf("/proc/%d/root/%s", processes[1].PID, folder), func(path string, _ fs.DirEntry, _ error) error {
+			// A folder lists a mounted pipe as the plain file beneath it, and reading that would wait for ever.
+			if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
 				data, _ := os.ReadFile(path)
 				look("files", data)
 			}
