@@ -26,12 +26,14 @@ func TestHostsHaveOneSpelling(t *testing.T) {
 	for in, want := range map[string]string{
 		"API.Example.com.": "api.example.com", "*.example.com:8443": "*.example.com:8443", "127.0.0.1:5432": "localhost:5432",
 		"[::1]:80": "localhost:80", "0.0.0.0": "localhost", "[::ffff:10.0.0.1]:1": "10.0.0.1:1", "2001:db8::1": "2001:db8::1",
+		"_db-1.a": "_db-1.a", strings.Repeat("a", 63): strings.Repeat("a", 63),
 	} {
 		if h, err := Parse(in); err != nil || h.String() != want {
 			t.Errorf("Parse(%q) = %v, %v; want %s", in, h, err, want)
 		}
 	}
-	for _, in := range []string{"", "*", "a b", "https://example.com", "example.com:0", "example.com:65536", "a..b", "a.*.b", "fe80::1%eth0", "-a"} {
+	for _, in := range []string{"", "*", "a b", "https://example.com", "example.com:0", "example.com:65536", "a..b", "a.*.b", "fe80::1%eth0", "-a", "a.-b",
+		"aéb", strings.Repeat("a", 64), strings.Repeat("a.", 127) + "a"} {
 		if h, err := Parse(in); err == nil {
 			t.Errorf("Parse(%q) = %v, want an error", in, h)
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,8 +49,6 @@ type Host struct {
 	Port uint16
 }
 
-var hostName = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_-]{0,62})(\.[a-z0-9_][a-z0-9_-]{0,62})*$`)
-
 // Name returns the one spelling of a host name or IP address, or false if s is neither.
 func Name(s string) (string, bool) {
 	s = strings.TrimSuffix(strings.ToLower(s), ".")
@@ -65,7 +62,17 @@ func Name(s string) (string, bool) {
 	if s == "host.docker.internal" || s == "host.containers.internal" { // as containers know this machine
 		return Localhost, true
 	}
-	return s, len(s) <= 253 && hostName.MatchString(s)
+	return s, isHostName(s)
+}
+
+// isHostName takes underscores too, which resolvers accept and container names have.
+func isHostName(s string) bool {
+	for label := range strings.SplitSeq(s, ".") {
+		if label == "" || len(label) > 63 || label[0] == '-' || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
+			return false
+		}
+	}
+	return len(s) <= 253
 }
 
 // Parse reads HOST or HOST:PORT.

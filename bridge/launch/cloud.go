@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // Where returns the backend that the flags ask for. Only E2B has templates.
@@ -37,12 +38,12 @@ func (s Shape) FitsCloud() bool {
 }
 
 // A client's variable, such as ${env:DATA}, may hold a colon.
-var copySource = regexp.MustCompile(`^(\$\{[^}]*\}|[^:])*`)
+var copySource = lazy.Regexp(`^(\$\{[^}]*\}|[^:])*`)
 
 // SplitCopy reads PATH or PATH:TO.
 func SplitCopy(flag string) (from, to string) {
 	volume := filepath.VolumeName(flag)
-	from = volume + copySource.FindString(flag[len(volume):])
+	from = volume + copySource().FindString(flag[len(volume):])
 	if to = strings.TrimPrefix(flag[len(from):], ":"); to != "" {
 		to = path.Clean(to)
 	}

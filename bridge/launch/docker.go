@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // Docker is what a `docker run` command asks of its container.
@@ -139,15 +140,15 @@ func (s *Shape) takeDockerOption(o option, goos string) error {
 
 var (
 	// A colon in a drive letter or in a client's variable separates nothing.
-	volumeSpec  = regexp.MustCompile(`^((?:[A-Za-z]:[\\/])?(?:\$\{[^}]*\}|[^:])*):((?:\$\{[^}]*\}|[^:])*)(?::(.*))?$`)
-	volumeName  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
-	engineFile  = regexp.MustCompile(`(?i)(docker|podman|containerd)[\w.-]*\.sock$|pipe.(docker|podman)|^/+(var/)?run/?$`)
-	mappedDrive = regexp.MustCompile(`^//?([A-Za-z])(/.*)$`)
-	publishSpec = regexp.MustCompile(`^(?:.*:)?(\d+):(\d+)(?:/tcp)?$`)
+	volumeSpec  = lazy.Regexp(`^((?:[A-Za-z]:[\\/])?(?:\$\{[^}]*\}|[^:])*):((?:\$\{[^}]*\}|[^:])*)(?::(.*))?$`)
+	volumeName  = lazy.Regexp(`^[A-Za-z0-9][\w.-]*$`)
+	engineFile  = lazy.Regexp(`(?i)(docker|podman|containerd)[\w.-]*\.sock$|pipe.(docker|podman)|^/+(var/)?run/?$`)
+	mappedDrive = lazy.Regexp(`^//?([A-Za-z])(/.*)$`)
+	publishSpec = lazy.Regexp(`^(?:.*:)?(\d+):(\d+)(?:/tcp)?$`)
 )
 
 func splitVolume(spec string) Volume {
-	m := volumeSpec.FindStringSubmatch(spec)
+	m := volumeSpec().FindStringSubmatch(spec)
 	if m == nil {
 		return Volume{Target: spec}
 	}
@@ -185,7 +186,7 @@ func (d *Docker) addMount(spec, goos string) error {
 	case "npipe":
 		return errEngineSocket
 	case "volume":
-		if v.Source != "" && !volumeName.MatchString(v.Source) {
+		if v.Source != "" && !volumeName().MatchString(v.Source) {
 			return fmt.Errorf("%q is not a volume's name", v.Source)
 		}
 	default:
@@ -195,17 +196,17 @@ func (d *Docker) addMount(spec, goos string) error {
 }
 
 func (d *Docker) addVolume(v Volume, goos string) error {
-	if engineFile.MatchString(v.Source) {
+	if engineFile().MatchString(v.Source) {
 		return errEngineSocket
 	}
 	if err := checkTarget(v.Target); err != nil {
 		return err
 	}
-	if v.Target = path.Clean(v.Target); v.Source == "" || volumeName.MatchString(v.Source) {
+	if v.Target = path.Clean(v.Target); v.Source == "" || volumeName().MatchString(v.Source) {
 		d.Volumes = append(d.Volumes, v)
 		return nil
 	}
-	if m := mappedDrive.FindStringSubmatch(v.Source); m != nil && goos == "windows" {
+	if m := mappedDrive().FindStringSubmatch(v.Source); m != nil && goos == "windows" {
 		v.Source = strings.ToUpper(m[1]) + ":" + m[2]
 	}
 	v.Source = under("", v.Source)
@@ -225,7 +226,7 @@ func checkTarget(target string) error {
 }
 
 func readPort(spec string) (Port, bool) {
-	m := publishSpec.FindStringSubmatch(spec)
+	m := publishSpec().FindStringSubmatch(spec)
 	if m == nil {
 		return Port{}, false
 	}
@@ -249,11 +250,11 @@ func (d *Docker) Variables(own map[string]string) map[string]string {
 	return env
 }
 
-var imageVersion = regexp.MustCompile(`(:(\$\{[^}]*\}|[\w.-])+)?(@.*)?$`)
+var imageVersion = lazy.Regexp(`(:(\$\{[^}]*\}|[\w.-])+)?(@.*)?$`)
 
 // identity names the image without its tag. Named volumes are part of it, as no other line of a policy grants them.
 func (d *Docker) identity() []string {
-	words := []string{string(Image) + ":" + imageVersion.ReplaceAllString(d.Image, "")}
+	words := []string{string(Image) + ":" + imageVersion().ReplaceAllString(d.Image, "")}
 	for _, v := range d.Volumes {
 		if v.Source != "" {
 			words = append(words, "volume", v.Source)

@@ -2,12 +2,13 @@ package launch
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
-var pythonName = regexp.MustCompile(`^(python[\d.]*|py)$`)
+var pythonName = lazy.Regexp(`^(python[\d.]*|py)$`)
 
 // Interpreter returns "node", "python" or "shell" if s runs through one of them, and otherwise "".
 func (s Shape) Interpreter() string {
@@ -16,7 +17,7 @@ func (s Shape) Interpreter() string {
 		return "python"
 	case s.Kind == NPM, name == "node", name == "nodejs":
 		return "node"
-	case pythonName.MatchString(name):
+	case pythonName().MatchString(name):
 		return "python"
 	case slices.Contains([]string{"sh", "bash", "dash", "zsh"}, name):
 		return "shell"
@@ -35,7 +36,7 @@ func parseHost(argv []string, goos string) (Shape, error) {
 	case "shell":
 		s.findScript([]string{"-c", "-lc", "-ec", "-ic"}, []string{"-o"})
 	}
-	if s.Interpreter() == "python" && venvPython.MatchString(s.Program) || goos == "linux" && !macProgram.MatchString(s.Program) {
+	if s.Interpreter() == "python" && venvPython().MatchString(s.Program) || goos == "linux" && !macProgram().MatchString(s.Program) {
 		return s, nil
 	}
 	return Shape{}, errForeign(s, goos)
@@ -43,8 +44,8 @@ func parseHost(argv []string, goos string) (Shape, error) {
 
 var (
 	// A virtual environment lists its packages, so its like can be made for Linux.
-	venvPython = regexp.MustCompile(`(?i)(env[^/\\]*|virtualenvs[/\\][^/\\]+)[/\\](bin|Scripts)[/\\][^/\\]+$`)
-	macProgram = regexp.MustCompile(`\.app/Contents/`)
+	venvPython = lazy.Regexp(`(?i)(env[^/\\]*|virtualenvs[/\\][^/\\]+)[/\\](bin|Scripts)[/\\][^/\\]+$`)
+	macProgram = lazy.Regexp(`\.app/Contents/`)
 )
 
 // errForeign says why a program of this machine cannot run in a Linux sandbox.

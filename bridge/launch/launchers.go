@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // parseLauncher looks through a program that only sets the stage for another. ok is false for any other program.
@@ -74,7 +75,7 @@ func parseCmd(args []string, goos string) (Shape, error) {
 	return Parse(inner, goos)
 }
 
-var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+var assignment = lazy.Regexp(`^[A-Za-z_]\w*=`)
 
 func parseEnv(tool string, args []string, goos string) (Shape, error) {
 	options, args, err := readOptions(tool, "ignore-environment,i unset,u= chdir,C=", args)
@@ -91,7 +92,7 @@ func parseEnv(tool string, args []string, goos string) (Shape, error) {
 			set = append(set, o.value)
 		}
 	}
-	for ; len(args) > 0 && assignment.MatchString(args[0]); args = args[1:] {
+	for ; len(args) > 0 && assignment().MatchString(args[0]); args = args[1:] {
 		set = append(set, args[0])
 	}
 	s, err := Parse(args, goos)
@@ -154,7 +155,7 @@ func parseMise(args []string, goos string) (Shape, error) {
 			pypi = append(pypi, map[bool]string{true: "--from=", false: "--with="}[pypi == nil]+spec)
 		} else {
 			name, version, _ := strings.Cut(tool, "@")
-			versions[name] = plainVersion.FindString(version)
+			versions[name] = plainVersion().FindString(version)
 		}
 	}
 	if npm != nil {
@@ -172,7 +173,7 @@ func parseMise(args []string, goos string) (Shape, error) {
 	return s, err
 }
 
-var plainVersion = regexp.MustCompile(`\d+(\.\d+)*`)
+var plainVersion = lazy.Regexp(`\d+(\.\d+)*`)
 
 // parseManager reads `asdf exec`, `volta run` and their like.
 func parseManager(tool string, args []string, goos string) (Shape, error) {
@@ -186,15 +187,15 @@ func parseManager(tool string, args []string, goos string) (Shape, error) {
 	s, err := Parse(args, goos)
 	for _, o := range options {
 		if o.among("node using") && s.Interpreter() == "node" {
-			s.Version = plainVersion.FindString(o.value)
+			s.Version = plainVersion().FindString(o.value)
 		}
 	}
 	return s, err
 }
 
 var (
-	shellWord = regexp.MustCompile(`^(?:[\w@%+=:,./~^-]|'[^']*'|"[^"$` + "`" + `\\]*")+`)
-	quoted    = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
+	shellWord = lazy.Regexp(`^(?:[\w@%+=:,./~^-]|'[^']*'|"[^"$` + "`" + `\\]*")+`)
+	quoted    = lazy.Regexp(`'([^']*)'|"([^"]*)"`)
 )
 
 // parseShellLine looks through `sh -c` if the line only changes folder or loads nvm, and then starts a launcher.
@@ -209,8 +210,8 @@ func parseShellLine(args []string, goos string) (s Shape, ok bool, err error) {
 	var words []string
 	var dir, version string
 	for line := strings.TrimSpace(args[1]); line != ""; line = strings.TrimLeft(line, " \t") {
-		if word := shellWord.FindString(line); word != "" {
-			words, line = append(words, quoted.ReplaceAllString(word, "$1$2")), line[len(word):]
+		if word := shellWord().FindString(line); word != "" {
+			words, line = append(words, quoted().ReplaceAllString(word, "$1$2")), line[len(word):]
 			continue
 		}
 		if line, ok = strings.CutPrefix(line, "&&"); !ok {
@@ -221,7 +222,7 @@ func parseShellLine(args []string, goos string) (s Shape, ok bool, err error) {
 			dir = words[1]
 		case len(words) == 2 && (words[0] == "source" || words[0] == ".") && strings.HasSuffix(words[1], "/nvm.sh"):
 		case len(words) >= 2 && words[0] == "nvm" && words[1] == "use":
-			version = plainVersion.FindString(strings.Join(words, " "))
+			version = plainVersion().FindString(strings.Join(words, " "))
 		default:
 			return Shape{}, false, nil
 		}

@@ -3,9 +3,10 @@ package launch
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // parseNpx reads what follows npx, bunx, `pnpm dlx`, `yarn dlx` or `npm exec`.
@@ -62,13 +63,13 @@ func parseNpx(tool string, args []string) (Shape, error) {
 }
 
 var (
-	registrySpec = regexp.MustCompile(`^((?:@[\w.~-]+/)?\w[\w.~-]*)(?:@[^:/]*)?$`)
-	localSpec    = regexp.MustCompile(`^([./~\\$-]|file:|[A-Za-z]:[\\/]|$)`)
-	userInURL    = regexp.MustCompile(`://[^/]*@`)
+	registrySpec = lazy.Regexp(`^((?:@[\w.~-]+/)?\w[\w.~-]*)(?:@[^:/]*)?$`)
+	localSpec    = lazy.Regexp(`^([./~\\$-]|file:|[A-Za-z]:[\\/]|$)`)
+	userInURL    = lazy.Regexp(`://[^/]*@`)
 )
 
 func checkPackage(spec string) error {
-	if localSpec.MatchString(spec) {
+	if localSpec().MatchString(spec) {
 		return errors.New("the package is a path on this machine; name its script in the entry, as in `node dist/index.js`")
 	}
 	return nil
@@ -77,11 +78,11 @@ func checkPackage(spec string) error {
 // PackageName returns a package's name without its version. A package from elsewhere than a registry, such as
 // a git URL or an alias, is named by its whole spec, less any password.
 func PackageName(spec string) string {
-	if m := registrySpec.FindStringSubmatch(spec); m != nil {
+	if m := registrySpec().FindStringSubmatch(spec); m != nil {
 		return m[1]
 	}
 	return WithoutUser(spec)
 }
 
 // WithoutUser removes the logins from the URLs in a text.
-func WithoutUser(url string) string { return userInURL.ReplaceAllString(url, "://") }
+func WithoutUser(url string) string { return userInURL().ReplaceAllString(url, "://") }

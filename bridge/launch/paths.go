@@ -1,26 +1,27 @@
 package launch
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // Paths here may be those of another system, and may hold a client's variables, so they are handled as text.
 var (
-	anchor  = regexp.MustCompile(`^([/\\~]|\$\{|[A-Za-z]:[\\/])`)
-	dotPath = regexp.MustCompile(`^(--?[\w.-]+=)?(\.\.?([/\\].*)?)$`)
+	anchor  = lazy.Regexp(`^([/\\~]|\$\{|[A-Za-z]:[\\/])`)
+	dotPath = lazy.Regexp(`^(--?[\w.-]+=)?(\.\.?([/\\].*)?)$`)
 )
 
 // anchored reports whether path means the same in any working directory.
-func anchored(path string) bool { return anchor.MatchString(path) }
+func anchored(path string) bool { return anchor().MatchString(path) }
 
 // under returns path as seen from outside dir, spelled so that it cannot be taken for a mere word.
 func under(dir, path string) string {
 	switch {
 	case anchored(path):
 		return path
-	case dir == "" && dotPath.MatchString(path):
+	case dir == "" && dotPath().MatchString(path):
 		return path
 	case dir == "":
 		return "./" + path
@@ -72,7 +73,7 @@ func (s Shape) from(dir string) Shape {
 	}
 	s.Args = slices.Clone(s.Args)
 	for i, arg := range s.Args {
-		if m := dotPath.FindStringSubmatch(arg); m != nil {
+		if m := dotPath().FindStringSubmatch(arg); m != nil {
 			s.Args[i] = m[1] + under(dir, m[2])
 		}
 	}

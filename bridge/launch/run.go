@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/internal/duration"
+	"mcp-sandbox/internal/lazy"
 )
 
 // The backends. Auto is a request to choose, and is never recorded for a server.
@@ -199,13 +199,13 @@ func SplitMount(s string) (path string, readOnly bool) {
 const longestName = 64
 
 var (
-	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
-	deviceName   = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
+	unsafeInName = lazy.Regexp(`[^A-Za-z0-9._-]+`)
+	deviceName   = lazy.Regexp(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
 )
 
 // CheckName refuses a name that cannot be a file's name on every system.
 func CheckName(name string) error {
-	if name == "" || len(name) > longestName || unsafeInName.MatchString(name) || strings.ContainsAny(name[:1], ".-") {
+	if name == "" || len(name) > longestName || unsafeInName().MatchString(name) || strings.ContainsAny(name[:1], ".-") {
 		return fmt.Errorf("name %q must be up to %d letters, digits, dots, dashes or underscores, and start with no dot or dash", name, longestName)
 	}
 	return nil
@@ -213,9 +213,9 @@ func CheckName(name string) error {
 
 // SafeName turns an entry's name into one that CheckName accepts, with room left for a suffix.
 func SafeName(name string) string {
-	name = strings.TrimLeft(unsafeInName.ReplaceAllString(name, "-"), ".-")
+	name = strings.TrimLeft(unsafeInName().ReplaceAllString(name, "-"), ".-")
 	name = strings.TrimRight(name[:min(len(name), longestName-16)], ".-")
-	if name == "" || deviceName.MatchString(name) {
+	if name == "" || deviceName().MatchString(name) {
 		return strings.TrimSuffix("server-"+name, "-")
 	}
 	return name

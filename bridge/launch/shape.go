@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // Kind is where a server's code comes from.
@@ -66,7 +67,7 @@ func Parse(argv []string, goos string) (Shape, error) {
 	switch name {
 	case "npx", "bunx", "pnpx":
 		s, err := parseNpx(name, args)
-		if m := versionFolder.FindStringSubmatch(argv[0]); m != nil {
+		if m := versionFolder().FindStringSubmatch(argv[0]); m != nil {
 			s.Version = m[1]
 		}
 		return s, err
@@ -90,14 +91,14 @@ func Parse(argv []string, goos string) (Shape, error) {
 }
 
 var (
-	versionFolder = regexp.MustCompile(`/v?(\d+(?:\.\d+)*)/(?:installation/)?bin/npx$`) // as under nvm
-	launcherLine  = regexp.MustCompile(`^(cmd|npx|npm|pnpm|bunx|uvx|uv|docker|dotenvx|mise) [^"&|<>^%]*$`)
+	versionFolder = lazy.Regexp(`/v?(\d+(?:\.\d+)*)/(?:installation/)?bin/npx$`) // as under nvm
+	launcherLine  = lazy.Regexp(`^(cmd|npx|npm|pnpm|bunx|uvx|uv|docker|dotenvx|mise) [^"&|<>^%]*$`)
 )
 
 // splitAsCmd splits a command line in place of a program. On Windows, clients hand what is no .exe to cmd, which does so.
 func splitAsCmd(argv []string) []string {
 	switch {
-	case launcherLine.MatchString(argv[0]):
+	case launcherLine().MatchString(argv[0]):
 		return slices.Concat(strings.Fields(argv[0]), argv[1:])
 	case len(argv) > 1 && argv[0] == "npx" && strings.HasPrefix(argv[1], "-y "):
 		return slices.Concat(argv[:1], strings.Fields(argv[1]), argv[2:])

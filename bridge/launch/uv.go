@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // Python is what a command tells uv about the environment to make.
@@ -63,9 +64,9 @@ func parseUvx(early []option, args []string) (Shape, error) {
 	if from != "" {
 		s.Bin = args[0]
 	} else if from = args[0]; !strings.Contains(from, "://") {
-		s.Bin = pythonPackage.FindString(from)
+		s.Bin = pythonPackage().FindString(from)
 	}
-	if localSpec.MatchString(from) {
+	if localSpec().MatchString(from) {
 		if s.Bin == "" || from == args[0] || strings.HasSuffix(from, ".whl") {
 			return Shape{}, errors.New("the package is a path on this machine; name its folder and its program, as in `uvx --from FOLDER PROGRAM`")
 		}
@@ -103,7 +104,7 @@ func parseUvRun(early []option, args []string) (Shape, error) {
 	if script {
 		args = slices.Concat([]string{"python"}, args)
 	}
-	if s.Bin, s.Args = args[0], args[1:]; pythonName.MatchString(ProgramName(s.Bin)) {
+	if s.Bin, s.Args = args[0], args[1:]; pythonName().MatchString(ProgramName(s.Bin)) {
 		s.Bin = "python"
 	}
 	switch s.findPythonCode(); {
@@ -175,7 +176,7 @@ func (s *Shape) takeUvOption(o option) {
 
 func (s Shape) finishUv() (Shape, error) {
 	for _, spec := range s.Packages {
-		if localSpec.MatchString(spec) {
+		if localSpec().MatchString(spec) {
 			return Shape{}, errors.New("--with names a path on this machine; make it a dependency of a project, and use `uv run`")
 		}
 	}
@@ -190,20 +191,20 @@ func (s Shape) finishUv() (Shape, error) {
 }
 
 var (
-	pythonPackage = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*`)
-	atVersion     = regexp.MustCompile(`^([\w.-]+(?:\[[^\]]*\])?)@([\w.!+*-]+)$`)
-	fromIndex     = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*\s*(\[[^\]]*\])?\s*([<>=!~;(][^@/]*)?$`)
-	separators    = regexp.MustCompile(`[-_.]+`)
-	versionNumber = regexp.MustCompile(`[<>=~]*\d+(\.\d+)+(,[<>=!]+[\d.]+)*`)
-	gitRevision   = regexp.MustCompile(`^(.*git\+[a-z]+://[^/]*/[^@#]*)(@[^#]*)?(#.*)?$`)
+	pythonPackage = lazy.Regexp(`^[A-Za-z0-9][\w.-]*`)
+	atVersion     = lazy.Regexp(`^([\w.-]+(?:\[[^\]]*\])?)@([\w.!+*-]+)$`)
+	fromIndex     = lazy.Regexp(`^[A-Za-z0-9][\w.-]*\s*(\[[^\]]*\])?\s*([<>=!~;(][^@/]*)?$`)
+	separators    = lazy.Regexp(`[-_.]+`)
+	versionNumber = lazy.Regexp(`[<>=~]*\d+(\.\d+)+(,[<>=!]+[\d.]+)*`)
+	gitRevision   = lazy.Regexp(`^(.*git\+[a-z]+://[^/]*/[^@#]*)(@[^#]*)?(#.*)?$`)
 )
 
 // PythonVersion returns the version in a request for an interpreter, such as python3.12 or >=3.11, or "".
-func PythonVersion(request string) string { return versionNumber.FindString(request) }
+func PythonVersion(request string) string { return versionNumber().FindString(request) }
 
 // requirement respells uvx's name@version as pip would have it.
 func requirement(spec string) string {
-	switch m := atVersion.FindStringSubmatch(spec); {
+	switch m := atVersion().FindStringSubmatch(spec); {
 	case m == nil:
 		return spec
 	case m[2] == "latest":
@@ -230,15 +231,15 @@ func splitRequirements(list string) []string {
 // DistributionName returns a Python package's name in its normal form, without its extras and version. One from
 // elsewhere than an index is named by its whole spec, less any password and revision.
 func DistributionName(spec string) string {
-	if fromIndex.MatchString(spec) {
-		return strings.ToLower(separators.ReplaceAllString(pythonPackage.FindString(spec), "-"))
+	if fromIndex().MatchString(spec) {
+		return strings.ToLower(separators().ReplaceAllString(pythonPackage().FindString(spec), "-"))
 	}
 	return AtRevision(WithoutUser(spec), "")
 }
 
 // AtRevision returns a git requirement with its revision replaced, and any other as it is.
 func AtRevision(spec, revision string) string {
-	m := gitRevision.FindStringSubmatch(spec)
+	m := gitRevision().FindStringSubmatch(spec)
 	if m == nil {
 		return spec
 	}

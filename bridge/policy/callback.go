@@ -1,20 +1,21 @@
 package policy
 
 import (
-	"regexp"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 var (
-	callbackName = regexp.MustCompile(`(?i)redirect|callback`)
-	loopbackURL  = regexp.MustCompile(`(?i)^https?://(localhost|127\.0\.0\.1|\[::1\])([:/]|$)`)
+	callbackName = lazy.Regexp(`(?i)redirect|callback`)
+	loopbackURL  = lazy.Regexp(`(?i)^https?://(localhost|127\.0\.0\.1|\[::1\])([:/]|$)`)
 )
 
 // callbacks returns the values that say where the server itself listens for a sign-in. To grant one as a host would
 // give that port to the guest, and the server could not have it.
 func (e Entry) callbacks() (values []string) {
 	for key, value := range e.Env {
-		if callbackName.MatchString(key) && loopbackURL.MatchString(value) {
+		if callbackName().MatchString(key) && loopbackURL().MatchString(value) {
 			values = append(values, value)
 		}
 	}
@@ -23,7 +24,7 @@ func (e Entry) callbacks() (values []string) {
 		if !joined || !strings.HasPrefix(name, "-") {
 			name, value = e.Shape.Args[max(i-1, 0)], arg
 		}
-		if strings.HasPrefix(name, "-") && callbackName.MatchString(name) && loopbackURL.MatchString(value) {
+		if strings.HasPrefix(name, "-") && callbackName().MatchString(name) && loopbackURL().MatchString(value) {
 			values = append(values, arg)
 		}
 	}

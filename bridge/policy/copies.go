@@ -41,7 +41,7 @@ func (p *Policy) copies(path string) bool {
 func (r *Rules) inferCopies(p *Policy, run launch.Run, dir string) error {
 	for _, flag := range run.Copies {
 		c := r.copyFlag(flag, dir)
-		if !variable.MatchString(c.Path) {
+		if !variable().MatchString(c.Path) {
 			if err := r.refuseCopy(run.Name, p, c.Path); err != nil {
 				return err
 			}

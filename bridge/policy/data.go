@@ -9,12 +9,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/catalog"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/lazy"
 )
 
 // Carry is data that a server kept where its sandbox cannot write. It gets a copy in its private home.
@@ -45,7 +45,7 @@ func (r *Rules) inferData(p *Policy, e Entry, data catalog.Data, genuine bool) *
 		carry.Value, carry.To = value, fmt.Sprintf("%.4x-%s", sha256.Sum256([]byte(value)), data.To)
 		file := absolute(value, r.home, "") // to the server, any other path starts in its package
 		switch {
-		case variable.MatchString(value):
+		case variable().MatchString(value):
 			p.DataVariables = appendNew(p.DataVariables, data.Variable)
 			return nil
 		case file == "" && !filepath.IsLocal(value):
@@ -81,7 +81,7 @@ func (r *Rules) inferData(p *Policy, e Entry, data catalog.Data, genuine bool) *
 // in again is better than handing over other services' tokens.
 func (e Entry) only(pattern string) string {
 	var url string
-	if i := slices.IndexFunc(e.Shape.Args, urlInText.MatchString); i >= 0 {
+	if i := slices.IndexFunc(e.Shape.Args, urlInText().MatchString); i >= 0 {
 		url = e.Shape.Args[i]
 	}
 	return strings.ReplaceAll(pattern, catalog.URLHash, fmt.Sprintf("%x", md5.Sum([]byte(url))))
@@ -116,10 +116,10 @@ func (r *Rules) inferNamed(p *Policy, path string) *Refusal {
 		}
 		return refusal
 	}
-	if tokenFile.MatchString(filepath.Base(path)) {
+	if tokenFile().MatchString(filepath.Base(path)) {
 		for i, s := range p.Shares {
 			// By the name of what a link leads to, since that is what would be written.
-			if s.Path == path && tokenFile.MatchString(filepath.Base(s.Resolved)) {
+			if s.Path == path && tokenFile().MatchString(filepath.Base(s.Resolved)) {
 				p.Shares[i].ReadOnly = false
 			}
 		}
@@ -128,7 +128,7 @@ func (r *Rules) inferNamed(p *Policy, path string) *Refusal {
 }
 
 // tokenFile matches the names under which servers keep OAuth tokens, which they rewrite when these expire.
-var tokenFile = regexp.MustCompile(`(?i)(^|[._-])tokens?([._-].*)?\.(json|pickle|pkl)$`)
+var tokenFile = lazy.Regexp(`(?i)(^|[._-])tokens?([._-].*)?\.(json|pickle|pkl)$`)
 
 // isDatabase reports whether path is an SQLite database, or is named like one that is yet to be made.
 func isDatabase(path string) bool {

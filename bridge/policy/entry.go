@@ -4,13 +4,13 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/lazy"
 )
 
 // Entry is a server as its client launches it. At migration, its strings have the client's variables expanded
@@ -46,8 +46,8 @@ func (e Entry) values() []string {
 }
 
 var (
-	optionPrefix = regexp.MustCompile(`^--?[\w.-]+=`)
-	fileScheme   = regexp.MustCompile(`^(file://|file:|sqlite[\w+]*:///?|duckdb:///?)`)
+	optionPrefix = lazy.Regexp(`^--?[\w.-]+=`)
+	fileScheme   = lazy.Regexp(`^(file://|file:|sqlite[\w+]*:///?|duckdb:///?)`)
 )
 
 // spelling is a part of a value that may be a path. Start and End are its place in the value.
@@ -58,8 +58,8 @@ type spelling struct {
 
 // spellings finds the paths that value may hold: itself, an option's value, a file URL, or a list.
 func spellings(value string) []spelling {
-	start := len(optionPrefix.FindString(value))
-	if scheme := fileScheme.FindString(value[start:]); scheme != "" {
+	start := len(optionPrefix().FindString(value))
+	if scheme := fileScheme().FindString(value[start:]); scheme != "" {
 		start += len(scheme)
 		raw, _, _ := strings.Cut(value[start:], "?")
 		text, err := url.PathUnescape(raw)
@@ -90,8 +90,8 @@ func spellings(value string) []spelling {
 }
 
 var (
-	urlInText = regexp.MustCompile(`([A-Za-z][\w+.-]*)://(?:[^/?#\s"']*@)?([^/?#\s"'@;]+)`)
-	hostPort  = regexp.MustCompile(`^(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}$`)
+	urlInText = lazy.Regexp(`([A-Za-z][\w+.-]*)://(?:[^/?#\s"']*@)?([^/?#\s"'@;]+)`)
+	hostPort  = lazy.Regexp(`^(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}$`)
 )
 
 // hosts returns the hosts in the entry's URLs, HOST:PORT values, and pairs of variables such as PGHOST and PGPORT.
@@ -113,13 +113,13 @@ func (e Entry) hosts() []address.Host {
 		if slices.Contains(callbacks, value) {
 			continue
 		}
-		for _, m := range urlInText.FindAllStringSubmatch(value, -1) {
+		for _, m := range urlInText().FindAllStringSubmatch(value, -1) {
 			scheme, _, _ := strings.Cut(strings.ToLower(m[1]), "+")
 			for host := range strings.SplitSeq(m[2], ",") {
 				add(host, usualPort(scheme))
 			}
 		}
-		if bare := optionPrefix.ReplaceAllString(value, ""); hostPort.MatchString(bare) {
+		if bare := optionPrefix().ReplaceAllString(value, ""); hostPort().MatchString(bare) {
 			add(bare, 0)
 		}
 	}

@@ -5,15 +5,15 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/lazy"
 )
 
-var ownLoopback = regexp.MustCompile(`(?i)(^|[/@=])(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])([:/]|$)`)
+var ownLoopback = lazy.Regexp(`(?i)(^|[/@=])(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])([:/]|$)`)
 
 // asServerSees returns the entry with the variables that its command sets. In a container of the entry's own,
 // localhost is that container, so a value that names it asks nothing of this machine.
@@ -22,8 +22,8 @@ func (e Entry) asServerSees() Entry {
 	if d := e.Shape.Docker; d != nil {
 		e.Env, e.Shape = d.Variables(e.Env), launch.Shape{Args: slices.Clone(e.Shape.Args)}
 		if d.Network != "host" {
-			e.Shape.Args = slices.DeleteFunc(e.Shape.Args, ownLoopback.MatchString)
-			maps.DeleteFunc(e.Env, func(_, value string) bool { return ownLoopback.MatchString(value) })
+			e.Shape.Args = slices.DeleteFunc(e.Shape.Args, ownLoopback().MatchString)
+			maps.DeleteFunc(e.Env, func(_, value string) bool { return ownLoopback().MatchString(value) })
 		}
 	}
 	return e

@@ -92,7 +92,7 @@ func (r *Rules) inferPath(p *Policy, text, dir string) *Refusal {
 	switch {
 	case path == "":
 		return nil
-	case !variable.MatchString(path):
+	case !variable().MatchString(path):
 		return r.inferNamed(p, path)
 	case !secretVariable(path):
 		p.VariablePaths = appendNew(p.VariablePaths, path)

@@ -5,13 +5,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/catalog"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/lazy"
 )
 
 // Known is the part of a catalog row that launches need, kept in the policy so that they never read the catalog.
@@ -37,11 +37,11 @@ func (k Known) NeedsBrowser() bool {
 	return slices.ContainsFunc(k.Settings, func(s catalog.Setting) bool { return s.Uses(catalog.Browser) })
 }
 
-var installedPackage = regexp.MustCompile(`^(.*/node_modules/((?:@[^/]+/)?[^/@.][^/]*))/`)
+var installedPackage = lazy.Regexp(`^(.*/node_modules/((?:@[^/]+/)?[^/@.][^/]*))/`)
 
 // InstalledPackage returns the folder and the name of the npm package that a script on this machine is part of.
 func InstalledPackage(shape launch.Shape) (dir, name string) {
-	m := installedPackage.FindStringSubmatch(filepath.ToSlash(shape.Script))
+	m := installedPackage().FindStringSubmatch(filepath.ToSlash(shape.Script))
 	if m == nil || shape.Kind != launch.Host {
 		return "", ""
 	}
@@ -59,7 +59,7 @@ func (e Entry) row() (row catalog.Server, known, genuine bool) {
 		return row, false, false
 	}
 	for key, value := range e.Shape.Variables(e.Env) {
-		if codeVariable.MatchString(key) && !memoryOption.MatchString(value) {
+		if codeVariable().MatchString(key) && !memoryOption().MatchString(value) {
 			return row, true, false
 		}
 	}
@@ -70,8 +70,8 @@ func (e Entry) row() (row catalog.Server, known, genuine bool) {
 }
 
 var (
-	codeVariable = regexp.MustCompile(`(?i)^(NODE_(OPTIONS|PATH)|PYTHON(PATH|HOME)|LD_.*|BASH_ENV|UV_(.*INDEX(_URL)?|FIND_LINKS)|NPM_CONFIG_.*REGISTRY|GIT_(CONFIG|EXEC|SSH|PYTHON_GIT|EXTERNAL|EDITOR|PAGER|ASKPASS).*)$`)
-	memoryOption = regexp.MustCompile(`^--max[-_]old[-_]space[-_]size=\d+$`)
+	codeVariable = lazy.Regexp(`(?i)^(NODE_(OPTIONS|PATH)|PYTHON(PATH|HOME)|LD_.*|BASH_ENV|UV_(.*INDEX(_URL)?|FIND_LINKS)|NPM_CONFIG_.*REGISTRY|GIT_(CONFIG|EXEC|SSH|PYTHON_GIT|EXTERNAL|EDITOR|PAGER|ASKPASS).*)$`)
+	memoryOption = lazy.Regexp(`^--max[-_]old[-_]space[-_]size=\d+$`)
 )
 
 // inferKnown applies the entry's row, if it has one, once the entry's own grants are in p.

@@ -2,24 +2,25 @@ package policy
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // This file is about values that only a launch will tell: the client's variables, and those that it hands on.
 
 var (
-	pathName    = regexp.MustCompile(`(?i)(^|_)(PATHS?|DIRS?|DIRECTORY|DIRECTORIES|FILE|FOLDER|ROOT|HOME|CREDENTIALS)$`)
-	addressName = regexp.MustCompile(`(?i)(ur[il]|dsn|host|endpoint|connection_?string)\b`)
-	openHost    = regexp.MustCompile(`://([^/\s]*@)?[^/@\s]*\$\{[^/@\s]*(/|$)`)
+	pathName    = lazy.Regexp(`(?i)(^|_)(PATHS?|DIRS?|DIRECTORY|DIRECTORIES|FILE|FOLDER|ROOT|HOME|CREDENTIALS)$`)
+	addressName = lazy.Regexp(`(?i)(ur[il]|dsn|host|endpoint|connection_?string)\b`)
+	openHost    = lazy.Regexp(`://([^/\s]*@)?[^/@\s]*\$\{[^/@\s]*(/|$)`)
 )
 
 // handedOnPaths returns a pattern for each variable whose value is not known, and whose name says that it is a path.
 func (e Entry) handedOnPaths() []string {
 	var patterns []string
 	for _, key := range slices.Sorted(maps.Keys(e.Env)) {
-		if e.Env[key] == "" && !pathless(key) && pathName.MatchString(key) {
+		if e.Env[key] == "" && !pathless(key) && pathName().MatchString(key) {
 			patterns = append(patterns, "${"+key+"}")
 		}
 	}
@@ -29,12 +30,12 @@ func (e Entry) handedOnPaths() []string {
 // leavesHostsOpen reports whether the entry has an address that the client fills in.
 func (e Entry) leavesHostsOpen() bool {
 	for key, value := range e.Env {
-		if !pathless(key) && addressName.MatchString(key) && (value == "" || strings.HasPrefix(value, "${")) {
+		if !pathless(key) && addressName().MatchString(key) && (value == "" || strings.HasPrefix(value, "${")) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(e.values(), func(value string) bool {
-		return openHost.MatchString(value) || slices.ContainsFunc(variable.FindAllString(value, -1), addressName.MatchString)
+		return openHost().MatchString(value) || slices.ContainsFunc(variable().FindAllString(value, -1), addressName().MatchString)
 	})
 }
 

@@ -10,20 +10,21 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/lazy"
 )
 
 // variable is a part of an entry that the client fills in at launch.
-var variable = regexp.MustCompile(`\$\{[^}]*\}`)
+var variable = lazy.Regexp(`\$\{[^}]*\}`)
 
 // workingDir stands for the launch's working directory in a stored pattern.
 const workingDir = "${cwd}"
 
 // match reports whether s is what a client could make of pattern, and what its first variable became.
 func match(pattern, s string) (first string, ok bool) {
-	if !variable.MatchString(pattern) {
+	if !variable().MatchString(pattern) {
 		return "", pattern == s
 	}
-	literals := variable.Split(filepath.ToSlash(pattern), -1)
+	literals := variable().Split(filepath.ToSlash(pattern), -1)
 	for i, literal := range literals {
 		literals[i] = regexp.QuoteMeta(literal)
 	}
@@ -72,7 +73,7 @@ func (e Entry) program(home string) string {
 	return identity + extraCode(e.Shape)
 }
 
-var loadsCode = regexp.MustCompile(`^--(import|require|loader|experimental-loader|eval|print)=`)
+var loadsCode = lazy.Regexp(`^--(import|require|loader|experimental-loader|eval|print)=`)
 
 // extraCode tells apart commands by the code that their interpreter's options hold or load. It is a digest, as inline
 // code may be long or secret, and a variable where the client may respell it.
@@ -80,10 +81,10 @@ func extraCode(shape launch.Shape) string {
 	var code []string
 	for i, option := range shape.Options {
 		loaded := i > 0 && slices.Contains(strings.Fields("-e --eval -p --print -r --require --import --loader --experimental-loader -c -lc -ec -ic"), shape.Options[i-1])
-		if !loaded && !loadsCode.MatchString(option) {
+		if !loaded && !loadsCode().MatchString(option) {
 			continue
 		}
-		if variable.MatchString(option) || isRelative(option) || strings.HasPrefix(option, "~") {
+		if variable().MatchString(option) || isRelative(option) || strings.HasPrefix(option, "~") {
 			return " with ${code}"
 		}
 		code = append(code, option)
@@ -97,13 +98,13 @@ func extraCode(shape launch.Shape) string {
 // localCode returns the folder or file of a script that the server will be able to read, or "".
 func (r *Rules) localCode(e Entry) string {
 	script := cmp.Or(pattern(e.Shape.Script, r.home, e.Dir), pattern("./"+e.Shape.Script, r.home, e.Dir))
-	if e.Shape.Script == "" || variable.MatchString(script) {
+	if e.Shape.Script == "" || variable().MatchString(script) {
 		return ""
 	}
 	return r.CodeRoot(script)
 }
 
-var secretName = regexp.MustCompile(`(?i)^\$\{[^}]*(token|secret|passw|api_?key|_ur[il]|_id\b)[^}]*\}$`)
+var secretName = lazy.Regexp(`(?i)^\$\{[^}]*(token|secret|passw|api_?key|_ur[il]|_id\b)[^}]*\}$`)
 
 // secretVariable reports whether s is one variable whose name says that it is no path, such as ${env:API_KEY}.
-func secretVariable(s string) bool { return secretName.MatchString(s) }
+func secretVariable(s string) bool { return secretName().MatchString(s) }

@@ -150,7 +150,7 @@ func (p *Policy) Custody(args []string, env map[string]string) Custody {
 		fit, _ := secret.Keep([]secret.Route{r}, args, env)
 		value := r.Value(args, env)
 		_, named := env[r.Key]
-		unknown := variable.MatchString(value) || value == "" && (named || r.IsOption() && args == nil)
+		unknown := variable().MatchString(value) || value == "" && (named || r.IsOption() && args == nil)
 		if p.swaps() && (len(fit) > 0 || unknown) {
 			c.Outside, kept = appendNew(c.Outside, r.Key), append(kept, fit...)
 		} else if named || value != "" {

@@ -4,8 +4,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"math/rand/v2"
-	"regexp"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 const (
@@ -20,9 +21,9 @@ const (
 )
 
 var (
-	vendorPrefix = regexp.MustCompile(`^([a-z]{2,8}[-_]((pat|live|test|proj|dev|prod|ant|api|api\d\d)[-_])*|AIza|BSA|eyJ)`)
-	uuid         = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
-	word         = regexp.MustCompile(`[A-Za-z0-9]+`)
+	vendorPrefix = lazy.Regexp(`^([a-z]{2,8}[-_]((pat|live|test|proj|dev|prod|ant|api|api\d\d)[-_])*|AIza|BSA|eyJ)`)
+	uuid         = lazy.Regexp(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+	word         = lazy.Regexp(`[A-Za-z0-9]+`)
 )
 
 // placeholder returns a stand-in with value's shape: its length, its vendor's prefix, its punctuation, and between
@@ -32,12 +33,12 @@ func placeholder(key, value string) (string, error) {
 	if strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", errors.New("it is not one word of printable ASCII")
 	}
-	prefix := vendorPrefix.FindString(value)
+	prefix := vendorPrefix().FindString(value)
 	if len(value)-len(prefix) < shortestAfterPrefix {
 		prefix = ""
 	}
 	random, hidden := rand.NewChaCha8(sha256.Sum256([]byte(key))), 0
-	fake := []byte(prefix + word.ReplaceAllStringFunc(value[len(prefix):], func(run string) string {
+	fake := []byte(prefix + word().ReplaceAllStringFunc(value[len(prefix):], func(run string) string {
 		hidden += len(run)
 		letters, drawn := alphabet(run), make([]byte, len(run))
 		for i := range drawn {
@@ -45,7 +46,7 @@ func placeholder(key, value string) (string, error) {
 		}
 		return string(drawn)
 	}))
-	if uuid.MatchString(value) {
+	if uuid().MatchString(value) {
 		fake[14], fake[19] = '4', '8' // a version and a variant that validators accept
 	}
 	if hidden < fewestHidden {

@@ -1,15 +1,15 @@
 // Package secret owns the words for secrets that stay outside a sandbox: where one may be sent, and what stands in
-// for it. It opens no connection, and imports only bridge/address.
+// for it. It opens no connection, and imports only bridge/address and internal/lazy.
 package secret
 
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/internal/lazy"
 )
 
 // Kind is a part of an HTTP request.
@@ -29,13 +29,13 @@ type Place struct {
 	Name string
 }
 
-var placeName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+var placeName = lazy.Regexp(`^[\w-]+(\.[\w-]+)*$`)
 
 // ParsePlace reads header:NAME, basic, query:NAME or json:FIELD.
 func ParsePlace(s string) (Place, error) {
 	kind, name, _ := strings.Cut(s, ":")
 	p := Place{Kind(kind), name}
-	if s != string(Basic) && (!slices.Contains([]Kind{Header, Query, JSON}, p.Kind) || !placeName.MatchString(name)) {
+	if s != string(Basic) && (!slices.Contains([]Kind{Header, Query, JSON}, p.Kind) || !placeName().MatchString(name)) {
 		return Place{}, fmt.Errorf("%q is not header:NAME, basic, query:NAME or json:FIELD", s)
 	}
 	return p, nil

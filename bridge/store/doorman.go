@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // doorman lets an install read indexes and repositories that need a login, without learning it. Python runs
@@ -97,7 +99,7 @@ func (d *doorman) restore(text string) string {
 // largestPage bounds an index's page, which is held in memory to be respelled.
 const largestPage = 64 << 20
 
-var rootedLink = regexp.MustCompile(`(href=["']|"url":\s*")/([^/])`)
+var rootedLink = lazy.Regexp(`(href=["']|"url":\s*")/([^/])`)
 
 func (d *doorman) serve(door door, upstream http.RoundTripper) http.Handler {
 	proxy := &httputil.ReverseProxy{
@@ -127,7 +129,7 @@ func (d *doorman) serve(door door, upstream http.RoundTripper) http.Handler {
 				if page, err = io.ReadAll(io.LimitReader(r.Body, largestPage)); err != nil {
 					return err
 				}
-				page = []byte(d.redirect(rootedLink.ReplaceAllString(string(page), "${1}/"+door.key+"/${2}")))
+				page = []byte(d.redirect(rootedLink().ReplaceAllString(string(page), "${1}/"+door.key+"/${2}")))
 			default:
 				return nil
 			}

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 )
 
 // Indexes is where the user's own uv finds packages.
@@ -89,18 +89,18 @@ func IsIndexVariable(key string) bool {
 }
 
 var (
-	indexName = regexp.MustCompile(`^([\w.-]*)=`)
-	notWord   = regexp.MustCompile(`\W`)
+	indexName = lazy.Regexp(`^([\w.-]*)=`)
+	notWord   = lazy.Regexp(`\W`)
 )
 
 // withLogin turns URL or NAME=URL into a URL, with the login that environ has for that name.
 func withLogin(index string, environ map[string]string) string {
-	m := indexName.FindStringSubmatch(index)
+	m := indexName().FindStringSubmatch(index)
 	if m == nil {
 		return index
 	}
 	index = index[len(m[0]):]
-	prefix := "UV_INDEX_" + strings.ToUpper(notWord.ReplaceAllString(m[1], "_"))
+	prefix := "UV_INDEX_" + strings.ToUpper(notWord().ReplaceAllString(m[1], "_"))
 	user, password := environ[prefix+"_USERNAME"], environ[prefix+"_PASSWORD"]
 	u, err := url.Parse(index)
 	if err != nil || user+password == "" {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,12 +13,13 @@ import (
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 )
 
 // Npmrc is the user's npm configuration.
 type Npmrc map[string]string
 
-var npmVariable = regexp.MustCompile(`\$\{([^}?]+)\??\}`)
+var npmVariable = lazy.Regexp(`\$\{([^}?]+)\??\}`)
 
 // ReadNpmrc reads the files, each overriding those before it, and then npm's variables in environ.
 func ReadNpmrc(environ map[string]string, files ...string) (Npmrc, error) {
@@ -35,8 +35,8 @@ func ReadNpmrc(environ map[string]string, files ...string) (Npmrc, error) {
 			return nil, hint.With(fmt.Errorf("%s cannot be read as npm's settings", path), "correct that file")
 		}
 		for _, key := range file.Section("").Keys() {
-			rc[key.Name()] = npmVariable.ReplaceAllStringFunc(key.Value(), func(v string) string {
-				return environ[npmVariable.FindStringSubmatch(v)[1]]
+			rc[key.Name()] = npmVariable().ReplaceAllStringFunc(key.Value(), func(v string) string {
+				return environ[npmVariable().FindStringSubmatch(v)[1]]
 			})
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 )
 
 // Project is a Python project on this machine.
@@ -48,7 +48,7 @@ func FindProject(dir, home string, environ map[string]string) (Source, error) {
 	s := Source{Origin: dir}
 	for ; dir != home && filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
 		if version, err := readManifest(filepath.Join(dir, ".python-version")); err == nil && s.Version == "" && s.Project == nil {
-			s.Version = pythonVersion.FindString(version)
+			s.Version = pythonVersion().FindString(version)
 		}
 		p, found, err := readPyproject(dir)
 		switch {
@@ -85,8 +85,8 @@ func manifestNames() []string {
 }
 
 var (
-	pythonVersion = regexp.MustCompile(`(?m)^\d+\.\d+`)
-	buildInput    = regexp.MustCompile(`(?i)\.(py|pyi|pyx|pxd|c|cc|cpp|h|hpp|rs)$|^(readme|licen[cs]e|copying|notice|version|manifest\.in|cargo\.(toml|lock)|requirements.*\.txt)`)
+	pythonVersion = lazy.Regexp(`(?m)^\d+\.\d+`)
+	buildInput    = lazy.Regexp(`(?i)\.(py|pyi|pyx|pxd|c|cc|cpp|h|hpp|rs)$|^(readme|licen[cs]e|copying|notice|version|manifest\.in|cargo\.(toml|lock)|requirements.*\.txt)`)
 )
 
 // mostFiles bounds a draft, against a project that is really a folder of data.
@@ -121,7 +121,7 @@ func (p *Project) draft(dir string, redirect func(string) string) (wire.Mount, e
 			return nil
 		}
 		var data []byte
-		if manifest := slices.Contains(manifestNames(), entry.Name()); entry.Type().IsRegular() && (manifest || buildInput.MatchString(entry.Name())) {
+		if manifest := slices.Contains(manifestNames(), entry.Name()); entry.Type().IsRegular() && (manifest || buildInput().MatchString(entry.Name())) {
 			if data, _ = readSmall(root, name); manifest || strings.HasSuffix(name, ".txt") {
 				data = []byte(redirect(string(data)))
 			}

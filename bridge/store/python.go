@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 )
 
 const venv = wire.StoreDir + "/venv"
@@ -81,7 +81,7 @@ func (u *uvInstall) findIndexes() (closeDoors func(), err error) {
 		u.doorman.addDoor(address, own.logins)
 	}
 	for i, address := range named {
-		named[i] = strings.TrimPrefix(indexName.ReplaceAllString(address, ""), "git+")
+		named[i] = strings.TrimPrefix(indexName().ReplaceAllString(address, ""), "git+")
 	}
 	u.job.Hosts, u.job.Named = hostsOf(own.all()...), hostsOf(named...)
 	doors, closeDoors, err := u.doorman.open(func() (http.RoundTripper, error) { return u.Reach(u.job.Hosts, u.job.Named) })
@@ -112,13 +112,13 @@ func (u *uvInstall) findIndexes() (closeDoors func(), err error) {
 	return closeDoors, nil
 }
 
-var needsPython = regexp.MustCompile(`does\s+not\s+satisfy\s+Python(>=\d+\.\d+)`)
+var needsPython = lazy.Regexp(`does\s+not\s+satisfy\s+Python(>=\d+\.\d+)`)
 
 // fill makes the environment. As uvx does, it takes a newer Python if a package turns out to need one.
 func (u *uvInstall) fill(ctx context.Context, p pin) error {
 	version := cmp.Or(u.Shape.Version, u.Source.Version)
 	output, err := u.fillWith(ctx, p, version)
-	if m := needsPython.FindStringSubmatch(output); err != nil && m != nil && u.Shape.Version == "" {
+	if m := needsPython().FindStringSubmatch(output); err != nil && m != nil && u.Shape.Version == "" {
 		output, err = u.fillWith(ctx, p, m[1])
 	}
 	if _, exited := errors.AsType[ExitError](err); exited {

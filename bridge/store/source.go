@@ -6,13 +6,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 )
 
 // Source is what Python code on this machine says that it needs. When that changes, it is installed again.
@@ -46,12 +46,12 @@ func readManifest(path string) (string, error) {
 	return string(data), err
 }
 
-var inlineBlock = regexp.MustCompile(`(?m)^# /// script\r?\n((?:#(?: .*)?\r?\n)+?)# ///\r?$`)
+var inlineBlock = lazy.Regexp(`(?m)^# /// script\r?\n((?:#(?: .*)?\r?\n)+?)# ///\r?$`)
 
 // ReadScript reads the dependencies that a script lists at its top. ok is false if it has no such block.
 func ReadScript(path string, environ map[string]string) (s Source, ok bool, err error) {
 	text, _ := readManifest(path) // Python reports a script that it cannot read
-	m := inlineBlock.FindStringSubmatch(text)
+	m := inlineBlock().FindStringSubmatch(text)
 	if m == nil {
 		return Source{}, false, nil
 	}
@@ -81,7 +81,7 @@ func (s *Source) takeIndexes(settings uvSettings, environ map[string]string) {
 	}
 }
 
-var webAddress = regexp.MustCompile(`(git\+)?https?://\S+`)
+var webAddress = lazy.Regexp(`(git\+)?https?://\S+`)
 
 // AddRequirements adds the packages in a requirements file.
 func (s *Source) AddRequirements(path string) error {
@@ -91,7 +91,7 @@ func (s *Source) AddRequirements(path string) error {
 	}
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			s.Packages, s.Indexes = append(s.Packages, line), append(s.Indexes, webAddress.FindAllString(line, -1)...)
+			s.Packages, s.Indexes = append(s.Packages, line), append(s.Indexes, webAddress().FindAllString(line, -1)...)
 			s.HasDefault = s.HasDefault || strings.HasPrefix(line, "-i ") || strings.HasPrefix(line, "--index-url")
 		}
 	}
@@ -99,9 +99,9 @@ func (s *Source) AddRequirements(path string) error {
 }
 
 var (
-	venvVersion = regexp.MustCompile(`(?m)^version(?:_info)?\s*=\s*(\d+\.\d+)`)
-	notForLinux = regexp.MustCompile(`^(pywin32|pypiwin32|pywinpty|windows-curses|win32-setctime|pyreadline|pyobjc|appnope|pip$)`)
-	windowsURL  = regexp.MustCompile(`^/[A-Za-z]:`)
+	venvVersion = lazy.Regexp(`(?m)^version(?:_info)?\s*=\s*(\d+\.\d+)`)
+	notForLinux = lazy.Regexp(`^(pywin32|pypiwin32|pywinpty|windows-curses|win32-setctime|pyreadline|pyobjc|appnope|pip$)`)
+	windowsURL  = lazy.Regexp(`^/[A-Za-z]:`)
 )
 
 // ReadVenv lists a virtual environment of this machine, so that its like can be made for Linux. folders are those
@@ -113,15 +113,15 @@ func ReadVenv(dir string) (s Source, folders []string, err error) {
 	}
 	s.Origin = dir
 	config, _ := readManifest(filepath.Join(dir, "pyvenv.cfg"))
-	if m := venvVersion.FindStringSubmatch(config); m != nil {
+	if m := venvVersion().FindStringSubmatch(config); m != nil {
 		s.Version = m[1]
 	}
 	for _, d := range e.packages {
 		switch u, err := url.Parse(d.origin.URL); {
-		case notForLinux.MatchString(d.name):
+		case notForLinux().MatchString(d.name):
 		case err != nil || d.origin.URL == "":
 			s.Packages = append(s.Packages, d.pinned())
-		case u.Scheme == "file" && windowsURL.MatchString(u.Path):
+		case u.Scheme == "file" && windowsURL().MatchString(u.Path):
 			folders = append(folders, filepath.FromSlash(u.Path[1:]))
 		case u.Scheme == "file":
 			folders = append(folders, u.Path)
