@@ -8,6 +8,7 @@ import (
 
 	"mcp-sandbox/bridge"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/bridge/store"
@@ -32,7 +33,7 @@ type realSandboxes struct {
 }
 
 func (r *realSandboxes) survey(ctx context.Context, progress io.Writer) error {
-	err := sandbox.Survey(ctx, r.state, r.environ)
+	err := machine.Survey(ctx, r.state, r.environ)
 	if err == nil {
 		r.chooser, err = sandbox.NewChooser(r.state, r.environ, progress)
 	}

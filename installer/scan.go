@@ -3,8 +3,8 @@ package installer
 import (
 	"slices"
 
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
 )
@@ -106,7 +106,7 @@ func (in *Installer) newJudge() (*judge, error) {
 		return nil, err
 	}
 	// Broken settings stop each launch and migration with their cause. They must not stop undo.
-	rules, _ := sandbox.Rules(in.state, in.environ, clients.UserPaths(in.system))
+	rules, _ := machine.Rules(in.state, in.environ, clients.UserPaths(in.system))
 	return &judge{Installer: in, record: rec, rules: rules, ours: map[string]bool{}}, nil
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"mcp-sandbox/bridge/access"
-	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/tray/menu"
@@ -25,7 +25,7 @@ func (c *controller) onBlock(ctx context.Context, action menu.Action) func() err
 		if action.Verb == menu.Dismiss {
 			return access.Dismiss(c.dir, b.Server, b.ID())
 		}
-		rules, err := sandbox.Rules(c.dir, os.Environ(), clients.UserPaths(clients.Host(c.dir.Home)))
+		rules, err := machine.Rules(c.dir, os.Environ(), clients.UserPaths(clients.Host(c.dir.Home)))
 		if err != nil {
 			return err
 		}

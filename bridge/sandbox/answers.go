@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/store"
+	"mcp-sandbox/internal/peek"
 )
 
 // Answers names everything on this machine that the server's opening and lists can depend on. It is "" for a
@@ -27,7 +29,7 @@ func (r *Recipe) Answers() string {
 	if !ok || err != nil {
 		return ""
 	}
-	s := r.machine.settings
+	s := r.machine.Settings
 	runtime := fmt.Sprint(s.Images, s.Digests, s.Runtime, s.Node)
 	return fmt.Sprintf("%q %q %q %q %+v %+v", code, r.run.Command, env, runtime, *r.policy, view.Mounts())
 }
@@ -37,7 +39,7 @@ func (r *Recipe) codeVersion() (versions []string, ok bool) {
 	var local []string
 	switch {
 	case shape.Kind == launch.NPM, shape.Kind == launch.PyPI:
-		version := store.Store{State: r.machine.dir, Shape: shape}.Pinned()
+		version := store.Store{State: r.machine.Dir, Shape: shape}.Pinned()
 		if versions = []string{version}; version == "" {
 			return nil, false
 		}
@@ -46,7 +48,7 @@ func (r *Recipe) codeVersion() (versions []string, ok bool) {
 	case shape.Kind == launch.Host && shape.Interpreter() == "":
 		program := here.onHost(shape.Program)
 		if !strings.ContainsAny(shape.Program, `/\`) {
-			program = findProgram(shape.Program, r.machine.pathFolders())
+			program = machine.FindProgram(shape.Program, r.machine.PathFolders())
 		}
 		local = []string{program, r.rules.CodeRoot(program)}
 	case shape.Kind == launch.Host && shape.Script == "", shape.Kind == launch.Image: // only the engine knows what a tag stands for
@@ -88,7 +90,7 @@ func stampTree(root string) (stamps []string, ok bool) {
 		if err != nil {
 			return err
 		}
-		stamps = append(stamps, fingerprint(path, info))
+		stamps = append(stamps, peek.Fingerprint(path, info))
 		if entry.IsDir() && (slices.Contains([]string{"node_modules", "venv", "target"}, entry.Name()) || path != root && entry.Name()[0] == '.') {
 			return filepath.SkipDir
 		}

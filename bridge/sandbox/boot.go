@@ -86,9 +86,8 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 			return errNoAnswer(err)
 		}
 	}
-	network := s.machine.network()
-	gateway := egress.Gateway{Rules: p.rules, Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy}, Report: p.keeper.report}
-	gateway.Divert = p.divert
+	gateway := s.gateway(p.rules)
+	gateway.Report, gateway.Divert = p.keeper.report, p.divert
 	go gateway.Serve(session)
 
 	process.Deadline, spec.Remaining = time.Now().Add(p.ttl), p.ttl
@@ -115,6 +114,11 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 	p.keeper.attend(process, session)
 	go guest.follow(drained{streams[2]}, p.stderr)
 	return nil
+}
+
+func (s *site) gateway(rules func() egress.Rules) *egress.Gateway {
+	network := s.machine.Network()
+	return &egress.Gateway{Rules: rules, Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy}}
 }
 
 // piped is a sandbox whose server may have pipes straight from the bridge, which saves two hops or more on every message.

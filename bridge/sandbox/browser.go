@@ -17,7 +17,7 @@ var browserScript string
 // planBrowser gives the server a program that starts Chromium, and returns its path in the sandbox.
 func (s *site) planBrowser(p *plan) (string, error) {
 	if s.isNative() {
-		browser, folder := findBrowser(s.machine.dir.Home)
+		browser, folder := findBrowser(s.machine.Dir.Home)
 		if p.env["MCP_SANDBOX_BROWSER"] = browser; browser == "" {
 			s.hooks.Event("there is no Chrome or Chromium on this machine that can run in a sandbox (hint: install one that is not a snap, or use --backend container)")
 		} else if folder != "" {

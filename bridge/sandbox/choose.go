@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"io"
 
-	"mcp-sandbox/bridge/backend"
-	"mcp-sandbox/bridge/backend/container"
 	"mcp-sandbox/bridge/backend/native"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -20,21 +19,21 @@ type Choice struct{ Backend, Image, Runtime string }
 
 // Chooser picks backends, and remembers what it has found out about each.
 type Chooser struct {
-	machine  *machine
+	machine  *machine.Machine
 	progress io.Writer
 	tried    map[Choice]error
 }
 
 // NewChooser returns a Chooser that reports pulls to progress.
 func NewChooser(dir state.Dir, environ []string, progress io.Writer) (*Chooser, error) {
-	m, err := newMachine(dir, environ, nil)
+	m, err := machine.New(dir, environ, nil)
 	return &Chooser{m, progress, map[Choice]error{}}, err
 }
 
 // Choose returns the backend for a server, having made sure that it works here and pulled its image. A backend
 // that is asked for is never exchanged for another.
 func (c *Chooser) Choose(ctx context.Context, shape launch.Shape, asked Choice) (string, error) {
-	name := c.machine.wanted(asked, shape)
+	name := wanted(c.machine.Settings, asked, shape)
 	candidates := []string{name}
 	switch {
 	case name != launch.Container && shape.Kind == launch.Image:
@@ -49,7 +48,7 @@ func (c *Chooser) Choose(ctx context.Context, shape launch.Shape, asked Choice) 
 	}
 	var failure error
 	for _, name := range candidates {
-		err := c.try(ctx, shape, Choice{name, cmp.Or(asked.Image, c.machine.imageFor(shape, policy.KnownOf(shape))), asked.Runtime})
+		err := c.try(ctx, shape, Choice{name, cmp.Or(asked.Image, imageFor(c.machine.Settings, shape, policy.KnownOf(shape))), asked.Runtime})
 		if err == nil {
 			return name, nil
 		}
@@ -62,15 +61,15 @@ func (c *Chooser) Choose(ctx context.Context, shape launch.Shape, asked Choice) 
 }
 
 // wanted returns the backend that the flags and the settings ask for, which may be auto.
-func (m *machine) wanted(asked Choice, shape launch.Shape) string {
+func wanted(settings state.Settings, asked Choice, shape launch.Shape) string {
 	name := asked.Backend
 	if shape.Kind == launch.Image && (name == "" || name == launch.Auto) {
 		return launch.Container
 	}
 	if name == "" && asked.Image+asked.Runtime == "" {
-		name = m.settings.Backend
+		name = settings.Backend
 	}
-	if name = cmp.Or(name, launch.Auto); name == launch.Auto && asked.Image+asked.Runtime+m.settings.Runtime != "" {
+	if name = cmp.Or(name, launch.Auto); name == launch.Auto && asked.Image+asked.Runtime+settings.Runtime != "" {
 		return launch.Container
 	}
 	return name
@@ -86,58 +85,18 @@ func (c *Chooser) try(ctx context.Context, shape launch.Shape, choice Choice) er
 		case launch.Native:
 			err = native.Check(ctx)
 		case launch.E2B:
-			err = c.machine.checkCloud(ctx)
+			err = c.machine.CheckCloud(ctx)
 		default:
-			_, _, err = c.machine.open(ctx, choice, shape, c.progress)
+			_, _, err = openBackend(ctx, c.machine, choice, shape, c.progress)
 		}
 		c.tried[choice] = err
 	}
 	switch {
 	case err != nil || choice.Backend != launch.Native:
 	case shape.Kind == launch.NPM:
-		_, err = c.machine.node(ctx)
+		_, err = c.machine.Node(ctx)
 	case shape.Kind == launch.PyPI, shape.Kind == launch.Project:
-		_, err = c.machine.uv()
+		_, err = c.machine.Uv()
 	}
 	return err
-}
-
-// open returns a backend that is ready to create sandboxes.
-func (m *machine) open(ctx context.Context, choice Choice, shape launch.Shape, progress io.Writer) (backend.Backend, backend.Platform, error) {
-	if err := launch.CheckBackend(choice.Backend); err != nil {
-		return nil, backend.Platform{}, hint.With(err, "mcp-sandbox config set backend auto")
-	}
-	if choice.Backend == launch.Native {
-		platform, err := m.native().Platform(ctx, "", progress)
-		return m.native(), platform, err
-	}
-	address, err := m.engineAddress(ctx)
-	if err != nil {
-		return nil, backend.Platform{}, err
-	}
-	engine := engineAt(m.dir, address)
-	engine.Runtime = cmp.Or(choice.Runtime, m.settings.Runtime)
-	engine.Logins = container.Logins{Home: m.dir.Home, Env: m.env, Folders: m.programFolders()}
-	image := cmp.Or(choice.Image, m.settings.NodeImage())
-	pinned := cmp.Or(m.settings.Digests[image], image)
-	if shape.Docker != nil { // an entry's own image is never exchanged, and follows the engine's tag, so that it can be rebuilt
-		pinned, engine.System = shape.Docker.Image, shape.Docker.Platform
-	}
-	platform, err := engine.Platform(ctx, pinned, progress)
-	pins := shape.Docker == nil && m.settings.Digests[image] == "" && platform.Digest != ""
-	if err == nil && (m.settings.Engine == "" || m.settings.Rootless != platform.Rootless || pins) {
-		err = m.dir.UpdateSettings(ctx, func(s *state.Settings) error {
-			s.Rootless = platform.Rootless
-			// `kill --all` must find this engine from any environment.
-			if s.Engine = cmp.Or(s.Engine, address); pins {
-				if s.Digests == nil {
-					s.Digests = map[string]string{}
-				}
-				s.Digests[image] = cmp.Or(s.Digests[image], platform.Digest)
-			}
-			m.settings = *s
-			return nil
-		})
-	}
-	return engine, platform, err
 }

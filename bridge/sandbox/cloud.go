@@ -45,7 +45,7 @@ func (r *Recipe) startInCloud(ctx context.Context, hooks Hooks) (*Process, error
 	if err != nil {
 		return nil, err
 	}
-	c.vm, err = client.Create(ctx, e2b.Spec{State: r.machine.dir, Launch: c.hooks.ID, Name: r.Name, Template: r.policy.Template, Limit: installTTL})
+	c.vm, err = client.Create(ctx, e2b.Spec{State: r.machine.Dir, Launch: c.hooks.ID, Name: r.Name, Template: r.policy.Template, Limit: installTTL})
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (c *cloudSite) plan(ctx context.Context) (*e2b.Client, error) {
 		_, _, err = firewallOf(rulesOf(c.policy))
 	}
 	if err == nil {
-		c.account, _, err = c.machine.cloudAccount(ctx, c.Name != "")
+		c.account, _, err = c.machine.CloudAccount(ctx, c.Name != "")
 	}
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (c *cloudSite) plan(ctx context.Context) (*e2b.Client, error) {
 	for _, tie := range c.policy.Ties() {
 		c.hooks.Event(fmt.Sprintf("a sandbox on E2B does not get %s; --fs sends a copy of files, and a local backend has the rest", tie))
 	}
-	return c.machine.cloudClient(c.account)
+	return c.machine.CloudClient(c.account)
 }
 
 // planServer gives the server its arguments and variables. Its program comes first, once that is installed.

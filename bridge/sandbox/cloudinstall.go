@@ -29,7 +29,7 @@ const cloudStore = e2b.Work + "/store"
 
 // npmrc returns the user's registries, without their credentials.
 func (c *cloudSite) npmrc() (store.Npmrc, error) {
-	rc, err := c.machine.npmrc()
+	rc, err := c.machine.Npmrc()
 	return rc.WithoutCredentials(), err
 }
 
@@ -46,7 +46,7 @@ func (c *cloudSite) registryVariables() map[string]string {
 }
 
 func (c *cloudSite) indexes() (store.Indexes, error) {
-	x, err := c.machine.indexes()
+	x, err := c.machine.Indexes()
 	return x.WithoutLogins(), err
 }
 
@@ -95,7 +95,7 @@ func (c *cloudSite) install(ctx context.Context) error {
 	if c.shape.Kind == launch.Host {
 		return nil
 	}
-	packages := store.Store{State: c.machine.dir, Shape: c.shape, Npmrc: c.npmrc, Indexes: c.indexes, Progress: c.hooks.Progress}
+	packages := store.Store{State: c.machine.Dir, Shape: c.shape, Npmrc: c.npmrc, Indexes: c.indexes, Progress: c.hooks.Progress}
 	packages.Reach = func(_, _ []address.Host) (http.RoundTripper, error) {
 		return nil, errors.New("a login to an index cannot be used on E2B")
 	}

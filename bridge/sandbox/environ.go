@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"encoding/pem"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/wire"
 )
-
-const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // environ returns all that a sandbox's process is told: the image's variables, the time zone and locale, and the plan's.
 func (s *site) environ(p plan, extraCA bool) []string {
@@ -23,12 +20,12 @@ func (s *site) environ(p plan, extraCA bool) []string {
 		key, value, _ := strings.Cut(v, "=")
 		env[key] = value
 	}
-	path := slices.Concat(p.path, []string{cmp.Or(env["PATH"], systemPath)})
+	path := slices.Concat(p.path, []string{cmp.Or(env["PATH"], machine.SystemPath)})
 	if own := p.env["PATH"]; own != "" && runtime.GOOS != "windows" {
 		path = slices.Insert(path, len(p.path), own)
 	}
 	for _, key := range []string{"LANG", "LC_ALL", "TZ"} {
-		if value := s.machine.getenv(key); value != "" {
+		if value := s.machine.Getenv(key); value != "" {
 			env[key] = value
 		}
 	}
@@ -56,24 +53,6 @@ func (s *site) environ(p plan, extraCA bool) []string {
 		list = append(list, key+"="+env[key])
 	}
 	return list
-}
-
-// certificates returns the certificates in a PEM file, and nothing else of it: some also hold a private key.
-func certificates(path string) ([]byte, error) {
-	rest, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the certificate authorities: %w", err)
-	}
-	var found []byte
-	for {
-		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
-			return found, nil
-		}
-		if block.Type == "CERTIFICATE" {
-			found = append(found, pem.EncodeToMemory(block)...)
-		}
-	}
 }
 
 // inside returns where a path of the host is in a sandbox. That is the same place, except that C:\a is /c/a.

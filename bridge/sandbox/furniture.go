@@ -19,6 +19,7 @@ import (
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -35,7 +36,7 @@ func furnish(ctx context.Context, dir state.Dir, p backend.Platform) (furniture,
 		return "", fmt.Errorf("preparing the guest: %w", err)
 	}
 	path := dir.Path("cache", "guest-"+stamp)
-	if !exists(filepath.Join(path, "guest")) {
+	if !peek.Exists(filepath.Join(path, "guest")) {
 		if err := makeFurniture(ctx, dir, path, p); err != nil {
 			return "", fmt.Errorf("preparing the guest: %w", err)
 		}
@@ -51,7 +52,7 @@ func makeFurniture(ctx context.Context, dir state.Dir, path string, p backend.Pl
 		return err
 	}
 	defer unlock()
-	if exists(filepath.Join(path, "guest")) {
+	if peek.Exists(filepath.Join(path, "guest")) {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Join(path, "empty-folder"), 0o700); err != nil {
@@ -99,7 +100,7 @@ func guestStamp(p backend.Platform) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return fingerprint(user, self), nil
+		return peek.Fingerprint(user, self), nil
 	}
 	program, err := readGuest(p.Arch)
 	return fmt.Sprintf("%08x%08x", crc32.ChecksumIEEE([]byte(user)), crc32.ChecksumIEEE(program)), err

@@ -121,5 +121,5 @@ func (r *Recipe) policyFile() string {
 	if r.Name == "" {
 		return "the policy that --name gives it"
 	}
-	return policy.Path(r.machine.dir, r.Name)
+	return policy.Path(r.machine.Dir, r.Name)
 }

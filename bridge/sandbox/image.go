@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/backend/container"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
@@ -54,7 +55,7 @@ func (s *site) planImage(ctx context.Context, p *plan, view *policy.View) error 
 	if err != nil {
 		return err
 	}
-	home := cmp.Or(p.env["HOME"], environment(s.platform.Env)["HOME"], user.home)
+	home := cmp.Or(p.env["HOME"], machine.ParseEnv(s.platform.Env)["HOME"], user.home)
 	scratch := slices.Clone(d.Tmpfs)
 	taken := slices.Contains(scratch, home) || slices.ContainsFunc(slices.Concat(p.mounts, volumes), func(m wire.Mount) bool { return m.Path == home })
 	// Root without capabilities cannot use the user's folders, and what it wrote there would not be the user's.
@@ -105,7 +106,7 @@ func (s *site) planVolumes(ctx context.Context, p *plan, view *policy.View, engi
 	var volumes []wire.Mount
 	for _, v := range d.Volumes {
 		if v.Source != "" && s.policy.Project != "" {
-			own := "mcp-sandbox-" + owner(s.machine.dir) + "-" + s.Name + "-" + v.Source
+			own := "mcp-sandbox-" + owner(s.machine.Dir) + "-" + s.Name + "-" + v.Source
 			p.event(fmt.Sprintf("a project's entry gets no volume of yours, so %s stands in for %s", own, v.Source))
 			v.Source = own
 		}

@@ -15,6 +15,7 @@ import (
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/egress"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
@@ -40,14 +41,13 @@ func (s *site) installLimits() policy.Limits {
 
 // reach returns what the bridge fetches with in an install's stead.
 func (s *site) reach(hosts, named []address.Host) (http.RoundTripper, error) {
-	network := s.machine.network()
 	roots, err := x509.SystemCertPool()
-	if err == nil && network.CA != "" {
-		var extra []byte
-		extra, err = certificates(network.CA)
-		roots.AppendCertsFromPEM(extra)
+	if err != nil {
+		return nil, err
 	}
-	gateway := egress.Gateway{Rules: s.installRules(hosts, named), Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy}}
+	extra, err := s.machine.Network().Authorities()
+	roots.AppendCertsFromPEM(extra)
+	gateway := s.gateway(s.installRules(hosts, named))
 	return &http.Transport{DialContext: gateway.DialContext, TLSClientConfig: &tls.Config{RootCAs: roots}, IdleConnTimeout: 10 * time.Second}, err
 }
 
@@ -62,7 +62,7 @@ func (s *site) runJob(ctx context.Context, p plan, job store.Job) (string, error
 		p.mounts = append(p.mounts, m)
 	}
 	var output tail
-	p.argv, p.env, p.files, p.dir = job.Argv, environment(job.Env), job.Files, wire.StoreDir
+	p.argv, p.env, p.files, p.dir = job.Argv, machine.ParseEnv(job.Env), job.Files, wire.StoreDir
 	p.rules = s.installRules(job.Hosts, job.Named)
 	p.limits = s.installLimits()
 	p.ttl, p.stderr, p.event = installTTL, &output, func(string) {}

@@ -9,8 +9,9 @@ import (
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/backend/container"
-	"mcp-sandbox/bridge/backend/native"
+	"mcp-sandbox/bridge/backend/e2b"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/state"
 )
@@ -22,7 +23,7 @@ const scratchFolder = "scratch"
 func Kill(ctx context.Context, dir state.Dir, h backend.Handle) error {
 	switch h.Backend {
 	case launch.Native:
-		return native.Backend{Owner: owner(dir)}.Kill(ctx, h)
+		return nativeOf(dir).Kill(ctx, h)
 	case launch.E2B:
 		return cloudReaper(dir).Kill(ctx, h.VM)
 	}
@@ -44,5 +45,12 @@ func Sweep(ctx context.Context, dir state.Dir, keep func(id string) bool) error 
 			store.RemoveAll(dir.Path(scratchFolder, home.Name()))
 		}
 	}
-	return errors.Join(err, native.Backend{Owner: owner(dir)}.Sweep(keep), cloudReaper(dir).Sweep(ctx, keep))
+	return errors.Join(err, nativeOf(dir).Sweep(keep), cloudReaper(dir).Sweep(ctx, keep))
+}
+
+// cloudReaper takes its route from the settings alone, as the process may have a server's variables.
+func cloudReaper(dir state.Dir) e2b.Reaper {
+	settings, _ := dir.Settings() // the kill switch must work with a broken file too
+	route, _ := machine.ConfiguredNetwork(settings).CloudRoute()
+	return e2b.Reaper{State: dir, Route: route, Env: e2b.FromEnv(os.Getenv)}
 }

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/peek"
 )
 
 // scriptDir holds the programs that we put in a sandbox.
@@ -59,7 +60,7 @@ func (s *site) planKnown(p *plan) error {
 // planOutput shares a folder that is the server's alone at the path that it has on the host, so that the client
 // finds the files that the server names. It is also where the server starts, unless its entry says otherwise.
 func (s *site) planOutput(p *plan) (string, error) {
-	dir, err := s.machine.dir.Mkdir("output", cmp.Or(s.Name, "_"+launch.SafeName(s.policy.Program)))
+	dir, err := s.machine.Dir.Mkdir("output", cmp.Or(s.Name, "_"+launch.SafeName(s.policy.Program)))
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
@@ -71,18 +72,18 @@ func (s *site) planOutput(p *plan) (string, error) {
 // addScript puts a program in the sandbox, and returns its path there. It is a mount, as RunDir cannot run any.
 func (s *site) addScript(p *plan, name, text string) (string, error) {
 	source := filepath.Join(string(s.furniture), fmt.Sprintf("script-%.4x", sha256.Sum256([]byte(text))))
-	if !exists(source) {
+	if !peek.Exists(source) {
 		// Another launch may be mounting the one that it has just written.
 		err := atomicfile.Replace(source, []byte(text), atomicfile.Options{
 			Prepare: func(f *os.File) error { return f.Chmod(0o755) },
 			Commit: func() error {
-				if exists(source) {
+				if peek.Exists(source) {
 					return os.ErrExist
 				}
 				return nil
 			},
 		})
-		if err != nil && !exists(source) {
+		if err != nil && !peek.Exists(source) {
 			return "", err
 		}
 	}

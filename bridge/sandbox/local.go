@@ -11,6 +11,7 @@ import (
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // localPackage looks, as npx does, for the package among those that the project has installed. It returns the
@@ -25,10 +26,10 @@ func (s *site) localPackage() (script string, shape launch.Shape, err error) {
 	if shape.Dir != "" {
 		dir = s.onHost(shape.Dir)
 	}
-	for ; dir != "" && len(shape.Packages) == 1 && dir != s.machine.dir.Home && filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+	for ; dir != "" && len(shape.Packages) == 1 && dir != s.machine.Dir.Home && filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
 		folder := filepath.Join(dir, "node_modules", name)
 		version, bin := readManifest(folder, cmp.Or(shape.Bin, path.Base(name)), shape.Bin == "")
-		if link := filepath.Join(dir, "node_modules", ".bin", name); bin == "" && shape.Packages[0] == name && runtime.GOOS != "windows" && exists(link) {
+		if link := filepath.Join(dir, "node_modules", ".bin", name); bin == "" && shape.Packages[0] == name && runtime.GOOS != "windows" && peek.Exists(link) {
 			return link, shape, nil
 		}
 		if bin != "" && (shape.Packages[0] == name || shape.Packages[0] == name+"@"+version) {
@@ -55,7 +56,7 @@ func readManifest(folder, program string, only bool) (version, file string) {
 		Version string
 		Bin     json.RawMessage
 	}
-	_ = json.Unmarshal([]byte(head(filepath.Join(folder, "package.json"), 1<<20)), &manifest) // a bad one has no program
+	_ = json.Unmarshal([]byte(peek.Head(filepath.Join(folder, "package.json"), 1<<20)), &manifest) // a bad one has no program
 	var programs map[string]string
 	if json.Unmarshal(manifest.Bin, &file) != nil && json.Unmarshal(manifest.Bin, &programs) == nil {
 		file = programs[program]

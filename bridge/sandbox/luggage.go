@@ -1,16 +1,13 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
-	"runtime"
-	"strings"
 
 	"mcp-sandbox/bridge/carry"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/state"
@@ -18,30 +15,19 @@ import (
 
 // Luggage returns the data that the server called name carries into its sandbox.
 func Luggage(dir state.Dir, environ []string, name string, p *policy.Policy, shape launch.Shape) (carry.Luggage, error) {
-	m, err := newMachine(dir, environ, nil)
+	m, err := machine.New(dir, environ, nil)
 	if err != nil {
 		return carry.Luggage{}, err
 	}
-	return m.luggage(name, p, shape), nil
+	return luggage(m, name, p, shape), nil
 }
 
-func (m *machine) luggage(name string, p *policy.Policy, shape launch.Shape) carry.Luggage {
-	l := carry.Luggage{State: m.dir, Name: name, Items: p.Carry}
+func luggage(m *machine.Machine, name string, p *policy.Policy, shape launch.Shape) carry.Luggage {
+	l := carry.Luggage{State: m.Dir, Name: name, Items: p.Carry}
 	if len(l.Items) > 0 {
-		l.Package = carry.PackageDir(shape, m.npmCache())
+		l.Package = carry.PackageDir(shape, m.NpmCache())
 	}
 	return l
-}
-
-func (m *machine) npmCache() string {
-	rc, _ := m.npmrc() // an install reports a bad file
-	if rest, ok := strings.CutPrefix(rc["cache"], "~/"); ok {
-		return filepath.Join(m.dir.Home, rest)
-	}
-	if runtime.GOOS == "windows" {
-		return cmp.Or(rc["cache"], filepath.Join(cmp.Or(m.getenv("LOCALAPPDATA"), filepath.Join(m.dir.Home, "AppData", "Local")), "npm-cache"))
-	}
-	return cmp.Or(rc["cache"], filepath.Join(m.dir.Home, ".npm"))
 }
 
 // planLuggage points the server at the data in its private home, and fetches what is newer outside: the old
@@ -55,7 +41,7 @@ func (s *site) planLuggage(ctx context.Context, p *plan) error {
 	if len(s.policy.Carry) == 0 || s.Name == "" {
 		return nil
 	}
-	copied, clashes, err := s.machine.luggage(s.Name, s.policy, s.entry.Shape).In(ctx)
+	copied, clashes, err := luggage(s.machine, s.Name, s.policy, s.entry.Shape).In(ctx)
 	for _, pair := range clashes {
 		s.hooks.Event(fmt.Sprintf("both %s and %s have changed; the server uses the second", pair.Original, pair.Copy))
 	}

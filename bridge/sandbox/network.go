@@ -71,12 +71,12 @@ func (f *follower) look() *grants {
 	if f.stored == nil {
 		return f.current
 	}
-	now, err := os.Stat(policy.Path(f.machine.dir, f.Name))
+	now, err := os.Stat(policy.Path(f.machine.Dir, f.Name))
 	if err == nil && f.seen != nil && os.SameFile(now, f.seen) && now.ModTime().Equal(f.seen.ModTime()) && now.Size() == f.seen.Size() {
 		return f.current
 	}
 	next := &grants{policy: &policy.Policy{Net: address.None}}
-	if p, err := policy.Load(f.machine.dir, f.Name); err == nil {
+	if p, err := policy.Load(f.machine.Dir, f.Name); err == nil {
 		if f.run.Net != "" && p.Net.Exceeds(f.run.Net) {
 			p.Net = f.run.Net
 		}
@@ -104,7 +104,7 @@ func (f *follower) outdatedBy(p *policy.Policy) error {
 	// needs variables, and a guest can set up neither once the server runs.
 	needsMore := func(h address.Host) bool {
 		_, literal := h.Literal()
-		return h.Name != address.Localhost && (literal || f.machine.network().CA != "")
+		return h.Name != address.Localhost && (literal || f.machine.Network().CA != "")
 	}
 	if p.Net == address.Public || slices.ContainsFunc(slices.Concat(p.Hosts, p.PublicHosts), needsMore) {
 		return errNetworked

@@ -162,9 +162,9 @@ func (k *keeper) openPage(page signin.Page) bool {
 }
 
 func (k *keeper) desktop() browser.Desktop {
-	env := maps.Clone(k.machine.env)
-	env["HOME"] = k.machine.dir.Home
-	return browser.Desktop{Env: env, Folders: k.machine.pathFolders(), OwnBus: !slices.Contains(k.run.EnvKeys(), "DBUS_SESSION_BUS_ADDRESS")}
+	env := maps.Clone(k.machine.Env)
+	env["HOME"] = k.machine.Dir.Home
+	return browser.Desktop{Env: env, Folders: k.machine.PathFolders(), OwnBus: !slices.Contains(k.run.EnvKeys(), "DBUS_SESSION_BUS_ADDRESS")}
 }
 
 // askUser shows a refused page on the desktop, since a server that waits for its sign-in says nothing to the client.
@@ -179,7 +179,7 @@ func (k *keeper) askUser(b access.Block) {
 	message := notify.Message{Title: k.Name + " wants to open " + b.Subject(), Lines: []string{"If you expect it to sign in there:", b.Command(k.Name)}}
 	if b.OneClick() {
 		message.Buttons = []notify.Button{{Label: "Allow", Press: func() {
-			if err := access.Allow(context.Background(), k.machine.dir, k.rules, k.Name, b); err != nil {
+			if err := access.Allow(context.Background(), k.machine.Dir, k.rules, k.Name, b); err != nil {
 				k.tell("could not allow it: " + err.Error())
 			}
 		}}}

@@ -11,6 +11,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
+	"mcp-sandbox/internal/peek"
 )
 
 // planPackage plans the program of an npm package, which it installs if need be.
@@ -30,21 +31,21 @@ func (s *site) planPackage(ctx context.Context, p *plan, view *policy.View) erro
 	var base plan // what installs and launches both need
 	runtime, npm := s.platform.Image, []string{"npm"}
 	if s.isNative() {
-		node, err := s.machine.nodeOf(ctx, shape.Version)
+		node, err := s.machine.NodeOf(ctx, shape.Version)
 		if err != nil {
 			return err
 		}
-		abi, err := s.machine.nodeABI(ctx, node)
+		abi, err := s.machine.NodeABI(ctx, node)
 		if err = cmp.Or(err, s.showRuntime(&base, node)); err != nil {
 			return err
 		}
 		runtime = "native-" + s.platform.Arch + "-" + abi
-		if cli := filepath.Join(node, "..", "..", "lib", "node_modules", "npm", "bin", "npm-cli.js"); exists(cli) {
+		if cli := filepath.Join(node, "..", "..", "lib", "node_modules", "npm", "bin", "npm-cli.js"); peek.Exists(cli) {
 			npm = []string{node, cli}
 		}
 	}
 	return s.planStore(ctx, p, base, store.Store{
-		Shape: shape, Runtime: runtime, Npmrc: s.machine.npmrc,
+		Shape: shape, Runtime: runtime, Npmrc: s.machine.Npmrc,
 		Run: func(ctx context.Context, job store.Job) (string, error) {
 			job.Argv = slices.Concat(npm, job.Argv[1:])
 			return s.runJob(ctx, base, job)
@@ -64,7 +65,7 @@ func (s *site) planLocal(ctx context.Context, p *plan, view *policy.View, script
 	if !s.isNative() {
 		return nil
 	}
-	node, err := s.machine.nodeOf(ctx, s.entry.Shape.Version)
+	node, err := s.machine.NodeOf(ctx, s.entry.Shape.Version)
 	if err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func (s *site) planLocal(ctx context.Context, p *plan, view *policy.View, script
 
 // planStore plans the program of a store, with the runtime that base shows.
 func (s *site) planStore(ctx context.Context, p *plan, base plan, packages store.Store) error {
-	packages.State, packages.Progress, packages.User = s.machine.dir, s.hooks.Progress, s.Name
+	packages.State, packages.Progress, packages.User = s.machine.Dir, s.hooks.Progress, s.Name
 	prepare := packages.Prepare
 	if s.trial != nil {
 		prepare = func(ctx context.Context) (store.Installed, error) { return packages.Try(ctx, s.trial) }
@@ -84,7 +85,7 @@ func (s *site) planStore(ctx context.Context, p *plan, base plan, packages store
 	}
 	if p.release = installed.Release; installed.Fresh {
 		// The wait spares a store that another entry of the same name still launches from.
-		store.Clean(s.machine.dir, func(name string) bool { return exists(policy.Path(s.machine.dir, name)) }, 7*24*time.Hour)
+		store.Clean(s.machine.Dir, func(name string) bool { return peek.Exists(policy.Path(s.machine.Dir, name)) }, 7*24*time.Hour)
 	}
 	dir, err := filepath.EvalSymlinks(installed.Dir)
 	p.argv = []string{installed.Bin}

@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // planProgram plans a program of the host. A container takes interpreters and system programs from its image.
@@ -59,16 +61,16 @@ func systemProgram(path string) bool {
 
 // locate finds a program as the client would have.
 func (s *site) locate(ctx context.Context, program string) (string, error) {
-	folders := slices.Concat(filepath.SplitList(s.installEnv["PATH"]), s.machine.pathFolders(), filepath.SplitList(systemPath))
+	folders := slices.Concat(filepath.SplitList(s.installEnv["PATH"]), s.machine.PathFolders(), filepath.SplitList(machine.SystemPath))
 	switch {
 	case program == "node" && s.isNative():
-		return s.machine.nodeOf(ctx, s.entry.Shape.Version)
+		return s.machine.NodeOf(ctx, s.entry.Shape.Version)
 	case isPath(program):
 		program = s.onHost(program)
 		folders = []string{filepath.Dir(program)}
 	}
-	path := findProgram(filepath.Base(program), folders)
-	if path = s.machine.unshim(path, s.onHost(s.entry.Shape.Dir), s.entry.Shape.Version); path != "" {
+	path := machine.FindProgram(filepath.Base(program), folders)
+	if path = s.machine.Unshim(path, s.onHost(s.entry.Shape.Dir), s.entry.Shape.Version); path != "" {
 		return path, nil
 	}
 	return "", hint.With(fmt.Errorf("there is no program %s", program), "install it, or give its full path in the entry")
@@ -136,7 +138,7 @@ func (s *site) showLinkedRuntime(p *plan, link, program string) {
 			link = target
 		}
 		prefix, real := filepath.Dir(filepath.Dir(link)), filepath.Dir(filepath.Dir(program))
-		if prefix == real || resolved(prefix) != real {
+		if prefix == real || peek.Resolved(prefix) != real {
 			continue
 		}
 		for _, m := range p.mounts {
@@ -148,14 +150,9 @@ func (s *site) showLinkedRuntime(p *plan, link, program string) {
 	}
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 // shebang returns the interpreter that a script names, or "".
 func shebang(path string) string {
-	line, _, _ := strings.Cut(head(path, 256), "\n")
+	line, _, _ := strings.Cut(peek.Head(path, 256), "\n")
 	rest, ok := strings.CutPrefix(line, "#!")
 	for _, word := range strings.Fields(rest) {
 		if ok && filepath.Base(word) != "env" && !strings.HasPrefix(word, "-") {

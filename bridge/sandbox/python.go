@@ -3,17 +3,16 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // planUv plans what uvx or `uv run` would start, in an environment that it makes in a store if need be.
@@ -59,13 +58,13 @@ func (s *site) readProject(p *plan, view *policy.View) (store.Source, error) {
 	if shape.Python.NoProject || unnamed {
 		return store.Source{Origin: dir}, nil
 	}
-	source, err := store.FindProject(dir, resolved(s.machine.dir.Home), s.installEnv)
+	source, err := store.FindProject(dir, peek.Resolved(s.machine.Dir.Home), s.installEnv)
 	if err != nil {
 		return source, err
 	}
 	if source.Project == nil {
 		// uv then takes a virtual environment that is there.
-		if venv := filepath.Join(dir, ".venv"); exists(filepath.Join(venv, "pyvenv.cfg")) {
+		if venv := filepath.Join(dir, ".venv"); peek.Exists(filepath.Join(venv, "pyvenv.cfg")) {
 			return s.readVenv(p, view, venv)
 		}
 		return source, nil
@@ -82,11 +81,11 @@ func (s *site) planEnvironment(ctx context.Context, p *plan, source store.Source
 	runtime, uv := s.platform.Image, "uv"
 	if s.isNative() {
 		var err error
-		if uv, err = s.machine.uv(); err != nil {
+		if uv, err = s.machine.Uv(); err != nil {
 			return err
 		}
 		// Without a Python here, uv downloads one into the store.
-		found := s.machine.python(cmp.Or(shape.Version, source.Version))
+		found := s.machine.Python(cmp.Or(shape.Version, source.Version))
 		if found != "" {
 			err = s.showRuntime(&python, found)
 		}
@@ -98,7 +97,7 @@ func (s *site) planEnvironment(ctx context.Context, p *plan, source store.Source
 	}
 	p.env["VIRTUAL_ENV"] = wire.StoreDir + "/venv"
 	return s.planStore(ctx, p, python, store.Store{
-		Shape: shape, Source: source, Runtime: runtime, Indexes: s.machine.indexes, Reach: s.reach,
+		Shape: shape, Source: source, Runtime: runtime, Indexes: s.machine.Indexes, Reach: s.reach,
 		Run: func(ctx context.Context, job store.Job) (string, error) {
 			job.Argv = slices.Concat([]string{uv}, job.Argv[1:])
 			return s.runJob(ctx, installer, job)
@@ -112,42 +111,4 @@ func withUvVariables(shape launch.Shape, variables map[string]string) launch.Sha
 	shape.Registry, shape.Python.Indexes = cmp.Or(shape.Registry, first), slices.Concat(shape.Python.Indexes, extra)
 	shape.Version = cmp.Or(shape.Version, launch.PythonVersion(variables["UV_PYTHON"]))
 	return shape
-}
-
-// uv returns the user's own uv. Like any installer, it runs only in a sandbox.
-func (m *machine) uv() (string, error) {
-	if path := m.ownProgram("uv", ""); path != "" {
-		return path, nil
-	}
-	return "", hint.With(errors.New("there is no uv on your PATH"), "install uv, or use --backend container")
-}
-
-// python returns the Python that the user's uv would take: one of its own, or else the one on PATH.
-func (m *machine) python(version string) string {
-	if strings.ContainsAny(version, "<>~") {
-		version = ""
-	}
-	version = strings.TrimLeft(version, "=")
-	minor := strings.Split(version, ".")
-	managed := newest("python3", version, filepath.Join(m.dir.Home, ".local", "share", "uv", "python"), "cpython-*/bin")
-	if managed != "" && (version == "" || hasVersion(managed, version)) {
-		return resolved(managed)
-	}
-	return cmp.Or(m.ownProgram("python"+strings.Join(minor[:min(2, len(minor))], "."), version), m.ownProgram("python3", version), m.ownProgram("python", version))
-}
-
-func (m *machine) indexes() (store.Indexes, error) {
-	config := cmp.Or(m.getenv("XDG_CONFIG_HOME"), m.getenv("APPDATA"), filepath.Join(m.dir.Home, ".config"))
-	netrc := cmp.Or(m.getenv("NETRC"), filepath.Join(m.dir.Home, ".netrc"))
-	x, err := store.ReadIndexes(m.env, netrc, cmp.Or(m.getenv("UV_CONFIG_FILE"), filepath.Join(config, "uv", "uv.toml")), "/etc/uv/uv.toml")
-	x.Default = cmp.Or(m.settings.PythonIndex, x.Default)
-	return x, err
-}
-
-// resolved returns path with its links followed, if it exists.
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
 }

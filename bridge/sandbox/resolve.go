@@ -12,6 +12,7 @@ import (
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/hint"
@@ -34,7 +35,7 @@ type Recipe struct {
 	TTL, Idle, CallTimeout time.Duration
 	Secrets                []string // values to keep out of logs
 
-	machine *machine
+	machine *machine.Machine
 	run     launch.Run
 	entry   policy.Entry
 	rules   *policy.Rules
@@ -49,7 +50,7 @@ type Recipe struct {
 // Resolve finds or makes the policy for a launch. It reads the files anew, so call it before each start.
 func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	run := request.Run
-	m, err := newMachine(request.State, request.Environ, run.EnvKeys())
+	m, err := machine.New(request.State, request.Environ, run.EnvKeys())
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +64,8 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	r := &Recipe{
 		Name: run.Name, Client: run.Client,
 		machine: m, run: run, trial: request.Trial,
-		entry: policy.Entry{Shape: shape, Env: serverEnv(run, environment(request.Environ)), Dir: request.Dir},
-		rules: policy.NewRules(request.State, request.Protect, m.pathFolders()),
+		entry: policy.Entry{Shape: shape, Env: serverEnv(run, machine.ParseEnv(request.Environ)), Dir: request.Dir},
+		rules: policy.NewRules(request.State, request.Protect, m.PathFolders()),
 	}
 	if err := r.findPolicy(ctx); err != nil {
 		return nil, err
@@ -82,12 +83,12 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 }
 
 // serverEnv returns the variables named by --env and --secret. One that is not set stays unset.
-func serverEnv(run launch.Run, environ map[string]string) map[string]string {
+func serverEnv(run launch.Run, environ machine.Env) map[string]string {
 	env := map[string]string{}
 	for _, flag := range append(run.EnvKeys(), run.Env...) {
 		key, value, set := strings.Cut(flag, "=")
 		if !set {
-			value, set = environ[envKey(key)]
+			value, set = environ.Lookup(key)
 		}
 		if set {
 			env[key] = value
@@ -100,7 +101,7 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 	var stored *policy.Policy
 	var err error
 	if r.Name != "" {
-		if stored, err = policy.Load(r.machine.dir, r.Name); err != nil && !errors.Is(err, policy.ErrNone) {
+		if stored, err = policy.Load(r.machine.Dir, r.Name); err != nil && !errors.Is(err, policy.ErrNone) {
 			return err
 		}
 	}
@@ -119,7 +120,7 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 		return nil
 	}
 	// Another launch of this name may have got there first, so what is stored is admitted anew.
-	stored, err = policy.Update(ctx, r.machine.dir, r.Name, func(p *policy.Policy) (*policy.Policy, error) {
+	stored, err = policy.Update(ctx, r.machine.Dir, r.Name, func(p *policy.Policy) (*policy.Policy, error) {
 		if p = cmp.Or(p, r.policy); p.Backend == "" || p.Backend == launch.Auto {
 			p.SetBackend(r.policy.Backend)
 		}
@@ -133,7 +134,7 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 
 func (r *Recipe) chooseBackend(ctx context.Context) (err error) {
 	asked := Choice{r.run.Where(), r.policy.Image, r.policy.Runtime}
-	name := r.machine.wanted(asked, r.entry.Shape)
+	name := wanted(r.machine.Settings, asked, r.entry.Shape)
 	// E2B as the default takes only what can work there.
 	if name == launch.E2B && asked.Backend != launch.E2B {
 		why := r.policy.StaysLocal(r.entry.Shape)

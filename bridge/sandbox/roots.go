@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/peek"
 )
 
 // Roots decides what a server is told when it asks for its client's roots, which are paths of the host. Servers put
@@ -21,11 +23,11 @@ func (p *Process) Roots(roots []string) (seen, others []string) {
 			seen = append(seen, "")
 		case k.sight.Sees(root):
 			seen = append(seen, inside(root))
-		case lack != nil && exists(root):
+		case lack != nil && peek.Exists(root):
 			lack.Why = "it is one of the client's roots, but " + lack.Why
 			k.refuse(pathBlock(lack))
 			seen = append(seen, "")
-		case exists(root):
+		case peek.Exists(root):
 			k.tellOnce("the client's root " + root + " is left out: it cannot be shared")
 			seen = append(seen, "")
 		default:

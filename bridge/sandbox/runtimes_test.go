@@ -9,14 +9,16 @@ import (
 	"strings"
 	"testing"
 
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/wire"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
 // homeWith returns a machine whose home has these files, each written as PATH or PATH=TEXT.
-func homeWith(t *testing.T, files ...string) *machine {
-	home := resolved(t.TempDir())
+func homeWith(t *testing.T, files ...string) *machine.Machine {
+	home := peek.Resolved(t.TempDir())
 	for _, file := range files {
 		name, text, _ := strings.Cut(file, "=")
 		if err := os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700); err != nil {
@@ -26,39 +28,33 @@ func homeWith(t *testing.T, files ...string) *machine {
 			t.Fatal(err)
 		}
 	}
-	return &machine{dir: state.In(home)}
-}
-
-func TestVoltasShimStandsForTheVersionOfTheProjectOrOfTheUser(t *testing.T) {
-	m := homeWith(t, ".volta/bin/node", ".volta/tools/image/node/9.0.0/bin/node", ".volta/tools/image/node/20.1.0/bin/node", ".volta/tools/image/node/22.0.0/bin/node",
-		`.volta/tools/user/platform.json={"node": {"runtime": "20.1.0"}}`, `app/package.json={"volta": {"node": "9.0.0"}}`)
-	for dir, want := range map[string]string{"app/src": "/9.0.0/", "other": "/20.1.0/"} {
-		if got := m.unshim(filepath.Join(m.dir.Home, ".volta/bin/node"), filepath.Join(m.dir.Home, dir), ""); !strings.Contains(got, want) {
-			t.Errorf("in %s it is %s", dir, got)
-		}
+	m, err := machine.New(state.In(home), nil, nil)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return m
 }
 
 func TestRuntimeIsShownWithoutTheRestOfItsManager(t *testing.T) {
 	m := homeWith(t, ".nvm/versions/node/v20.9.0/bin/node", ".nvm/versions/node/v20.10.0/bin/node", ".nvm/versions/node/v20.10.0/lib/a", ".nvm/versions/node/v20.10.0/etc/npmrc",
 		".nvm/versions/node/v22.0.0/bin/node", "brew/Cellar/node/22/bin/node", "brew/lib/libuv.so", "brew/etc/my.cnf", "uv/cpython-3.12.4/bin/python3", "venv/bin/activate")
-	home := m.dir.Home
-	nvm, err := m.nodeOf(t.Context(), "20")
+	home := m.Dir.Home
+	nvm, err := m.NodeOf(t.Context(), "20")
 	link := filepath.Join(home, "venv/bin/python")
 	if err != nil || os.Symlink("cpython-3.12.4", home+"/uv/cpython-3.12") != nil || os.Symlink(home+"/uv/cpython-3.12/bin/python3", link) != nil {
 		t.Fatal("setting up: ", err)
 	}
-	s := &site{Recipe: &Recipe{rules: policy.NewRules(m.dir, nil, nil)}}
+	s := &site{Recipe: &Recipe{rules: policy.NewRules(m.Dir, nil, nil)}}
 	for program, want := range map[string]string{
 		nvm:                                    "/.nvm/versions/node/v20.10.0/bin /.nvm/versions/node/v20.10.0/lib",
 		home + "/brew/Cellar/node/22/bin/node": "/brew/Cellar /brew/lib",
 		link:                                   "/uv/cpython-3.12.4/bin /uv/cpython-3.12/bin",
 	} {
 		var p plan
-		err := s.showRuntime(&p, resolved(program))
-		s.showLinkedRuntime(&p, program, resolved(program))
+		err := s.showRuntime(&p, peek.Resolved(program))
+		s.showLinkedRuntime(&p, program, peek.Resolved(program))
 		var got []string
-		for _, m := range slices.DeleteFunc(p.mounts, func(m wire.Mount) bool { return m.Source == resolved(program) }) {
+		for _, m := range slices.DeleteFunc(p.mounts, func(m wire.Mount) bool { return m.Source == peek.Resolved(program) }) {
 			if got = append(got, strings.TrimPrefix(m.Path, home)); !m.ReadOnly {
 				t.Errorf("%s is writable", m.Path)
 			}

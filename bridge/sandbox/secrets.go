@@ -8,9 +8,9 @@ import (
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/egress"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/bridge/swap"
-	"mcp-sandbox/internal/hint"
 )
 
 // routedValues returns the values that the policy calls secrets, whatever their names look like.
@@ -41,12 +41,9 @@ func (s *site) planSecrets(p *plan) error {
 		p.env[key] = secret.Conceal(kept, value)
 	}
 	// Only the setting counts here. What fills its gap elsewhere comes from variables, which an entry can set.
-	var roots []byte
-	var err error
-	if ca := s.machine.settings.CA; ca != "" {
-		if roots, err = certificates(ca); err != nil {
-			return hint.With(err, "mcp-sandbox config set ca FILE")
-		}
+	roots, err := machine.ConfiguredNetwork(s.machine.Settings).Authorities()
+	if err != nil {
+		return err
 	}
 	if p.swap, err = swap.New(kept, roots, func(text string) { p.keeper.tellOnce(text) }); err != nil {
 		return fmt.Errorf("keeping secrets outside: %w", err)
@@ -60,7 +57,7 @@ func (s *site) planSecrets(p *plan) error {
 func takeOwnAuthorities(env map[string]string) (pem []byte) {
 	for _, key := range []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"} {
 		if info, err := os.Stat(env[key]); err == nil && filepath.IsAbs(env[key]) && info.Mode().IsRegular() && info.Size() < 2<<20 {
-			own, _ := certificates(env[key]) // the server could not have read it either
+			own, _ := machine.Certificates(env[key]) // the server could not have read it either
 			pem = append(pem, own...)
 		}
 		delete(env, key)

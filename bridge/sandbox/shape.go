@@ -10,6 +10,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // planLaunch plans the server's program, its arguments and its files, as the shape of its command has them.
@@ -44,7 +45,7 @@ func (s *site) planLaunch(ctx context.Context, p *plan, view *policy.View) error
 	}
 	named := p.dir
 	err = s.planArguments(p, view)
-	if dir := resolved(s.onHost(shape.Dir)); shape.Dir != "" && view.Shows(dir) {
+	if dir := peek.Resolved(s.onHost(shape.Dir)); shape.Dir != "" && view.Shows(dir) {
 		named = inside(dir)
 	}
 	p.dir = cmp.Or(named, p.dir)
@@ -58,17 +59,6 @@ func (s *site) showScript(view *policy.View) (string, error) {
 		return "", hint.With(fmt.Errorf("the server's script: %w", err), "%s", cmp.Or(hint.Of(err), "correct its path in the entry"))
 	}
 	return script, nil
-}
-
-// imageFor returns the image that a shape runs in, unless its policy names one.
-func (m *machine) imageFor(shape launch.Shape, known policy.Known) string {
-	if known.NeedsBrowser() {
-		return m.settings.BrowserImage()
-	}
-	if shape.Interpreter() == "python" {
-		return m.settings.PythonImage()
-	}
-	return m.settings.NodeImage()
 }
 
 func isPath(program string) bool { return strings.ContainsAny(program, `/\`) }

@@ -18,7 +18,6 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/swap"
 	"mcp-sandbox/bridge/wire"
-	"mcp-sandbox/internal/hint"
 )
 
 // Hooks connect a start to whoever supervises it. Only ID is required.
@@ -79,9 +78,9 @@ type plan struct {
 func (r *Recipe) openSite(ctx context.Context, hooks Hooks) (*site, error) {
 	s := &site{Recipe: r, hooks: hooks.withDefaults()}
 	var err error
-	s.backend, s.platform, err = r.machine.open(ctx, Choice{r.Backend, cmp.Or(r.policy.Image, r.machine.imageFor(r.entry.Shape, r.policy.Known)), r.policy.Runtime}, r.entry.Shape, s.hooks.Progress)
+	s.backend, s.platform, err = openBackend(ctx, r.machine, Choice{r.Backend, cmp.Or(r.policy.Image, imageFor(r.machine.Settings, r.entry.Shape, r.policy.Known)), r.policy.Runtime}, r.entry.Shape, s.hooks.Progress)
 	if err == nil {
-		s.furniture, err = furnish(ctx, r.machine.dir, s.platform)
+		s.furniture, err = furnish(ctx, r.machine.Dir, s.platform)
 	}
 	return s, err
 }
@@ -92,10 +91,10 @@ func (s *site) isNative() bool { return s.Backend == launch.Native }
 func (s *site) specs(p plan) (backend.Spec, wire.Spec, error) {
 	rules := p.rules()
 	inner := wire.Spec{Files: p.files, Network: rules.Mode != address.None, Ports: wire.Ports{Outward: rules.Ports("")}}
-	if ca := s.machine.network().CA; ca != "" && inner.Network {
+	if inner.Network {
 		var err error
-		if inner.CA, err = certificates(ca); err != nil {
-			return backend.Spec{}, inner, hint.With(err, "mcp-sandbox config set ca FILE")
+		if inner.CA, err = s.machine.Network().Authorities(); err != nil {
+			return backend.Spec{}, inner, err
 		}
 	}
 	inner.CA = append(inner.CA, p.trust...)
@@ -120,8 +119,8 @@ func (s *site) specs(p plan) (backend.Spec, wire.Spec, error) {
 		}
 	}
 	outer := backend.Spec{
-		ID: s.hooks.ID, Name: s.Name, Platform: s.platform, Runtime: cmp.Or(s.policy.Runtime, s.machine.settings.Runtime),
-		Mounts: mounts, Network: inner.Network, Workspace: s.machine.dir.Path(scratchFolder),
+		ID: s.hooks.ID, Name: s.Name, Platform: s.platform, Runtime: cmp.Or(s.policy.Runtime, s.machine.Settings.Runtime),
+		Mounts: mounts, Network: inner.Network, Workspace: s.machine.Dir.Path(scratchFolder),
 		Memory: int64(p.limits.Memory), CPUs: p.limits.CPUs, Processes: p.limits.Processes,
 	}
 	if p.adjust != nil {
@@ -132,9 +131,9 @@ func (s *site) specs(p plan) (backend.Spec, wire.Spec, error) {
 
 // makeHome returns a private home on the host. One that is thrown away is named for its launch, for Sweep.
 func (s *site) makeHome(name string) (string, error) {
-	home, err := s.machine.dir.Mkdir("homes", name)
+	home, err := s.machine.Dir.Mkdir("homes", name)
 	if name == "" && err == nil {
-		if home, err = s.machine.dir.Mkdir(scratchFolder); err == nil {
+		if home, err = s.machine.Dir.Mkdir(scratchFolder); err == nil {
 			home, err = os.MkdirTemp(home, s.hooks.ID+".")
 		}
 	}

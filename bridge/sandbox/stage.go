@@ -21,6 +21,7 @@ import (
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // setupPrefix is where `npm install -g` and `pip install` put things in a local sandbox, whose root is read-only.
@@ -41,7 +42,7 @@ func (s *site) adoptStagedCode(ctx context.Context, p *plan) bool {
 	if !s.staged() {
 		return false
 	}
-	if script := s.copies.respell(shape.Script); script != "" && (!exists(s.scriptPath()) || s.copies.hold(script)) {
+	if script := s.copies.respell(shape.Script); script != "" && (!peek.Exists(s.scriptPath()) || s.copies.hold(script)) {
 		shape.Options, shape.Script = append(slices.Clip(shape.Options), script), ""
 	}
 	if shape.Kind != launch.Host {
@@ -75,7 +76,7 @@ func (s *site) stage(ctx context.Context, p *plan) (err error) {
 		}
 	}()
 	job := plan{home: filepath.Join(root, "home"), dir: wire.HomeDir, path: []string{setupPrefix + "/bin"}, env: map[string]string{}}
-	if node, err := s.machine.node(ctx); err == nil && s.isNative() {
+	if node, err := s.machine.Node(ctx); err == nil && s.isNative() {
 		if err := s.showRuntime(&job, node); err != nil {
 			return err
 		}
@@ -128,7 +129,7 @@ func (s *site) planCopies(job *plan, root string, taken []wire.Mount) error {
 // runSetup runs --setup in a sandbox of its own: with the copies and an install's network, but with no share and
 // none of the server's variables.
 func (s *site) runSetup(ctx context.Context, job plan) error {
-	rc, err := s.machine.npmrc()
+	rc, err := s.machine.Npmrc()
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func (s *site) scriptPath() string {
 // onHost makes absolute a path that is known to be one.
 func (r *Recipe) onHost(path string) string {
 	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-		return filepath.Join(r.machine.dir.Home, rest)
+		return filepath.Join(r.machine.Dir.Home, rest)
 	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/egress"
 	"mcp-sandbox/bridge/guest/trial"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
@@ -36,7 +37,7 @@ type Outcome struct {
 
 // Run fills in the order's folder and carries it out.
 func (t Trial) Run(ctx context.Context, order trial.Order, hooks Hooks) (Outcome, error) {
-	m, err := newMachine(t.State, t.Environ, nil)
+	m, err := machine.New(t.State, t.Environ, nil)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -13,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // planVariables adds the variables that the command itself sets or loads. Those that tell an installer where to
@@ -54,7 +55,7 @@ func (r *Recipe) variables(view *policy.View) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		for line := range strings.Lines(strings.TrimPrefix(head(path, 1<<20), "\ufeff")) {
+		for line := range strings.Lines(strings.TrimPrefix(peek.Head(path, 1<<20), "\ufeff")) {
 			if line = strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n"); !strings.HasPrefix(line, "#") {
 				all.Env = append(all.Env, line)
 			}
@@ -82,7 +83,7 @@ func (r *Recipe) readEnvFile(view *policy.View, file string) (map[string]string,
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := godotenv.Parse(strings.NewReader(strings.TrimPrefix(head(path, 1<<20), "\ufeff")))
+	loaded, err := godotenv.Parse(strings.NewReader(strings.TrimPrefix(peek.Head(path, 1<<20), "\ufeff")))
 	if err != nil { // its text would quote the file
 		return nil, hint.With(fmt.Errorf("%s is not lines of KEY=VALUE", path), "correct that file")
 	}
@@ -97,7 +98,7 @@ func (r *Recipe) readEnvFile(view *policy.View, file string) (map[string]string,
 
 // namedFile returns the real path of a file that the bridge reads for the server, who must have been granted it.
 func (r *Recipe) namedFile(view *policy.View, file string) (string, error) {
-	path := resolved(r.onHost(file))
+	path := peek.Resolved(r.onHost(file))
 	if _, err := os.Stat(path); err != nil {
 		return "", hint.With(err, "create it, or correct its path in the entry")
 	}

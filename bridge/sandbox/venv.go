@@ -10,11 +10,12 @@ import (
 
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
+	"mcp-sandbox/internal/peek"
 )
 
 // venvOf returns the virtual environment that a program is in, or "".
 func venvOf(program string) string {
-	if venv := filepath.Dir(filepath.Dir(program)); filepath.IsAbs(program) && exists(filepath.Join(venv, "pyvenv.cfg")) {
+	if venv := filepath.Dir(filepath.Dir(program)); filepath.IsAbs(program) && peek.Exists(filepath.Join(venv, "pyvenv.cfg")) {
 		return venv
 	}
 	return ""
@@ -39,7 +40,7 @@ func (s *site) readVenv(p *plan, view *policy.View, venv string) (store.Source, 
 	}
 	source, folders, err := store.ReadVenv(filepath.Dir(config))
 	for _, folder := range s.showEditable(view, filepath.Dir(config), folders) {
-		if src := filepath.Join(folder, "src"); exists(src) {
+		if src := filepath.Join(folder, "src"); peek.Exists(src) {
 			folder = src
 		}
 		p.env["PYTHONPATH"] = strings.TrimPrefix(p.env["PYTHONPATH"]+":"+inside(folder), ":")
@@ -51,7 +52,7 @@ func (s *site) readVenv(p *plan, view *policy.View, venv string) (store.Source, 
 // server that can write to its environment could list any folder there, so then only the project around it counts.
 func (s *site) showEditable(view *policy.View, venv string, folders []string) (shown []string) {
 	for _, folder := range folders {
-		folder = resolved(folder)
+		folder = peek.Resolved(folder)
 		trusted := folder == filepath.Dir(venv) || !view.Writes(venv)
 		if view.Shows(folder) || trusted && view.CodeFolder(s.Name, folder) == nil {
 			shown = append(shown, folder)
@@ -62,7 +63,7 @@ func (s *site) showEditable(view *policy.View, venv string, folders []string) (s
 
 // showUserSite shows what `pip install --user` has put in the user's home.
 func (s *site) showUserSite(p *plan, view *policy.View) {
-	base := filepath.Join(resolved(s.machine.dir.Home), ".local")
+	base := filepath.Join(peek.Resolved(s.machine.Dir.Home), ".local")
 	folders, _ := fs.Glob(os.DirFS(base), "lib/python3*/site-packages")
 	for _, folder := range folders {
 		if view.CodeFolder(s.Name, filepath.Join(base, folder)) == nil {
@@ -74,7 +75,7 @@ func (s *site) showUserSite(p *plan, view *policy.View) {
 // showModule shows the module of `python -m` if it is in the working directory that the entry names.
 func (s *site) showModule(p *plan, view *policy.View) {
 	top, _, _ := strings.Cut(s.entry.Shape.Module(), ".")
-	dir := resolved(s.onHost(s.entry.Shape.Dir))
+	dir := peek.Resolved(s.onHost(s.entry.Shape.Dir))
 	if top == "" || s.entry.Shape.Dir == "" || view.Shows(dir) {
 		return
 	}
@@ -87,7 +88,7 @@ var pythonImport = regexp.MustCompile(`(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]
 
 // showImports shows the modules beside a lone script that it imports, and none of its other neighbours.
 func (s *site) showImports(view *policy.View, dir, script string, seen map[string]bool) {
-	for _, m := range pythonImport.FindAllStringSubmatch(head(script, 1<<20), -1) {
+	for _, m := range pythonImport.FindAllStringSubmatch(peek.Head(script, 1<<20), -1) {
 		for name := range strings.SplitSeq(m[1]+m[2], ",") {
 			s.showImport(view, dir, strings.TrimSpace(name), seen)
 		}
@@ -106,6 +107,6 @@ func (s *site) showImport(view *policy.View, dir, name string, seen map[string]b
 		}
 		return err == nil
 	}
-	isPackage := exists(filepath.Join(path, "__init__.py")) || exists(filepath.Join(path, "__main__.py"))
-	return isPackage && resolved(path) == path && view.CodeFolder(s.Name, path) == nil
+	isPackage := peek.Exists(filepath.Join(path, "__init__.py")) || peek.Exists(filepath.Join(path, "__main__.py"))
+	return isPackage && peek.Resolved(path) == path && view.CodeFolder(s.Name, path) == nil
 }

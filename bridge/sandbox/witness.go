@@ -60,7 +60,7 @@ func (k *keeper) report(e egress.Event) {
 	case k.holdsSecret(e.Host.Name):
 		k.tellOnce("connected to " + secretHost)
 	case k.tellOnce("connected to "+e.Host.String()) && k.Name != "":
-		k.noteFailure(access.NoteReached(k.machine.dir, k.Name, e.Host))
+		k.noteFailure(access.NoteReached(k.machine.Dir, k.Name, e.Host))
 	}
 }
 
@@ -119,7 +119,7 @@ func (w *witness) refuse(b access.Block) (access.Block, bool) {
 	}
 	fresh := w.tellOnce(text)
 	if fresh && name != "" {
-		w.noteFailure(access.NoteBlock(w.recipe.machine.dir, name, b))
+		w.noteFailure(access.NoteBlock(w.recipe.machine.Dir, name, b))
 	}
 	return b, fresh
 }

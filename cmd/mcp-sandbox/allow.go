@@ -14,8 +14,8 @@ import (
 	"mcp-sandbox/bridge/access"
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
@@ -75,7 +75,7 @@ func grantAction(change *policy.Change, body func(cmd *cobra.Command, dir state.
 }
 
 func changePolicy(cmd *cobra.Command, dir state.Dir, name string, apply func(*policy.Rules, *policy.Policy, policy.Change) error, change policy.Change) error {
-	rules, err := sandbox.Rules(dir, os.Environ(), clients.UserPaths(clients.Host(dir.Home)))
+	rules, err := machine.Rules(dir, os.Environ(), clients.UserPaths(clients.Host(dir.Home)))
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
@@ -19,7 +19,7 @@ func newConfig() *cobra.Command {
 		RunE:    func(*cobra.Command, []string) error { return usageError{fmt.Errorf("config needs get or set")} },
 	}
 	var keys []string
-	for _, s := range sandbox.Settings() {
+	for _, s := range machine.Settings() {
 		keys = append(keys, s.Key)
 	}
 	cmd.AddCommand(&cobra.Command{
@@ -50,12 +50,12 @@ func getConfig(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if len(args) == 0 {
-		for _, s := range sandbox.Settings() {
+		for _, s := range machine.Settings() {
 			fmt.Fprintf(cmd.OutOrStdout(), "%s = %s\n", s.Key, plain.Line(s.Get(settings)))
 		}
 		return nil
 	}
-	s, err := sandbox.SettingCalled(args[0])
+	s, err := machine.SettingCalled(args[0])
 	if err != nil {
 		return usageError{err}
 	}
@@ -64,7 +64,7 @@ func getConfig(cmd *cobra.Command, args []string) error {
 }
 
 func setConfig(cmd *cobra.Command, args []string) error {
-	s, err := sandbox.SettingCalled(args[0])
+	s, err := machine.SettingCalled(args[0])
 	if err != nil {
 		return usageError{err}
 	}

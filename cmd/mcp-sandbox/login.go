@@ -13,7 +13,7 @@ import (
 
 	"mcp-sandbox/bridge/backend/e2b"
 	"mcp-sandbox/bridge/launch"
-	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
@@ -43,7 +43,7 @@ func newLogin() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("reading the key: %w", err)
 			}
-			place, err := sandbox.LoginE2B(cmd.Context(), dir, os.Environ(), strings.TrimSpace(key), inFile)
+			place, err := machine.LoginE2B(cmd.Context(), dir, os.Environ(), strings.TrimSpace(key), inFile)
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "E2B accepts the key. It is stored in %s.\nTo move a server there: mcp-sandbox sandbox-all NAME --backend e2b\n", plain.Line(place))
 			}

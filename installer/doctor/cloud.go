@@ -7,13 +7,13 @@ import (
 
 	"mcp-sandbox/bridge/backend/e2b"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/bridge/sandbox"
 )
 
 // cloud checks the E2B key. It starts no sandbox there, since that is billed.
 func (d Doctor) cloud(ctx context.Context, policies []*policy.Policy) []Check {
-	place, err := sandbox.CheckE2B(ctx, d.State, d.Environ)
+	place, err := machine.CheckE2B(ctx, d.State, d.Environ)
 	switch {
 	case err == nil:
 		return []Check{{Part: launch.E2B, Name: "key", Status: OK, Detail: "accepted, from " + place}}

@@ -1,0 +1,81 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
+)
+
+// Node returns the user's Node.js: the real program, and not a version manager's shim, which could not work in
+// a sandbox. Only a program from the user's own PATH or settings is ever run on the host, never one from an entry.
+func (m *Machine) Node(ctx context.Context) (string, error) {
+	if path, err := filepath.EvalSymlinks(m.Settings.Node); err == nil && m.Settings.Node != "" {
+		return path, nil
+	}
+	onPath := FindProgram("node", m.PathFolders())
+	path, err := filepath.EvalSymlinks(onPath)
+	if err != nil || !filepath.IsAbs(path) {
+		return "", hint.With(errors.New("there is no Node.js on your PATH"), "install Node.js, or name it: mcp-sandbox config set node FILE")
+	}
+	if filepath.Base(path) == "node" && peek.Exists(filepath.Join(path, "..", "..", "lib", "node_modules")) {
+		return path, nil
+	}
+	return m.askNode(ctx, onPath, "process.execPath")
+}
+
+// NodeOf returns the Node.js of a version that an entry asks for, if one of the user's managers has it.
+func (m *Machine) NodeOf(ctx context.Context, version string) (string, error) {
+	if version != "" {
+		path := newest("node", version, m.Dir.Home, ".nvm/versions/node/*/bin", ".config/nvm/versions/node/*/bin", ".local/share/mise/installs/node/*/bin",
+			".asdf/installs/nodejs/*/bin", ".volta/tools/image/node/*/bin", ".local/share/fnm/node-versions/*/installation/bin", ".nodenv/versions/*/bin")
+		if hasVersion(strings.TrimPrefix(path, m.Dir.Home), version) {
+			return peek.Resolved(path), nil
+		}
+	}
+	return m.Node(ctx)
+}
+
+func (m *Machine) askNode(ctx context.Context, node, expression string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, node, "-p", expression)
+	cmd.Dir = m.Dir.Home
+	for key, value := range m.Env {
+		if key != "NODE_OPTIONS" {
+			cmd.Env = append(cmd.Env, key+"="+value)
+		}
+	}
+	cmd.Env = append(cmd.Env, "HOME="+m.Dir.Home)
+	out, err := cmd.Output()
+	if err != nil {
+		return "", hint.With(fmt.Errorf("running %s: %w", node, err), "name a Node.js that works: mcp-sandbox config set node FILE")
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// NodeABI returns the version of the interface that a Node's compiled modules must fit. The answer is kept, as
+// asking takes as long as the rest of a launch.
+func (m *Machine) NodeABI(ctx context.Context, node string) (string, error) {
+	info, err := os.Stat(node)
+	if err != nil {
+		return "", err
+	}
+	kept := m.Dir.Path("cache", "node-"+peek.Fingerprint(node, info))
+	if abi, err := os.ReadFile(kept); err == nil {
+		return string(abi), nil
+	}
+	abi, err := m.askNode(ctx, node, "process.versions.modules")
+	if err != nil {
+		return "", err
+	}
+	return abi, atomicfile.Write(kept, []byte(abi))
+}

@@ -1,0 +1,45 @@
+// Package peek looks at files that may well not be there, so that a missing or unreadable one is an answer and
+// not an error. It imports nothing of the project.
+package peek
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Exists reports whether path leads to something.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Resolved returns path with its links followed, if it exists.
+func Resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+// Head returns the start of a plain file, or "". It opens nothing else, as a pipe would wait for a writer.
+func Head(path string, size int64) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	text, _ := io.ReadAll(io.LimitReader(f, size))
+	return string(text)
+}
+
+// Fingerprint changes when a file is written or replaced. Files in the state folder are named by it.
+func Fingerprint(name string, info fs.FileInfo) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%s %d %d", name, info.Size(), info.ModTime().UnixNano())))
+}
