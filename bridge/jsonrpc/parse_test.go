@@ -48,6 +48,22 @@ func TestParseTellsMessagesFromLookAlikes(t *testing.T) {
 	}
 }
 
+// Strings are scanned many bytes at a time, so each pair of bytes is tried at each place in a stride.
+func TestEveryByteOfAStringIsJudgedAsEncodingJSONDoes(t *testing.T) {
+	for at := range 18 {
+		for _, first := range []byte{' ', '!', '#', '\\', ']', 0x7f, 0x80, 0xff} {
+			for second := range 256 {
+				text := []byte(`"` + strings.Repeat("x", 40) + `"`)
+				text[1+at], text[2+at] = first, byte(second)
+				s := scanner{text: text}
+				if valid := s.string() && s.at == len(text); valid != json.Valid(text) {
+					t.Fatalf("%q: valid is %v", text, valid)
+				}
+			}
+		}
+	}
+}
+
 func TestDeepNestingIsRefusedWithoutOverflowingTheStack(t *testing.T) {
 	if _, err := Parse(bytes.Repeat([]byte("["), 32<<20)); !errors.Is(err, ErrSyntax) {
 		t.Errorf("got %v", err)

@@ -3,6 +3,7 @@ package jsonrpc
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"strings"
 )
 
@@ -98,14 +99,8 @@ func (s *scanner) list(end byte, item func() bool) bool {
 }
 
 func (s *scanner) string() bool {
-	text, i := s.text, s.at+1
-	for {
-		for i+8 <= len(text) && ordinary(binary.LittleEndian.Uint64(text[i:])) {
-			i += 8
-		}
-		for i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\' {
-			i++
-		}
+	for text, i := s.text, s.at+1; ; {
+		i += plainRun(text[i:])
 		if i == len(text) || text[i] < ' ' {
 			return false
 		}
@@ -120,18 +115,45 @@ func (s *scanner) string() bool {
 	}
 }
 
-// ordinary reports whether none of eight bytes is a quote, a backslash or a control character. Large messages
-// are mostly long strings, so this is where their time goes.
-func ordinary(word uint64) bool {
+// plainRun returns how many bytes come before the first quote, backslash or control character. Large messages are
+// mostly long strings, so this is where their time goes.
+func plainRun(text []byte) int {
+	rest := text
+	for ; len(rest) >= 16; rest = rest[16:] {
+		low, high := special(binary.LittleEndian.Uint64(rest)), special(binary.LittleEndian.Uint64(rest[8:]))
+		if low != 0 {
+			return len(text) - len(rest) + bits.TrailingZeros64(low)/8
+		}
+		if high != 0 {
+			return len(text) - len(rest) + 8 + bits.TrailingZeros64(high)/8
+		}
+	}
+	for len(rest) > 0 && rest[0] >= ' ' && rest[0] != '"' && rest[0] != '\\' {
+		rest = rest[1:]
+	}
+	return len(text) - len(rest)
+}
+
+// special sets the high bit of the first of eight bytes that ends a plain run, and of none before it.
+func special(word uint64) uint64 {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	// Subtracting sets the high bit of an ASCII byte only if it was smaller than what is taken from it.
-	borrows := (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)
-	return borrows&^word&highs == 0
+	// Subtracting sets the high bit of an ASCII byte only if it was smaller than what is taken from it. Flipping one bit
+	// moves the quote to just above the control characters, so one subtraction finds both.
+	borrows := ((word ^ ones*2) - ones*(' '+1)) | ((word ^ ones*'\\') - ones)
+	return borrows &^ word & highs
 }
 
 func (s *scanner) escape() bool {
-	if !s.skip("u") {
-		return s.skip(`n"\/bfrt`)
+	if s.at == len(s.text) {
+		return false
+	}
+	s.at++
+	switch s.text[s.at-1] {
+	case 'n', '"', '\\', '/', 'b', 'f', 'r', 't':
+		return true
+	case 'u':
+	default:
+		return false
 	}
 	const hex = "0123456789abcdefABCDEF"
 	for range 4 {
