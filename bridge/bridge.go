@@ -11,6 +11,7 @@ import (
 	"mcp-sandbox/bridge/live"
 	"mcp-sandbox/bridge/relay"
 	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/bridge/widen"
 )
 
 // Serve relays between a client and its server until the client leaves or ctx ends, and leaves no sandbox behind.
@@ -27,7 +28,7 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 		_ = live.Reap(ctx, request.State)
 	}()
 	outcome := relay.Serve(ctx, relay.Config{
-		In: stdin, Out: stdout, Gone: hangUpProbe(stdout),
+		In: stdin, Out: widen.OnDemand(stdout), Gone: hangUpProbe(stdout),
 		Start:  func(ctx context.Context) (relay.Sandbox, error) { return h.start(ctx) },
 		Report: h.transcript,
 		Guide:  guide{h},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/docker/docker/api/types/mount"
 
+	"mcp-sandbox/bridge/widen"
 	"mcp-sandbox/bridge/wire"
 )
 
@@ -41,5 +42,5 @@ func (s *sandbox) Stdio() (io.WriteCloser, io.ReadCloser) {
 	if s.pipes == nil {
 		return nil, nil
 	}
-	return s.pipes.stdin, s.pipes.stdout
+	return s.pipes.stdin, widen.OnDemand(s.pipes.stdout)
 }

@@ -17,6 +17,7 @@ import (
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/guest"
+	"mcp-sandbox/bridge/widen"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
 )
@@ -55,7 +56,7 @@ func (b Backend) Create(_ context.Context, spec backend.Spec) (backend.Sandbox, 
 	fromServer, serverOut, stdoutErr := os.Pipe()
 	defer serverIn.Close()
 	defer serverOut.Close()
-	s.server = pipes{fromServer, toServer}
+	s.server = pipes{widen.OnDemand(fromServer), toServer}
 	s.cmd.ExtraFiles, s.cmd.Stderr = append([]*os.File{serverIn, serverOut}, s.cgroup.joins...), &s.words
 	var inErr, outErr error
 	s.stream.to, inErr = s.cmd.StdinPipe()
