@@ -140,7 +140,7 @@ func (f *FilePlan) Diff() []string {
 		if lines == nil {
 			lines = []string{"--- " + f.Path, "+++ " + f.Path}
 		}
-		preview := f.config.Preview(*s.edit, s.server.masker().words)
+		preview := f.config.Preview(*s.edit, s.server.maskWords)
 		lines = append(lines, fmt.Sprintf("@@ line %d @@ %s", preview.Line, s.Name))
 		for _, line := range preview.Before {
 			lines = append(lines, "-"+line)

@@ -74,7 +74,7 @@ type Server struct {
 }
 
 // Masked returns Command with what looks like a secret hidden.
-func (s *Server) Masked() []string { return s.masker().words(s.Command) }
+func (s *Server) Masked() []string { return s.maskWords(s.Command) }
 
 // Clean reports whether every file was read and no entry is flagged.
 func (r *Report) Clean() bool {

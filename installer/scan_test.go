@@ -3,7 +3,6 @@ package installer
 import (
 	"context"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -116,24 +115,5 @@ func TestAProgramInAPassingPlaceIsCopied(t *testing.T) {
 	d.holds(".mcp-sandbox/bin/mcp-sandbox", "a build")
 	if !strings.Contains(d.get(cursorFile), d.keptCopy()) || len(plan.Notes) != 1 {
 		t.Errorf("notes %q for\n%s", plan.Notes, d.get(cursorFile))
-	}
-}
-
-func TestSecretsInCommandsAreMasked(t *testing.T) {
-	const secret = "hunter2hunter2"
-	m := masker{}
-	for _, command := range [][]string{
-		{"--api-key", secret}, {"--token=" + secret}, {"API_KEY=\"" + secret + "\""}, {"-e", "X=" + secret},
-		{"postgres://me:" + secret + "@db/x"}, {"https://x.test/mcp?k=" + secret}, {"--header", "X-Y: " + secret},
-		{"Authorization: Bearer " + secret}, {`{"apiKey":"` + secret + `"}`}, {"ghp_" + secret}, {secret + secret},
-		{"server --password " + secret},
-	} {
-		if got := strings.Join(m.words(command), " "); strings.Contains(got, secret) {
-			t.Errorf("%q shows as %s", command, got)
-		}
-	}
-	harmless := []string{"run", "--env", "API_KEY", "--", "npx", "-y", "@scope/auth-server@1.2.3", "/home/me/keys", "--key", "${env:K}"}
-	if got := m.words(harmless); !slices.Equal(got, harmless) {
-		t.Errorf("got %q", got)
 	}
 }

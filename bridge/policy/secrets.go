@@ -162,11 +162,11 @@ func (p *Policy) Custody(args []string, env map[string]string) Custody {
 	}
 	for _, key := range slices.Sorted(maps.Keys(env)) {
 		value := cmp.Or(env[key], "${unknown}")
-		if !slices.Contains(c.Outside, key) && slices.ContainsFunc(launch.Secrets(nil, map[string]string{key: value}), exposed) {
+		if !slices.Contains(c.Outside, key) && slices.ContainsFunc(secret.Find(nil, map[string]string{key: value}), exposed) {
 			c.Inside = appendNew(c.Inside, key)
 		}
 	}
-	if slices.ContainsFunc(launch.Secrets(args, nil), exposed) {
+	if slices.ContainsFunc(secret.Find(args, nil), exposed) {
 		c.Inside = append(c.Inside, "an argument")
 	}
 	return c

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -77,7 +78,7 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 		r.Idle = time.Duration(r.policy.Idle) // none, unless one is set
 	}
 	r.CallTimeout = cmp.Or(time.Duration(r.policy.CallTimeout), policy.DefaultCallTimeout)
-	r.Secrets = append(launch.Secrets(run.Command, r.entry.Env), r.routedValues()...)
+	r.Secrets = append(secret.Find(run.Command, r.entry.Env), r.routedValues()...)
 	r.Secrets = append(r.Secrets, r.loadedSecrets()...)
 	return r, nil
 }

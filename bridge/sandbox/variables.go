@@ -11,6 +11,7 @@ import (
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/peek"
@@ -75,7 +76,7 @@ func (r *Recipe) loadedSecrets() []string {
 		return nil // the start fails, and says why
 	}
 	env, _ := r.variables(view)
-	return launch.Secrets(nil, env)
+	return secret.Find(nil, env)
 }
 
 func (r *Recipe) readEnvFile(view *policy.View, file string) (map[string]string, error) {

@@ -1,5 +1,5 @@
-// Package secret owns the words for secrets that stay outside a sandbox: where one may be sent, and what stands in
-// for it. It opens no connection, and imports only bridge/address and internal/lazy.
+// Package secret decides what looks like a secret, and owns the words for those that stay outside a sandbox: where one
+// may be sent, and what stands in for it. It opens no connection, and imports only bridge/address and internal/lazy.
 package secret
 
 import (
@@ -31,8 +31,8 @@ type Place struct {
 
 var placeName = lazy.Regexp(`^[\w-]+(\.[\w-]+)*$`)
 
-// ParsePlace reads header:NAME, basic, query:NAME or json:FIELD.
-func ParsePlace(s string) (Place, error) {
+// parsePlace reads header:NAME, basic, query:NAME or json:FIELD.
+func parsePlace(s string) (Place, error) {
 	kind, name, _ := strings.Cut(s, ":")
 	p := Place{Kind(kind), name}
 	if s != string(Basic) && (!slices.Contains([]Kind{Header, Query, JSON}, p.Kind) || !placeName().MatchString(name)) {
@@ -48,7 +48,7 @@ func (p Place) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *Place) UnmarshalText(text []byte) (err error) {
-	*p, err = ParsePlace(string(text))
+	*p, err = parsePlace(string(text))
 	return err
 }
 
@@ -69,7 +69,7 @@ func Parse(s string) (Route, error) {
 	}
 	r := Route{Key: key, Host: host}
 	for _, part := range parts[1:] {
-		place, err := ParsePlace(part)
+		place, err := parsePlace(part)
 		if err != nil {
 			return Route{}, errors.New("what follows the host must be header:NAME, basic, query:NAME or json:FIELD")
 		}
