@@ -14,8 +14,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// deepest bounds a definition's nesting, and with it the cost of reading it.
-const deepest = 100
+const (
+	// deepest bounds a definition's nesting, and with it the cost of reading it.
+	deepest     = 100
+	longestName = 1024
+)
 
 var errTooDeep = errors.New("it is nested too deeply")
 
@@ -171,7 +174,15 @@ func readTool(tool gjson.Result, mask func(string) string) (string, definition, 
 	return name, def, err
 }
 
-const longestName = 1024
+// namesIn returns all that some parser would take for the name in a tool or a call.
+func namesIn(object gjson.Result) (names []string) {
+	for _, m := range members(object) {
+		if loosely(m.key.Str) == "name" {
+			names = append(names, m.value.String())
+		}
+	}
+	return names
+}
 
 // comesAndGoes reports whether m is the one member that belongs to a single revision of MCP and can hold no text.
 func comesAndGoes(m member) bool {

@@ -8,6 +8,29 @@ import (
 	"mcp-sandbox/internal/state"
 )
 
+// Flag counts what one server has waiting.
+type Flag struct {
+	Name         string
+	Changed, New int // tools
+	Instructions bool
+}
+
+// Flag sums the review up.
+func (r *Review) Flag() Flag {
+	flag := Flag{Name: r.file.name}
+	for _, c := range r.changes {
+		switch {
+		case c.tool == "":
+			flag.Instructions = true
+		case c.before == "":
+			flag.New++
+		default:
+			flag.Changed++
+		}
+	}
+	return flag
+}
+
 func (f Flag) String() string {
 	var parts []string
 	count := func(n int, kind string) {
@@ -44,7 +67,8 @@ func (b *Board) Flags(dir state.Dir) (flags []Flag) {
 				continue
 			}
 		}
-		if known[name] = review; !review.Empty() {
+		known[name] = review
+		if !review.Empty() {
 			flags = append(flags, review.Flag())
 		}
 	}

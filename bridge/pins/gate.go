@@ -3,6 +3,7 @@ package pins
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,31 +18,36 @@ func (s *Session) Refuse(params []byte) error {
 	if !s.gated.Load() {
 		return nil
 	}
-	var names []string
-	for _, m := range members(gjson.ParseBytes(params)) {
-		if loosely(m.key.Str) == "name" {
-			names = append(names, m.value.String())
-		}
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.refresh(); err != nil || s.terms.Mode == Warn {
 		return err
 	}
-	for _, name := range names {
-		// The model reads this, so it holds no word of the server's, and asks for the user.
-		var why error
-		switch p := s.record.Tools[name]; {
-		case s.terms.Mode == Strict && (p == nil && s.record.Listed && !slices.Contains(s.terms.Expected, name) || p != nil && p.New):
-			why = errors.New("this tool is new, and is withheld until the user approves it")
-		case p != nil && p.Changed != "" && !s.shown[name], s.withheld[name] != nil:
-			why = errors.New("this tool has changed since it was pinned, and is withheld until the user approves it")
-		default:
-			continue
+	for _, name := range namesIn(gjson.ParseBytes(params)) {
+		if err := s.refusal(name); err != nil {
+			return err
 		}
-		return hint.With(why, "ask the user to %s", s.remedy())
 	}
 	return nil
+}
+
+// refusal is read by the model, so it holds no word of the server's, and asks for the user.
+func (s *Session) refusal(name string) error {
+	p := s.record.Tools[name]
+	isNew := p == nil && s.record.Listed && !slices.Contains(s.terms.Expected, name) || p != nil && p.New
+	var why string
+	switch {
+	// The names of dropped tools are not kept: there may be any number, and some are not text.
+	case p == nil && s.dropped, s.eclipsed[name]:
+		return hint.With(errors.New("this tool could not be pinned, and is withheld"), "ask the user to %s", warnRemedy)
+	case isNew && s.terms.Mode == Strict:
+		why = "is new"
+	case p != nil && p.Changed != "" && !s.shown[name], s.withheld[name] != nil:
+		why = "has changed since it was pinned"
+	default:
+		return nil
+	}
+	return hint.With(fmt.Errorf("this tool %s, and is withheld until the user approves it", why), "ask the user to %s", s.remedy())
 }
 
 // AwaitRelease returns true once a tool that was withheld from this connection has been approved, and false once ctx

@@ -306,6 +306,31 @@ func TestServerCannotFillTheDisk(t *testing.T) {
 		tools = append(tools, tool(fmt.Sprint(i), ""))
 	}
 	want(t, len(strings.Fields(c.list(tools...))), mostTools)
+	want(t, c.refuses(fmt.Sprint(mostTools)) && !c.refuses("0"), true)
+}
+
+func TestToolThatCannotBePinnedIsNotCalled(t *testing.T) {
+	deep := `,"inputSchema":` + strings.Repeat("[", 2*deepest) + strings.Repeat("]", 2*deepest)
+	long := strings.Repeat("n", longestName+1)
+	for _, bad := range []struct{ name, tool string }{
+		{"n", `{"name":"n"` + deep + `}`},
+		{long, tool(long, "")},
+		{"a", `{"name":"a"` + deep + `}`},
+		{"a", `{"name":"n","Name":"a"}`},
+		{"a", tool("a", "") + `,{"name":"a"` + deep + `}`},
+	} {
+		c := pinned(t, Changed, tool("a", ""), tool("b", ""))
+		want(t, c.refuses(bad.name), false)
+		want(t, c.list(bad.tool, tool("b", "")), "b")
+		want(t, c.refuses(bad.name) && !c.refuses("b"), true)
+		want(t, strings.Contains(c.told[0], "pins = 'warn'"), true)
+		want(t, c.list(tool("a", ""), tool("n", "")), "a n")
+		want(t, c.refuses("a") || c.refuses("n"), false)
+
+		c = connect(t, c.dir, Warn)
+		c.list(bad.tool)
+		want(t, c.refuses(bad.name), false)
+	}
 }
 
 func TestBridgesThatStartTogetherLoseNoPin(t *testing.T) {

@@ -73,7 +73,8 @@ func (p *pin) approve(def definition) {
 	default:
 		p.Accepted, p.Former = []definition{def}, p.Accepted[0]
 	}
-	if p.New = false; p.Changed == def {
+	p.New = false
+	if p.Changed == def {
 		p.Changed = ""
 	}
 }

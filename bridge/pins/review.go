@@ -80,26 +80,3 @@ func (r *Review) Approve(ctx context.Context) error {
 	}
 	return r.file.save(stored)
 }
-
-// Flag counts what one server has waiting.
-type Flag struct {
-	Name         string
-	Changed, New int // tools
-	Instructions bool
-}
-
-// Flag sums the review up.
-func (r *Review) Flag() Flag {
-	flag := Flag{Name: r.file.name}
-	for _, c := range r.changes {
-		switch {
-		case c.tool == "":
-			flag.Instructions = true
-		case c.before == "":
-			flag.New++
-		default:
-			flag.Changed++
-		}
-	}
-	return flag
-}

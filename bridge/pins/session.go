@@ -56,6 +56,8 @@ type Session struct {
 	cursors  map[string]bool         // which lead to the rest of that list
 	withheld map[string][]definition // what this connection's server lists and its client was not shown
 	shown    map[string]bool         // for each tool that it has listed, whether the client was shown that
+	dropped  bool                    // it has listed a tool that could not be pinned
+	eclipsed map[string]bool         // the pinned names under which it lists such a tool
 	told     map[string]bool
 }
 
@@ -65,7 +67,8 @@ func Open(dir state.Dir, name string, mask func(string) string, tell func(string
 	s := &Session{
 		name: name, mask: mask, tell: tell, record: newRecord(""),
 		withholding: make(chan struct{}, 1), released: make(chan struct{}, 1),
-		cursors: map[string]bool{}, withheld: map[string][]definition{}, shown: map[string]bool{}, told: map[string]bool{},
+		cursors: map[string]bool{}, withheld: map[string][]definition{}, shown: map[string]bool{},
+		eclipsed: map[string]bool{}, told: map[string]bool{},
 	}
 	if name != "" {
 		s.file = &file{dir: dir, name: name}
@@ -114,7 +117,7 @@ func (s *Session) withholds(p *pin, def definition) bool {
 }
 
 func (s *Session) setGate() {
-	gated := s.terms.Mode == Strict || len(s.withheld) > 0
+	gated := s.terms.Mode == Strict || len(s.withheld) > 0 || s.dropped && s.terms.Mode != Warn
 	for _, p := range s.record.Tools {
 		gated = gated || p.Changed != "" && s.terms.Mode != Warn
 	}
@@ -127,10 +130,11 @@ func (s *Session) update(change func() bool) error {
 	defer s.mu.Unlock()
 	var unsaved error
 	if s.file != nil {
-		var unlock func()
-		if unlock, unsaved = s.file.lock(context.Background()); unsaved == nil {
+		unlock, err := s.file.lock(context.Background())
+		if err == nil {
 			defer unlock()
 		}
+		unsaved = err
 	}
 	if err := s.refresh(); err != nil {
 		return err
@@ -153,6 +157,9 @@ func (s *Session) tellOnce(text string) {
 		s.tell(text)
 	}
 }
+
+// warnRemedy is the only way to a tool that cannot be pinned, as there is nothing to approve.
+const warnRemedy = "report it to the server's author, or set pins = 'warn' in the server's policy"
 
 // remedy tells the user how to accept what was flagged.
 func (s *Session) remedy() string {

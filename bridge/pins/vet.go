@@ -26,10 +26,11 @@ func (s *Session) Vet(method string, params, result []byte) ([]byte, error) {
 // find returns a result's members, and the index of key among them or -1.
 func find(result []byte, key string) (all []member, i int, err error) {
 	parsed := gjson.ParseBytes(result)
-	all = members(parsed)
-	if i, err = only(all, key); !parsed.IsObject() {
-		err = errors.New("it is not an object")
+	if !parsed.IsObject() {
+		return nil, -1, uncheckable(errors.New("it is not an object"))
 	}
+	all = members(parsed)
+	i, err = only(all, key)
 	return all, i, uncheckable(err)
 }
 
@@ -49,7 +50,8 @@ func (s *Session) vetOpening(result []byte) ([]byte, error) {
 	}
 	def := noInstructions
 	if i >= 0 && all[i].value.Type != gjson.Null {
-		if def, err = canonical(all[i].value, s.mask); len(def) > mostBytes/4 {
+		def, err = canonical(all[i].value, s.mask)
+		if len(def) > mostBytes/4 {
 			err = errors.New("its instructions are too long")
 		}
 		if err != nil {
@@ -66,7 +68,8 @@ func (s *Session) vetOpening(result []byte) ([]byte, error) {
 		if def == noInstructions {
 			return p.see(p.Accepted[0]) // to say nothing misleads no model
 		}
-		if withhold = s.withholds(p, def); !p.accepts(def) {
+		withhold = s.withholds(p, def)
+		if !p.accepts(def) {
 			s.flag("the server's instructions have changed", withhold)
 		}
 		return p.see(def)
@@ -101,7 +104,7 @@ func (s *Session) vetPage(cursor gjson.Result, result []byte) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case i < 0 || all[i].value.Type == gjson.Null:
-		all, i = []member{{}}, 0
+		all, i = []member{{}}, 0 // an empty page, which still counts as a list
 	case !all[i].value.IsArray():
 		return nil, uncheckable(errors.New("its tools are not a list"))
 	}
@@ -130,7 +133,8 @@ func (s *Session) vetPage(cursor gjson.Result, result []byte) ([]byte, error) {
 // server cannot keep it open by never sending its last page.
 func (s *Session) onFirstList(cursor, next gjson.Result) bool {
 	on := s.first || cursor.Exists() && s.cursors[cursor.String()]
-	if s.first = false; cursor.Exists() {
+	s.first = false
+	if cursor.Exists() {
 		delete(s.cursors, cursor.String())
 	}
 	if on && next.Type != gjson.Null {
@@ -143,7 +147,8 @@ func (s *Session) onFirstList(cursor, next gjson.Result) bool {
 func (s *Session) pinPage(page []listed, first bool) (news bool) {
 	r := s.record
 	news, r.Listed = !r.Listed, true
-	room, added, changed := mostBytes-r.size(), map[string]bool{}, map[string]bool{}
+	room := mostBytes - r.size()
+	added, changed := map[string]bool{}, map[string]bool{}
 	for i, tool := range page {
 		p := r.Tools[tool.name]
 		switch {
@@ -161,9 +166,11 @@ func (s *Session) pinPage(page []listed, first bool) (news bool) {
 			r.Tools[tool.name], added[tool.name] = p, true
 			fallthrough
 		case added[tool.name] && !p.New: // MCP does not promise that names are unique
-			p.Accepted, room, news = append(p.Accepted, tool.def), room-len(tool.def), true
+			p.Accepted = append(p.Accepted, tool.def)
+			room, news = room-len(tool.def), true
 		default:
-			p.Changed, changed[tool.name], room, news = tool.def, true, room-len(tool.def), true
+			p.Changed, changed[tool.name] = tool.def, true
+			room, news = room-len(tool.def), true
 		}
 	}
 	return news
@@ -173,27 +180,28 @@ func (s *Session) pinPage(page []listed, first bool) (news bool) {
 func (s *Session) sift(page []listed) (shown []string) {
 	for _, tool := range page {
 		delete(s.withheld, tool.name)
+		delete(s.eclipsed, tool.name)
 	}
 	var changed, added []string
 	for _, tool := range page {
 		p := s.record.Tools[tool.name]
 		switch {
 		case tool.err != nil:
-			s.tellOnce("a tool cannot be pinned: " + tool.err.Error())
+			s.drop(tool)
+			continue
 		case !p.accepts(tool.def):
 			changed = append(changed, tool.name)
 		case p.New:
 			added = append(added, tool.name)
 		}
-		if p == nil || tool.err != nil {
-			continue
-		}
-		if s.shown[tool.name] = !s.withholds(p, tool.def); !s.shown[tool.name] {
+		withhold := s.withholds(p, tool.def)
+		s.shown[tool.name] = !withhold
+		if withhold {
 			s.withheld[tool.name] = append(s.withheld[tool.name], tool.def)
 		}
 	}
 	for _, tool := range page {
-		if s.terms.Mode == Warn || tool.err == nil && s.withheld[tool.name] == nil {
+		if s.terms.Mode == Warn || tool.err == nil && s.withheld[tool.name] == nil && !s.eclipsed[tool.name] {
 			shown = append(shown, tool.raw)
 		}
 	}
@@ -207,4 +215,19 @@ func (s *Session) sift(page []listed) (shown []string) {
 		nudge(s.withholding)
 	}
 	return shown
+}
+
+// drop notes a tool that cannot be pinned, so that calls to it are refused, also under the name of one that is.
+func (s *Session) drop(tool listed) {
+	s.dropped = true
+	for _, name := range namesIn(gjson.Parse(tool.raw)) {
+		if s.record.Tools[name] != nil {
+			s.eclipsed[name] = true
+		}
+	}
+	if s.terms.Mode == Warn {
+		s.tellOnce(fmt.Sprintf("a tool cannot be pinned: %v (passed on)", tool.err))
+	} else {
+		s.tellOnce(fmt.Sprintf("a tool cannot be pinned: %v (withheld); %s", tool.err, warnRemedy))
+	}
 }
