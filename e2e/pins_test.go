@@ -111,6 +111,20 @@ func TestPinsCatchAChangeInMidConnection(t *testing.T) {
 	}
 }
 
+func TestPinsCatchAChangeInAReplacement(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{legacyMCP, modernMCP} {
+		s := newTurncoat(t, rig.On(rig.Native))
+		client := s.meet(version, nil)
+		heard(t, client)
+		client.MustCall("add", nil)
+		s.turn("description")
+		s.MustRun("kill", "math")
+		_, err := client.Call("add", nil)
+		s.expectIn(fmt.Sprint(err), "has changed", "not run", "mcp-sandbox approve math")
+	}
+}
+
 func TestPinsDateFromTheMigrationAndObeyItsMode(t *testing.T) {
 	t.Parallel()
 	for mode, want := range map[string][]string{"changed": {"extra", "turn"}, "strict": {"turn"}, "warn": {"add", "extra", "turn"}} {

@@ -1,44 +1,15 @@
 package relay
 
 import (
-	"context"
 	"errors"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	"mcp-sandbox/bridge/pins"
-	"mcp-sandbox/bridge/recall"
 	"mcp-sandbox/internal/state"
 )
 
 const methodListChanged = "notifications/tools/list_changed"
-
-// visit runs a test as one more client of a server whose pins and answers last in dir.
-func visit(t *testing.T, dir state.Dir, test func(*harness)) {
-	synctest.Test(t, func(t *testing.T) {
-		session := pins.Open(dir, "s", strings.Clone, func(string) {})
-		session.Obey(pins.Terms{Program: "p"})
-		book := recall.Open(dir, "s")
-		book.For("launch")
-		ctx, signal := context.WithCancel(t.Context())
-		client, in, out := connect(t)
-		h := &harness{T: t, client: client, starts: make(chan chan<- started), done: make(chan struct{})}
-		asleep := !book.Empty() && book.Recall(Restless) == nil
-		go func() {
-			defer close(h.done)
-			Serve(ctx, Config{In: in, Out: out, Start: h.start, Report: &h.strays, Pins: session, Memory: book, Asleep: asleep})
-		}()
-		defer func() {
-			synctest.Wait()
-			signal()
-			h.exits(3 * time.Second)
-			_, _ = in.Close(), out.Close()
-		}()
-		test(h)
-	})
-}
 
 // seenBefore returns a state folder in which the server has listed goodTools, and then done what first does.
 func seenBefore(t *testing.T, first func(*harness, *fakeBox)) state.Dir {
@@ -139,6 +110,57 @@ func TestServerThatFailedOrSpokeUnpromptedStartsAwake(t *testing.T) {
 	for _, dir := range []state.Dir{failed, restless} {
 		visit(t, dir, func(h *harness) { h.open() })
 	}
+}
+
+func TestServerThatHangsOnWakingStartsAwakeNextTime(t *testing.T) {
+	dir := seenBefore(t, func(*harness, *fakeBox) {})
+	visit(t, dir, func(h *harness) {
+		h.openAsleep()
+		h.client.send("%s", toolCall(1))
+		b := h.boot()
+		b.expect("initialize")
+		time.Sleep(replayLimit + time.Second)
+		h.client.expect(`"id":1`, "-31001")
+		if !b.gone() {
+			h.Error("the hung server is still there")
+		}
+	})
+	visit(t, dir, func(h *harness) { h.open() })
+}
+
+func TestKeptRefusalIsAskedAgainOnWaking(t *testing.T) {
+	const (
+		listPrompts = `"method":"prompts/list"`
+		noMethod    = `"error":{"code":-32601,"message":"no"}`
+		prompts     = `"result":{"prompts":[{"name":"p"}]}`
+	)
+	dir := seenBefore(t, func(h *harness, b *fakeBox) {
+		pass(h.client, b.peer, `"id":2,`+listPrompts)
+		pass(b.peer, h.client, `"id":2,`+noMethod)
+	})
+	for _, live := range []string{noMethod, prompts} {
+		visit(t, dir, func(h *harness) {
+			h.openAsleep()
+			h.client.send(`"id":2,` + listPrompts)
+			h.client.expect(`"id":2,` + noMethod)
+			h.expectNoStart()
+			h.client.send("%s", toolCall(3))
+			b := h.reopen()
+			tools := b.expect(listTools)
+			b.reply(b.expect(listPrompts), live)
+			b.reply(tools, goodTools)
+			b.expect(toolCall(3))
+			if live == prompts {
+				h.client.expect("notifications/prompts/list_changed")
+			}
+			h.client.expectNothingFor(time.Second)
+		})
+	}
+	visit(t, dir, func(h *harness) {
+		h.openAsleep()
+		h.client.send(`"id":2,` + listPrompts)
+		h.client.expect(`"id":2,` + prompts)
+	})
 }
 
 func TestModernClientListensWhileAsleep(t *testing.T) {

@@ -3,7 +3,6 @@ package relay
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -74,7 +73,7 @@ func (cs *calls) take(key jsonrpc.Key) *call {
 // where returns the calls that match, oldest first.
 func (cs *calls) where(match func(*call) bool) []*call {
 	var found []*call
-	for c := range maps.Values(cs.byID) {
+	for _, c := range cs.byID {
 		if match(c) {
 			found = append(found, c)
 		}

@@ -11,43 +11,49 @@ import (
 // readClient carries the client's lines to the server.
 func (r *relay) readClient() {
 	lines := jsonrpc.NewReader(r.In)
-	for more := true; more; {
+	for more := true; more; more = r.awaitRoom() {
 		line, err := lines.Next()
 		if err != nil && !errors.Is(err, jsonrpc.ErrTooLong) {
 			break
 		}
 		r.Report.Received(line)
-		frame, err := parse(line, err)
-		if err == nil {
-			frame = r.withRoots(r.gate(frame))
-			if r.answerAsleep(frame) {
-				r.client.settle()
-				continue
-			}
-		}
-
-		var to *outlet
-		r.mu.Lock()
-		if err != nil {
+		switch frame, err := parse(line, err); {
+		case err != nil:
+			r.mu.Lock()
 			r.refuseLine(frame, unreadable("client", err))
-		} else {
-			to, line = r.route(frame)
+			r.mu.Unlock()
+		case !r.answerAsleep(frame):
+			r.forward(r.withRoots(frame))
 		}
-		for r.held.bytes > maxBacklog {
-			r.room.Wait()
-		}
-		more = r.quitting.IsZero()
-		r.mu.Unlock()
-
-		if to != nil && line != nil {
-			to.send(line)
-		}
-		r.client.settle()
 	}
 	r.mu.Lock()
 	r.eof = true
 	r.mu.Unlock()
 	r.poke()
+}
+
+// forward sends what the pins let through of a frame to the server, or leaves it among the held ones.
+func (r *relay) forward(f jsonrpc.Frame) {
+	r.gating.Lock()
+	f = r.gate(f)
+	r.mu.Lock()
+	to, line := r.route(f)
+	r.mu.Unlock()
+	r.gating.Unlock()
+	if line != nil {
+		to.send(line)
+	}
+}
+
+// awaitRoom waits while much is held or unwritten, and reports whether the client's next line is still wanted.
+func (r *relay) awaitRoom() bool {
+	r.client.settle()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for r.held.bytes > maxBacklog {
+		r.room.Wait()
+	}
+	return r.quitting.IsZero()
 }
 
 // parse reads a line, or the outline of one that was too long.
@@ -75,7 +81,7 @@ func (r *relay) route(f jsonrpc.Frame) (*outlet, []byte) {
 		r.used = wall(now)
 		// A request must not go to a sandbox whose end is only not noticed yet.
 		r.enforce(s, now)
-		r.renew(s)
+		r.retireOutdated(s)
 	}
 	// Answers never wait: a server may need them to finish its handshake.
 	if s.phase != serving && slices.ContainsFunc(f.Messages, func(m jsonrpc.Message) bool { return m.Kind != jsonrpc.Response }) {
@@ -112,11 +118,11 @@ func (r *relay) fromClient(s *server, m *jsonrpc.Message, now time.Time) []byte 
 		return nil
 	}
 	c.heard, c.sent = now, now
-	if r.Guide != nil && isToolCall(c) {
+	if isToolCall(c) {
 		c.arguments = keptArguments(m.Params)
 	}
 	r.calls.add(c)
-	s.worked = s.worked || !memorable(c.method) && c.method != methodPing || isListen(c) && watchesResources(c)
+	s.worked = s.worked || mayChangeServer(c)
 	delete(s.muted, c.token)
 	return m.Raw
 }
@@ -179,43 +185,5 @@ func (r *relay) refuseLine(f jsonrpc.Frame, why *fault) {
 	}
 	if unknown {
 		r.client.post(jsonrpc.NewError("", why.wire("")))
-	}
-}
-
-// held is what the client sent while no server was ready for it.
-type held struct {
-	frames []jsonrpc.Frame
-	bytes  int
-	since  time.Time
-}
-
-func (h *held) add(f jsonrpc.Frame, now time.Time) {
-	if len(h.frames) == 0 {
-		h.since = now
-	}
-	h.frames = append(h.frames, f.Clone())
-	h.bytes += len(f.Line)
-}
-
-func (r *relay) takeHeld() []jsonrpc.Frame {
-	frames := r.held.frames
-	r.held = held{}
-	r.room.Broadcast()
-	return frames
-}
-
-// release routes the held frames again, now that the server is ready or gone.
-func (r *relay) release() {
-	for _, f := range r.takeHeld() {
-		if to, line := r.route(f); to != nil && line != nil {
-			to.post(line)
-		}
-	}
-	r.poke()
-}
-
-func (r *relay) refuseHeld(why *fault) {
-	for _, f := range r.takeHeld() {
-		r.answerAlone(f, why)
 	}
 }

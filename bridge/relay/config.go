@@ -19,11 +19,11 @@ type Config struct {
 	// Start starts a sandbox. It is not called again until the one before has ended.
 	Start  func(context.Context) (Sandbox, error)
 	Report Reporter
-	// Memory may be nil. With Asleep, it answers until the first request that it cannot.
+	Guide  Guide
+	Pins   Pins
 	Memory Memory
+	// Asleep puts the first sandbox off until a request comes that Memory cannot answer.
 	Asleep bool
-	Guide  Guide // may be nil
-	Pins   Pins  // may be nil
 }
 
 // Sandbox is a running server. Read and Write are its stdout and stdin, and Close closes stdin.

@@ -47,15 +47,18 @@ func keptArguments(params []byte) []byte {
 	return kept
 }
 
-// noteFailure notes an answer that may be a failure, for explain. It is called under the mutex.
-func (r *relay) noteFailure(s *server, c *call, m *jsonrpc.Message) {
-	if r.Guide == nil || c.method == methodDiscover || c.method == methodPing || len(m.Raw) > longestFailure {
-		return
+// mayHaveFailed reports whether an answer is worth explaining.
+func mayHaveFailed(c *call, m *jsonrpc.Message) bool {
+	switch {
+	case c.method == methodDiscover, c.method == methodPing, len(m.Raw) > longestFailure:
+		return false
+	case m.Error != nil:
+		return true
+	case !isToolCall(c):
+		return false
 	}
-	admits := m.Error != nil || isToolCall(c) && bytes.Contains(m.Result, []byte("isError")) && gjson.GetBytes(m.Result, "isError").Bool()
-	if admits || isToolCall(c) && len(m.Result) <= longestExcuse && soundsFailed(m.Result) {
-		s.failures = append(s.failures, c)
-	}
+	admits := bytes.Contains(m.Result, []byte("isError")) && gjson.GetBytes(m.Result, "isError").Bool()
+	return admits || len(m.Result) <= longestExcuse && soundsFailed(m.Result)
 }
 
 // soundsFailed is for servers that report a failure as a success. A false alarm only has the guide look.
@@ -66,31 +69,17 @@ func soundsFailed(result []byte) bool {
 			if !found {
 				break
 			}
-			if rest = after; !bytes.HasSuffix(before, []byte(`"isE`)) {
+			if !bytes.HasSuffix(before, []byte(`"isE`)) { // the key "isError" says nothing
 				return true
 			}
+			rest = after
 		}
 	}
 	return false
 }
 
-// explain returns a line of the server's with the guide's words added to the answers to calls.
-func (r *relay) explain(line []byte, calls []*call) []byte {
-	frame, err := jsonrpc.Parse(line)
-	if err != nil {
-		return line
-	}
-	return frame.Map(func(m *jsonrpc.Message) []byte {
-		for _, c := range calls {
-			if m.Kind == jsonrpc.Response && m.ID.Key() == c.id.Key() {
-				return r.explained(c, m)
-			}
-		}
-		return m.Raw
-	})
-}
-
-func (r *relay) explained(c *call, m *jsonrpc.Message) []byte {
+// explain returns an answer with the guide's words added.
+func (r *relay) explain(c *call, m *jsonrpc.Message) []byte {
 	message, content := gjson.GetBytes(m.Error, "message"), gjson.GetBytes(m.Result, "content")
 	if message.Type != gjson.String && !content.IsArray() || gjson.GetBytes(m.Error, "code").Int() == jsonrpc.CodeNoMethod {
 		return m.Raw
@@ -114,11 +103,6 @@ func (r *relay) explained(c *call, m *jsonrpc.Message) []byte {
 		return m.Raw
 	}
 	return edited
-}
-
-type textContent struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
 }
 
 // valuesIn adds the strings in a call's arguments, with a host and its port made one.

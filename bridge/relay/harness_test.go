@@ -13,6 +13,10 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"mcp-sandbox/bridge/pins"
+	"mcp-sandbox/bridge/recall"
+	"mcp-sandbox/internal/state"
 )
 
 // The tests play both the client and the servers, line by line, on synctest's clock.
@@ -185,20 +189,50 @@ type started struct {
 	err error
 }
 
-// play runs a test against a relay, and checks that the relay then exits at a signal.
-func play(t *testing.T, test func(*harness)) { playWith(t, nil, test) }
+// blindGuide explains nothing, and sees each root where it is.
+type blindGuide struct{}
+
+func (blindGuide) AwaitsUser() bool                           { return false }
+func (blindGuide) Explain(time.Time, []string, string) string { return "" }
+func (blindGuide) Roots(paths []string) (_, _ []string)       { return paths, nil }
+
+// setting is what a relay is run in. With no name, nothing is stored.
+type setting struct {
+	dir   state.Dir
+	name  string
+	guide Guide
+}
+
+func play(t *testing.T, test func(*harness)) { playWith(t, blindGuide{}, test) }
 
 func playWith(t *testing.T, guide Guide, test func(*harness)) {
+	setting{state.In(t.TempDir()), "", guide}.play(t, test)
+}
+
+// visit runs a test as one more client of a server whose pins and answers last in dir.
+func visit(t *testing.T, dir state.Dir, test func(*harness)) {
+	setting{dir, "s", blindGuide{}}.play(t, test)
+}
+
+// play runs a test against a relay, and checks that the relay then exits at a signal.
+func (s setting) play(t *testing.T, test func(*harness)) {
 	synctest.Test(t, func(t *testing.T) {
+		session := pins.Open(s.dir, s.name, strings.Clone, func(string) {})
+		session.Obey(pins.Terms{Program: "p"})
+		book := recall.Open(s.dir, s.name)
+		book.For(s.name)
 		ctx, signal := context.WithCancel(context.Background())
-		h := &harness{T: t, signal: signal, starts: make(chan chan<- started), done: make(chan struct{})}
 		client, in, out := connect(t)
-		h.client = client
+		h := &harness{T: t, client: client, signal: signal, starts: make(chan chan<- started), done: make(chan struct{})}
 		go func() {
 			defer close(h.done)
-			h.outcome = Serve(ctx, Config{In: in, Out: out, Gone: h.gone.Load, Start: h.start, Report: &h.strays, Guide: guide})
+			h.outcome = Serve(ctx, Config{
+				In: in, Out: out, Gone: h.gone.Load, Start: h.start, Report: &h.strays,
+				Guide: s.guide, Pins: session, Memory: book, Asleep: !book.Empty() && book.Recall(Restless) == nil,
+			})
 		}()
 		defer func() {
+			synctest.Wait()
 			signal()
 			h.exits(2 * time.Second)
 			in.Close()

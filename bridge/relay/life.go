@@ -16,11 +16,11 @@ func (r *relay) wake() {
 	ctx, cancel := context.WithCancel(context.Background())
 	r.starts++
 	r.server = &server{
-		number: r.starts, cancel: cancel, gone: make(chan struct{}), renames: r.asked,
+		number: r.starts, cancel: cancel, gone: make(chan struct{}), renames: r.asked, lead: rootsLimit,
 		asks: map[jsonrpc.Key]ask{}, own: map[jsonrpc.Key]func(*jsonrpc.Message){}, muted: map[jsonrpc.Key]bool{},
 		relistening: map[jsonrpc.Key]func(){},
 	}
-	if r.server.lead = rootsLimit; r.starts == 1 && r.opened {
+	if r.starts == 1 && r.opened {
 		r.server.lead = min(rootsLimit, time.Since(r.openedAt))
 	}
 	go r.live(ctx, r.server)
@@ -151,8 +151,10 @@ func (r *relay) ended(s *server, exit Exit) {
 	r.server = nil
 	why := s.reason
 	if stopped := s.box.Stopped(); why == nil && (stopped != nil || exit.Expired) {
-		if why = expired(s.box.Limits()); stopped != nil {
+		if stopped != nil {
 			why = faultOf(codeLost, stopped)
+		} else {
+			why = expired(s.box.Limits())
 		}
 		r.Report.Event(why.err.Error())
 	}
@@ -194,7 +196,8 @@ func (r *relay) exited(s *server, exit Exit) *fault {
 // backOff accounts for a failed server. It bars starts for a while if servers keep ending without having answered anything.
 func (r *relay) backOff(why *fault) {
 	r.forget()
-	if r.crashes++; r.crashes < 2 || r.fatal {
+	r.crashes++
+	if r.crashes < 2 || r.fatal {
 		return
 	}
 	wait := min(firstBackoff<<min(r.crashes-2, 8), longestBackoff)

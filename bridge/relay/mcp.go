@@ -2,6 +2,7 @@ package relay
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/tidwall/gjson"
 
@@ -11,6 +12,12 @@ import (
 // The methods that the relay must understand. "Legacy" is MCP up to 2025-11-25, and "modern" is what came after.
 const (
 	methodCall      = "tools/call"
+	methodTools     = "tools/list"
+	methodPrompts   = "prompts/list"
+	methodResources = "resources/list"
+	methodTemplates = "resources/templates/list"
+	methodRoots     = "roots/list"
+	methodLog       = "notifications/message"
 	methodCancelled = "notifications/cancelled"
 	methodProgress  = "notifications/progress"
 
@@ -47,6 +54,11 @@ func cancellation(id jsonrpc.ID, reason string) []byte {
 	return jsonrpc.NewNotification(methodCancelled, params)
 }
 
+type textContent struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
 func toolError(id jsonrpc.ID, text string, modern bool) []byte {
 	result := struct {
 		Content    []textContent `json:"content"`
@@ -59,3 +71,17 @@ func toolError(id jsonrpc.ID, text string, modern bool) []byte {
 	raw, _ := json.Marshal(result)
 	return jsonrpc.NewResult(id, raw)
 }
+
+func subscription(listen *call) string {
+	return fmt.Sprintf(`"_meta":{"io.modelcontextprotocol/subscriptionId":%s}`, listen.id)
+}
+
+// nextCursor returns a page's cursor as it is spelled, with its quotes, or "" if it has none.
+func nextCursor(result []byte) string {
+	if cursor := gjson.GetBytes(result, "nextCursor"); cursor.Type == gjson.String {
+		return cursor.Raw
+	}
+	return ""
+}
+
+func hasCursor(params []byte) bool { return gjson.GetBytes(params, "cursor").Type == gjson.String }

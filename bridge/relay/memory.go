@@ -21,10 +21,6 @@ type Memory interface {
 }
 
 const (
-	methodPrompts   = "prompts/list"
-	methodResources = "resources/list"
-	methodTemplates = "resources/templates/list"
-
 	// What is known of a server beside its answers.
 	asksForRoots = "asks for roots"
 	// Restless is the question that has an answer if the server speaks unprompted, and so must not start asleep.
@@ -36,10 +32,14 @@ func memorable(method string) bool {
 	return method == methodInitialize || method == methodDiscover || method == methodSetLevel || method == methodListen || changeOf(method) != ""
 }
 
+func mayChangeServer(c *call) bool {
+	return !memorable(c.method) && c.method != methodPing || isListen(c) && watchesResources(c)
+}
+
 // changeOf returns what a list's change is announced as, or "" for a method that is no list.
 func changeOf(method string) string {
 	switch method {
-	case methodList:
+	case methodTools:
 		return "tools"
 	case methodPrompts:
 		return "prompts"
@@ -75,13 +75,14 @@ func essence(params []byte) string {
 func keepable(method string, m *jsonrpc.Message) []byte {
 	if e := m.Err(); e != nil {
 		// Legacy servers refuse the probe in several ways.
-		unknown := e.Code == jsonrpc.CodeNoMethod || method == methodDiscover && (e.Code == jsonrpc.CodeInvalidRequest || e.Code == -32602)
+		const invalidParams = -32602
+		unknown := e.Code == jsonrpc.CodeNoMethod || method == methodDiscover && (e.Code == jsonrpc.CodeInvalidRequest || e.Code == invalidParams)
 		if !unknown || method == methodInitialize {
 			return nil
 		}
 		return fmt.Appendf(nil, `{"error":%s}`, m.Error)
 	}
-	if kind := gjson.GetBytes(m.Result, "resultType").Str; kind != "" && kind != "complete" || gjson.GetBytes(m.Result, "nextCursor").Type == gjson.String {
+	if kind := gjson.GetBytes(m.Result, "resultType").Str; kind != "" && kind != "complete" || nextCursor(m.Result) != "" {
 		return nil
 	}
 	return fmt.Appendf(nil, `{"result":%s}`, m.Result)
@@ -89,7 +90,7 @@ func keepable(method string, m *jsonrpc.Message) []byte {
 
 // chore does the memory's work outside the mutex, after the chores before it.
 func (r *relay) chore(work func()) {
-	if r.Memory == nil || !r.quitting.IsZero() {
+	if !r.quitting.IsZero() {
 		return
 	}
 	before, done := r.chores, make(chan struct{})
@@ -109,11 +110,11 @@ func (r *relay) keep(method string, params, answer []byte) {
 }
 
 // forget is for a server that has failed: its next client must not be told that all is well.
-func (r *relay) forget() { r.chore(func() { r.Memory.Forget() }) }
+func (r *relay) forget() { r.chore(r.Memory.Forget) }
 
 // remember keeps the answer of a server that has done no work yet, as the next one will not have.
 func (r *relay) remember(s *server, c *call, m *jsonrpc.Message) {
-	if r.Memory == nil || s.worked || !memorable(c.method) || isListen(c) || gjson.GetBytes(c.params, "cursor").Type == gjson.String {
+	if s.worked || !memorable(c.method) || isListen(c) || hasCursor(c.params) {
 		return
 	}
 	r.keep(c.method, c.params, keepable(c.method, m))
@@ -124,7 +125,7 @@ func (r *relay) remember(s *server, c *call, m *jsonrpc.Message) {
 
 // observe keeps what a server that has done no work says by itself.
 func (r *relay) observe(s *server, m *jsonrpc.Message) {
-	if r.Memory == nil || s.worked || m.Kind == jsonrpc.Response {
+	if s.worked || m.Kind == jsonrpc.Response {
 		return
 	}
 	switch m.Method {
@@ -135,7 +136,7 @@ func (r *relay) observe(s *server, m *jsonrpc.Message) {
 		if granted := gjson.GetBytes(m.Params, "notifications"); c != nil && isListen(c) && granted.IsObject() && !watchesResources(c) {
 			r.keep(methodListen, c.params, fmt.Appendf(nil, `{"result":%s}`, granted.Raw))
 		}
-	case methodPing, methodCancelled, methodProgress, "notifications/message":
+	case methodPing, methodCancelled, methodProgress, methodLog:
 	default:
 		if !strings.HasSuffix(m.Method, "/list_changed") && !s.restless {
 			s.restless = true

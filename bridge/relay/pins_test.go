@@ -1,10 +1,9 @@
 package relay
 
 import (
-	"io"
+	"fmt"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"mcp-sandbox/bridge/pins"
@@ -20,28 +19,18 @@ const (
 
 // playPinned runs a test on an open connection whose server has listed goodTools. Approve accepts what is waiting.
 func playPinned(t *testing.T, test func(h *harness, b *fakeBox, approve func())) {
-	synctest.Test(t, func(t *testing.T) {
-		dir := state.In(t.TempDir())
-		session := pins.Open(dir, "s", strings.Clone, func(string) {})
-		session.Obey(pins.Terms{Program: "p"})
-		client, in, out := connect(t)
-		h := &harness{T: t, client: client, starts: make(chan chan<- started)}
-		t.Cleanup(func() {
-			<-h.done
-			_, _ = in.CloseWithError(io.EOF), out.Close()
-		})
-		h.done = make(chan struct{})
-		go func() {
-			defer close(h.done)
-			Serve(t.Context(), Config{In: in, Out: out, Start: h.start, Report: &h.strays, Pins: session})
-		}()
+	dir := state.In(t.TempDir())
+	visit(t, dir, func(h *harness) {
 		b := h.open()
-		pass(client, b.peer, `"id":1,`+listTools)
-		pass(b.peer, client, `"id":1,`+goodTools)
+		pass(h.client, b.peer, `"id":1,`+listTools)
+		pass(b.peer, h.client, `"id":1,`+goodTools)
 		test(h, b, func() {
 			review, err := pins.Pending(dir, "s")
-			if err != nil || review.Approve(t.Context()) != nil {
-				t.Fatal("approving failed: ", err)
+			if err == nil {
+				err = review.Approve(h.Context())
+			}
+			if err != nil {
+				h.Fatal(err)
 			}
 			time.Sleep(time.Second)
 		})
@@ -108,4 +97,74 @@ func TestApprovalIsAnnouncedAndCallsPassAgain(t *testing.T) {
 		h.client.expect(methodListChanged, `subscriptionId":"l"`)
 		pass(h.client, b.peer, "%s", toolCall(3))
 	})
+}
+
+// replace crashes b, and returns the next server with the request for its tools, behind which toolCall(id) waits.
+func (h *harness) replace(b *fakeBox, id int) (next *fakeBox, list string) {
+	h.Helper()
+	b.crash(1)
+	h.client.send("%s", toolCall(id))
+	next = h.reopen()
+	list = next.expect(listTools)
+	next.expectNothingFor(time.Second)
+	return next, list
+}
+
+func TestEachReplacementIsCheckedAgainstThePinsBeforeACall(t *testing.T) {
+	playPinned(t, func(h *harness, b *fakeBox, _ func()) {
+		b, list := h.replace(b, 2)
+		b.reply(list, goodTools)
+		b.expect(toolCall(2))
+		pass(b.peer, h.client, `"id":2,"result":{}`)
+
+		b, list = h.replace(b, 3)
+		h.client.send(`"id":4,"method":"tools/call","params":{"name":"u"}`)
+		b.reply(list, evilTools)
+		h.client.expect(methodListChanged)
+		h.client.expect(`"id":3`, "mcp-sandbox approve s", notRun)
+		b.expect(`"id":4`)
+		pass(b.peer, h.client, `"id":4,"result":{}`)
+
+		// One that is as it was pinned lifts the refusal, although the client has not listed since.
+		b.crash(1)
+		h.client.send(`"id":5,"method":"resources/read"`)
+		b = h.reopen()
+		b.reply(b.expect(listTools), goodTools)
+		b.expect(`"id":5`)
+		pass(h.client, b.peer, "%s", toolCall(6))
+	})
+}
+
+func TestReplacementCannotHideAChangeOnALaterPage(t *testing.T) {
+	playPinned(t, func(h *harness, b *fakeBox, _ func()) {
+		b, list := h.replace(b, 2)
+		b.reply(list, `"result":{"tools":[],"nextCursor":"\u0032"}`)
+		b.reply(b.expect(listTools, `"params":{"cursor":"\u0032"}`), evilTools)
+		h.client.expect(methodListChanged)
+		h.client.expect(`"id":2`, "has changed", notRun)
+		b.expectNothingFor(time.Second)
+	})
+}
+
+func TestReplacementServesAlthoughItsListFailsOrNeverEnds(t *testing.T) {
+	const page = `"result":{"tools":[],"nextCursor":"%s"}`
+	for _, list := range []struct {
+		pages  int
+		answer func(n int) string
+	}{
+		{1, func(int) string { return `"error":{"code":-32603,"message":"later"}` }},
+		{2, func(int) string { return fmt.Sprintf(page, "") }},
+		{mostPages, func(n int) string { return fmt.Sprintf(page, fmt.Sprint(n)) }},
+	} {
+		playPinned(t, func(h *harness, b *fakeBox, _ func()) {
+			b, request := h.replace(b, 2)
+			for n := range list.pages {
+				b.reply(request, list.answer(n))
+				request = b.expect()
+			}
+			if !strings.Contains(request, toolCall(2)) {
+				h.Errorf("after %d pages the server got %s", list.pages, request)
+			}
+		})
+	}
 }

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"hash/maphash"
 	"sync"
 	"time"
 )
@@ -10,6 +11,11 @@ type relay struct {
 	Config
 	client *outlet
 	poked  chan struct{} // makes the supervisor look before its next tick
+	seed   maphash.Seed  // for the sums in told
+
+	// gating is held, outside mu, from the pins' verdict on a frame until that is routed. So a call is either
+	// judged by a new server's tools, or is among the held ones when those are judged again.
+	gating sync.Mutex
 
 	mu      sync.Mutex
 	room    sync.Cond // signalled when held shrinks
@@ -18,8 +24,8 @@ type relay struct {
 	held    held
 	session session
 
-	told     []told        // from memory, and not yet checked against a server
-	openedAt time.Time     // if that was from memory
+	told     []*told
+	openedAt time.Time     // if the opening was answered from memory
 	chores   chan struct{} // closed when the memory is up to date
 
 	opened bool      // some server has answered, so the client counts on this connection
@@ -43,10 +49,10 @@ type Outcome struct {
 	Err  error // set if the connection failed for good, or was never opened because of it
 }
 
-// Serve starts a sandbox, unless cfg.Asleep, and relays until the client leaves, ctx ends, or the first server fails without having
-// answered. By then no sandbox is left. A read of cfg.In may still be waiting.
+// Serve starts a sandbox, unless cfg.Asleep, and relays until the client leaves, ctx ends, or the first server fails
+// without having answered. By then no sandbox is left. A read of cfg.In may still be waiting.
 func Serve(ctx context.Context, cfg Config) Outcome {
-	r := &relay{Config: cfg, client: newOutlet(cfg.Out, cfg.Report.Sent), poked: make(chan struct{}, 1), calls: newCalls()}
+	r := &relay{Config: cfg, client: newOutlet(cfg.Out, cfg.Report.Sent), poked: make(chan struct{}, 1), seed: maphash.MakeSeed(), calls: newCalls()}
 	r.room.L = &r.mu
 	if !r.Asleep {
 		r.mu.Lock()

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	methodRoots = "roots/list"
-
 	// A replacement has rootsLimit to ask for the roots and be answered, and then rootsSettle to take them in.
 	rootsLimit  = 3 * time.Second
 	rootsSettle = 300 * time.Millisecond
@@ -26,9 +24,6 @@ const (
 // withRoots returns a frame of the client's with its roots as the sandbox has them. A legacy client gives them as a
 // result, and a modern one among a call's input responses. No other answer of a client has a list called roots.
 func (r *relay) withRoots(f jsonrpc.Frame) jsonrpc.Frame {
-	if r.Guide == nil {
-		return f
-	}
 	changed := false
 	line := f.Map(func(m *jsonrpc.Message) []byte {
 		raw := m.Raw
@@ -79,9 +74,12 @@ func (r *relay) rootsInside(roots []gjson.Result) []byte {
 		raw := []byte(root.Raw)
 		if p := pathOf(root.Get("uri").Str); p != "" {
 			inside := seen[0]
-			if seen, same = seen[1:], same && inside == p; inside == "" {
+			seen = seen[1:]
+			same = same && inside == p
+			if inside == "" {
 				continue
-			} else if inside != p {
+			}
+			if inside != p {
 				raw, _ = sjson.SetBytes(raw, "uri", uriOf(inside))
 			}
 		}
@@ -104,8 +102,9 @@ func (r *relay) rootsInside(roots []gjson.Result) []byte {
 // pathOf returns the path of this machine that a root names, or "". Some clients send bare paths.
 func pathOf(uri string) string {
 	if u, err := url.Parse(uri); err == nil && u.Scheme == "file" && (u.Host == "" || u.Host == "localhost") {
-		if uri = u.Path; filepath.VolumeName(strings.TrimPrefix(uri, "/")) != "" {
-			uri = strings.TrimPrefix(uri, "/")
+		uri = u.Path
+		if onDrive := strings.TrimPrefix(uri, "/"); filepath.VolumeName(onDrive) != "" {
+			uri = onDrive
 		}
 	}
 	if !filepath.IsAbs(uri) {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -35,8 +36,7 @@ type server struct {
 	ownSent     int
 	relistening map[jsonrpc.Key]func() // what to do when a replayed listen stands again
 	muted       map[jsonrpc.Key]bool   // progress tokens of calls that the client no longer waits for
-	failures    []*call                // those that the line being read may have failed
-	pinned      []*call                // those that it answers with something that is pinned
+	amendments  []amendment            // to the line being read
 	rooted      func()                 // what to do when a replacement has been given the roots
 
 	worked   bool          // it has been asked something that may have changed it
@@ -69,30 +69,20 @@ func (r *relay) readServer(s *server) {
 			break
 		}
 		frame, err := parse(line, err)
-		if err != nil && !errors.Is(err, jsonrpc.ErrTooLong) {
-			r.Report.Stray(line)
-		}
-
-		if err == nil {
-			oneLine(line)
-		}
-
-		line = nil
-		r.mu.Lock()
 		if err != nil {
-			r.refuseOutput(s, frame, err)
-		} else {
-			line = frame.Map(func(m *jsonrpc.Message) []byte { return r.fromServer(s, m) })
+			r.refuseOutput(s, line, frame, err)
+			continue
 		}
-		failures, pinned := s.failures, s.pinned
-		s.failures, s.pinned = nil, nil
+		oneLine(line)
+
+		r.mu.Lock()
+		line = frame.Map(func(m *jsonrpc.Message) []byte { return r.fromServer(s, m) })
+		amendments := s.amendments
+		s.amendments = nil
 		r.mu.Unlock()
 
-		if pinned != nil {
-			line = r.vet(line, pinned)
-		}
-		if failures != nil {
-			line = r.explain(line, failures)
+		if amendments != nil {
+			line = amend(line, amendments)
 		}
 		if line != nil {
 			r.client.send(line)
@@ -103,6 +93,39 @@ func (r *relay) readServer(s *server) {
 	if s.phase != stopping {
 		r.stop(s, nil, r.patience())
 	}
+}
+
+// oneLine blanks the carriage returns inside a line of valid JSON. Java's and .NET's readers end a line at each, and
+// would find a message of its own in what the relay took for a nested value.
+func oneLine(line []byte) {
+	for rest := bytes.TrimRight(line, "\r\n"); ; {
+		i := bytes.IndexByte(rest, '\r')
+		if i < 0 {
+			return
+		}
+		rest[i], rest = ' ', rest[i+1:]
+	}
+}
+
+// amendment is work on the answer to a call that may read files, and so waits until the mutex is released.
+type amendment struct {
+	call *call
+	edit func(*call, *jsonrpc.Message) []byte
+}
+
+func amend(line []byte, amendments []amendment) []byte {
+	frame, err := jsonrpc.Parse(line)
+	if err != nil {
+		return nil // it has been parsed before; if this differs, the pins must not be passed by
+	}
+	return frame.Map(func(m *jsonrpc.Message) []byte {
+		for _, a := range amendments {
+			if m.Kind == jsonrpc.Response && m.ID.Key() == a.call.id.Key() {
+				return a.edit(a.call, m)
+			}
+		}
+		return m.Raw
+	})
 }
 
 // fromServer notes a message on its way to the client, and returns what to pass on.
@@ -116,7 +139,9 @@ func (r *relay) fromServer(s *server, m *jsonrpc.Message) []byte {
 	case m.Kind == jsonrpc.Request:
 		r.asked = true
 		// One that asks unprompted keeps the answer.
-		r.session.rooted = r.session.rooted || m.Method == methodRoots && len(r.calls.where(isToolCall)) == 0
+		if m.Method == methodRoots && len(r.calls.where(isToolCall)) == 0 {
+			r.session.rooted = true
+		}
 		r.pokeAtEOF()
 		return s.ask(m)
 	}
@@ -180,8 +205,15 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 	if c.method != methodPing {
 		r.used = wall(time.Now())
 	}
-	r.noteFailure(s, c, m)
-	r.notePinned(s, c, m)
+	switch {
+	case m.Error == nil && pinned(c.method):
+		s.amendments = append(s.amendments, amendment{c, r.vet})
+	case mayHaveFailed(c, m):
+		s.amendments = append(s.amendments, amendment{c, r.explain})
+	}
+	if m.Error == nil && c.method == methodTools && !hasCursor(c.params) {
+		r.noteTold(c, m.Result)
+	}
 	r.remember(s, c, m)
 	r.recovered(s)
 	r.pokeAtEOF()
@@ -195,13 +227,16 @@ func (r *relay) pokeAtEOF() {
 }
 
 // refuseOutput tells whoever waits on a line of the server that cannot be passed on.
-func (r *relay) refuseOutput(s *server, f jsonrpc.Frame, err error) {
+func (r *relay) refuseOutput(s *server, line []byte, f jsonrpc.Frame, err error) {
 	why := unreadable("server", err)
 	if errors.Is(err, jsonrpc.ErrTooLong) {
 		r.Report.Event(why.err.Error())
 	} else {
+		r.Report.Stray(line)
 		why.code = codeRefused
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for i := range f.Messages {
 		switch m := &f.Messages[i]; m.Kind {
 		case jsonrpc.Request:

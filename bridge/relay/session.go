@@ -102,13 +102,18 @@ func (r *relay) replay(s *server) {
 func (r *relay) restore(s *server) {
 	waiting := 1
 	done := func() {
-		if waiting--; waiting == 0 && s.phase == replaying {
+		waiting--
+		if waiting == 0 && s.phase == replaying {
 			s.phase, s.proven = serving, true
 			r.release()
 		}
 	}
-	repeat := func(method string, params []byte) {
+	hold := func() func() {
 		waiting++
+		return done
+	}
+	repeat := func(method string, params []byte) {
+		done := hold()
 		s.request(method, params, func(m *jsonrpc.Message) {
 			if refusal := m.Err(); refusal != nil {
 				r.Report.Event(fmt.Sprintf("the new server refused to repeat %s: %.500q", method, refusal.Message))
@@ -116,9 +121,8 @@ func (r *relay) restore(s *server) {
 			done()
 		})
 	}
-	if r.session.rooted && r.Guide != nil {
-		waiting++
-		r.awaitRoots(s, done)
+	if r.session.rooted {
+		r.awaitRoots(s, hold())
 	}
 	if r.session.level != nil {
 		repeat(methodSetLevel, r.session.level)
@@ -127,17 +131,13 @@ func (r *relay) restore(s *server) {
 		s.worked = true
 		repeat(methodSubscribe, r.session.subscriptions[uri])
 	}
-	r.recheck(s, func() func() {
-		waiting++
-		return done
-	})
+	r.recheck(s, hold)
 	// A listen keeps its id, which its notifications carry. Its answer is the acknowledgement, if it had one before.
 	for _, c := range r.calls.where(isListen) {
 		s.in.post(jsonrpc.NewRequest(c.id, c.method, c.params))
 		s.worked = s.worked || watchesResources(c)
 		if c.acknowledged {
-			waiting++
-			s.relistening[c.id.Key()] = done
+			s.relistening[c.id.Key()] = hold()
 		}
 	}
 	done()

@@ -25,7 +25,7 @@ func (r *relay) watch(s *server, now time.Time, stalled bool) {
 		return
 	}
 	limits := s.box.Limits()
-	if stalled || s.waitsForClient() || r.Guide != nil && r.Guide.AwaitsUser() {
+	if stalled || s.waitsForClient() || r.Guide.AwaitsUser() {
 		r.excuse(s, now)
 	}
 	r.timeOutCalls(s, now, limits.CallTimeout)
@@ -38,9 +38,10 @@ func (r *relay) watch(s *server, now time.Time, stalled bool) {
 		err := errors.New("the server stopped responding, so its sandbox was ended")
 		r.kill(s, &fault{codeLost, hint.With(err, "try again, in a fresh sandbox")})
 	case s.phase != replaying:
-		if r.drain(s, now); s.phase == serving {
+		r.drain(s, now)
+		if s.phase == serving {
 			r.retire(s, wall(now), limits)
-			r.renew(s)
+			r.retireOutdated(s)
 		}
 	}
 }
@@ -72,8 +73,8 @@ func (r *relay) retire(s *server, now time.Time, limits Limits) {
 	r.stop(s, why, min(exitGrace, left/2))
 }
 
-// renew ends an outdated sandbox in a quiet moment, so that the next request gets one under the new policy.
-func (r *relay) renew(s *server) {
+// retireOutdated ends an outdated sandbox in a quiet moment, so that the next request gets one under the new policy.
+func (r *relay) retireOutdated(s *server) {
 	if s.phase != serving {
 		return
 	}
@@ -128,7 +129,8 @@ type pace struct {
 // stalled reports whether one write to the client has blocked for a tick, or the process was not running.
 func (p *pace) stalled(now time.Time, writes uint64) bool {
 	frozen := !p.looked.IsZero() && now.Sub(p.looked) > 10*tick
-	if p.looked = now; writes != p.writes {
+	p.looked = now
+	if writes != p.writes {
 		p.writes, p.since = writes, now
 	}
 	return frozen || writes%2 == 1 && now.Sub(p.since) >= tick
