@@ -161,3 +161,13 @@ func TestANamedFileIsToldByItsKey(t *testing.T) {
 		}
 	}
 }
+
+func TestAHomeFolderOpenedAsAProjectIsReadAsTheUsers(t *testing.T) {
+	s := machine(t, "linux", nil, map[string]string{
+		".config/Code/User/workspaceStorage/1/workspace.json":   `{"folder": "$URI"}`,
+		".config/Cursor/User/workspaceStorage/1/workspace.json": `{"folder": "$URI"}`,
+		".vscode/mcp.json": under("servers"),
+		cursorFile:         jsonServer,
+	})
+	equal(t, listing(t, s, Find(s, All())), []string{"cursor user .cursor/mcp.json a", "vscode user .vscode/mcp.json a"})
+}

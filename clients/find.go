@@ -55,15 +55,8 @@ func (f *finder) client(c *Client, extra *Source) {
 		}
 	}
 	user := slices.Clip(files)
-	if c.projects != nil {
-		for _, dir := range slices.Concat(c.projects(f, user), f.Projects) {
-			// The file under the home folder is the user's, even when a variable has moved the client elsewhere.
-			if dir = filepath.Clean(dir); filepath.IsAbs(dir) && dir != f.Home {
-				for _, name := range c.projectFiles {
-					add(Source{Client: c, Path: filepath.Join(dir, name), Scope: Project, Project: dir})
-				}
-			}
-		}
+	for _, source := range f.inProjects(c, user) {
+		add(source)
 	}
 	for _, path := range f.Configs[c.ID] {
 		add(c.source(f.System, path))
@@ -79,6 +72,28 @@ func (f *finder) client(c *Client, extra *Source) {
 		c.layer(f, files)
 	}
 	f.Files = append(f.Files, files...)
+}
+
+// inProjects returns where the client would have a config in each project that is known.
+func (f *finder) inProjects(c *Client, user []*File) (sources []Source) {
+	dirs := f.Projects
+	if c.projects != nil {
+		dirs = slices.Concat(c.projects(f, user), dirs)
+	}
+	for _, dir := range dirs {
+		if dir = filepath.Clean(dir); !filepath.IsAbs(dir) {
+			continue
+		}
+		for _, name := range c.projectFiles {
+			source := Source{Client: c, Path: filepath.Join(dir, name), Scope: Project, Project: dir}
+			// A client can open the home folder too. Its file is the user's, and is no reason to share that folder.
+			if dir == f.Home {
+				source.Scope, source.Project = User, ""
+			}
+			sources = append(sources, source)
+		}
+	}
+	return sources
 }
 
 func (f *finder) result() Found {

@@ -26,10 +26,9 @@ func zed() *Client {
 			}
 			return places
 		},
-		projectFiles: []string{".zed/settings.json"},
 		// Zed remembers its projects in a database that it keeps open, so only the working directory's is seen.
-		projects: func(*finder, []*File) []string { return nil },
-		beyond:   zedExtensions,
+		projectFiles: []string{".zed/settings.json"},
+		beyond:       zedExtensions,
 		// Older versions wrote this form.
 		nested: func(entry *document.Value) (key, program string) {
 			if entry.Get("command").Kind() == document.Table {
