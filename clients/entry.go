@@ -53,8 +53,7 @@ func (f *finder) entries(file *File, t table) {
 	servers := file.root().Get(t.keys...)
 	if kind := servers.Kind(); kind != document.Table {
 		if len(servers.Children()) > 0 || servers.Text() != "" {
-			file.Err = hint.With(errors.New(file.at(servers, "%q does not map names to servers", servers.Key)),
-				"correct that line; the file was left as it is")
+			file.Err = hint.With(errors.New(file.at(servers, "%q does not map names to servers", servers.Key)), "correct that line")
 		}
 		return
 	}

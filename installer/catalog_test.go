@@ -58,3 +58,15 @@ func TestDataFollowsAServerOutOfItsSandboxAndBackIn(t *testing.T) {
 	must(t, err)
 	d.holds(original, "third")
 }
+
+func TestCopyBackDoesNotTakeAMistypedPolicyForNoData(t *testing.T) {
+	d := newDesk(t)
+	d.put(cursorFile, servers(npx("mail", "@gongrzhe/server-gmail-autoauth-mcp"), npx("never-wrapped", "pkg")))
+	d.wrap(Options{RewriteOnly: true}, "mail")
+	_, err := d.CopyBack(t.Context(), Selection{})
+	must(t, err)
+	d.put(".mcp-sandbox/servers/mail.toml", "nett = 'none'")
+	if _, err := d.CopyBack(t.Context(), Selection{}); err == nil || !strings.Contains(err.Error(), "mail.toml") {
+		t.Errorf("got %v", err)
+	}
+}

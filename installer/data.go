@@ -1,7 +1,9 @@
 package installer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"mcp-sandbox/bridge/carry"
@@ -70,31 +72,38 @@ func (in *Installer) CopyBack(ctx context.Context, sel Selection) (done []string
 	}
 	defer unlock()
 	names := j.newNames()
-	for _, file := range report.Files {
-		for _, s := range file.Servers {
-			name := s.Policy
-			if name == "" {
-				name = names.byLaunch[s.launchPrint()]
-			}
-			p, err := policy.Load(in.state, name)
-			if !sel.has(s) || err != nil {
-				continue
-			}
-			luggage, err := in.luggage(name, p, s)
-			if err != nil {
-				return done, err
-			}
-			copied, backup, err := luggage.Back(ctx)
-			for _, pair := range copied {
-				done = append(done, fmt.Sprintf("%s: copied %s to %s", s.Name, pair.Copy, pair.Original))
-			}
-			if backup != "" {
-				done = append(done, fmt.Sprintf("%s: what that replaced is in %s", s.Name, backup))
-			}
-			if err != nil {
-				return done, err
-			}
+	for _, s := range report.servers() {
+		name := cmp.Or(s.Policy, names.byLaunch[s.launchPrint()])
+		if !sel.has(s) || name == "" {
+			continue
+		}
+		lines, err := in.copyBack(ctx, name, s)
+		if done = append(done, lines...); err != nil {
+			return done, err
 		}
 	}
 	return done, nil
+}
+
+// copyBack is CopyBack for one server, whose policy has that name.
+func (in *Installer) copyBack(ctx context.Context, name string, s *Server) (done []string, err error) {
+	p, err := policy.Load(in.state, name)
+	if errors.Is(err, policy.ErrNone) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	luggage, err := in.luggage(name, p, s)
+	if err != nil {
+		return nil, err
+	}
+	copied, backup, err := luggage.Back(ctx)
+	for _, pair := range copied {
+		done = append(done, fmt.Sprintf("%s: copied %s to %s", s.Name, pair.Copy, pair.Original))
+	}
+	if backup != "" {
+		done = append(done, fmt.Sprintf("%s: what that replaced is in %s", s.Name, backup))
+	}
+	return done, err
 }

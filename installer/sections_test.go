@@ -2,6 +2,7 @@ package installer
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -41,5 +42,15 @@ func TestAServerThatNeedsAnAnswerFromTheEditorIsNotStarted(t *testing.T) {
 	d.results(d.wrap(Options{}), Wrapped, Wrapped)
 	if !slices.Equal(d.bridge.started, []string{"plain"}) {
 		t.Errorf("started %q", d.bridge.started)
+	}
+}
+
+func TestOneMalformedListDoesNotClaimThatItsFileWasLeft(t *testing.T) {
+	d := newDesk(t)
+	d.put(codeFile, `{"projects": {"/bad": {"mcpServers": ["a"]}, "/good": `+servers(npx("a", "pkg"))+`}}`)
+	plan := d.wrap(Options{})
+	d.results(plan, Wrapped)
+	if got := plan.Files[0].Error; !strings.Contains(got, "does not map names") || strings.Contains(got, "left as it is") {
+		t.Errorf("got %q", got)
 	}
 }
