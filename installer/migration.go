@@ -138,7 +138,7 @@ func (s *Step) needsStoring() bool {
 	return s.policy != nil && (s.Result != Unchanged || s.check && s.policy.Backend == "")
 }
 
-// install makes sure that the program which entries will name is there, and is no older than this one.
+// install makes sure that the program which entries will name is there. A kept copy becomes the same as this one.
 func (m pass) install(plan *Plan) error {
 	if !slices.Contains(m.record.Programs, m.program) {
 		m.record.Programs = append(m.record.Programs, m.program)

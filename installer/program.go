@@ -50,6 +50,25 @@ func ownCLI() string {
 	return ""
 }
 
+// hasSelf is false for a tray with no CLI beside it, and for a guard whose program an upgrade has removed.
+func (in *Installer) hasSelf() bool {
+	_, err := os.Stat(in.self)
+	return err == nil
+}
+
+// CLI returns a path at which the CLI can be run now. It prefers the one that was installed with this program.
+func (in *Installer) CLI() (string, error) {
+	return in.firstCLI(slices.Concat([]string{in.self}, in.usualPlaces(), in.placesOnPath()))
+}
+
+func (in *Installer) firstCLI(places []string) (string, error) {
+	if i := slices.IndexFunc(places, isCLI); i >= 0 {
+		return places[i], nil
+	}
+	return "", hint.With(fmt.Errorf("the %s command is not installed", programName),
+		"install it, beside this program or in %s", filepath.Dir(in.usualPlaces()[0]))
+}
+
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
@@ -78,29 +97,29 @@ func (in *Installer) installed(path string, rec *record) bool {
 	})
 }
 
+// placesOnPath are where a shell would look for the CLI.
+func (in *Installer) placesOnPath() (places []string) {
+	for _, dir := range filepath.SplitList(in.system.Getenv("PATH")) {
+		if filepath.IsAbs(dir) {
+			places = append(places, programIn(dir))
+		}
+	}
+	return places
+}
+
 // lastingPath returns the path to write into entries. It prefers a link, such as Homebrew's, to the versioned
 // folder behind it.
 func (in *Installer) lastingPath(rec *record) (string, error) {
 	usual := in.usualPlaces()
-	if in.self == "" {
-		for _, place := range slices.Concat(usual, rec.Programs) {
-			if isCLI(place) {
-				return place, nil
-			}
-		}
-		return "", hint.With(fmt.Errorf("the %s command is not installed", programName), "install it, beside this program or in %s", filepath.Dir(usual[0]))
+	if !in.hasSelf() {
+		return in.firstCLI(slices.Concat(usual, rec.Programs))
 	}
-	places := slices.Clone(usual)
-	for _, dir := range filepath.SplitList(in.system.Getenv("PATH")) {
-		places = append(places, programIn(dir))
-	}
-	for i, place := range places {
+	for _, place := range slices.Concat(usual, slices.DeleteFunc(in.placesOnPath(), in.fleeting)) {
 		info, err := os.Lstat(place)
-		if err != nil || !filepath.IsAbs(place) || !sameFile(place, in.self) {
+		if err != nil || !sameFile(place, in.self) {
 			continue
 		}
-		target, _ := filepath.EvalSymlinks(place)
-		if (i < len(usual) || !in.fleeting(place)) && (info.Mode().IsRegular() || !in.fleeting(target)) {
+		if target, _ := filepath.EvalSymlinks(place); info.Mode().IsRegular() || !in.fleeting(target) {
 			return place, nil
 		}
 	}
@@ -128,7 +147,7 @@ func (in *Installer) fleeting(path string) bool {
 // keepCopy makes the kept copy the same as the running CLI, and reports whether it had to.
 func (in *Installer) keepCopy() (bool, error) {
 	path := in.keptCopy()
-	if in.self == "" || sameFile(in.self, path) {
+	if !in.hasSelf() || sameFile(in.self, path) {
 		return false, nil
 	}
 	program, err := os.ReadFile(in.self)

@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,12 +13,10 @@ import (
 	"mcp-sandbox/internal/hint"
 )
 
-const cliName = "mcp-sandbox"
-
 // sandboxAll runs the CLI's sandbox-all. That starts servers, which the tray cannot do in its own process: a
 // sandbox's first process is a copy of the program that made it.
 func (g *Guard) sandboxAll(args ...string) (*installer.Plan, error) {
-	cli, err := g.findCLI()
+	cli, err := g.installer.CLI()
 	if err != nil {
 		return nil, err
 	}
@@ -33,24 +29,10 @@ func (g *Guard) sandboxAll(args ...string) (*installer.Plan, error) {
 	if plan := new(installer.Plan); json.Unmarshal(stdout, plan) == nil {
 		return plan, nil
 	}
-	_, message, reported := strings.Cut("\n"+stderr.String(), "\n"+cliName+": ")
+	_, message, reported := strings.Cut("\n"+stderr.String(), "\nmcp-sandbox: ")
 	if !reported {
 		return nil, hint.With(fmt.Errorf("%s gave no result: %v", cli, err), "run mcp-sandbox sandbox-all in a terminal")
 	}
 	cause, next, _ := strings.Cut(strings.TrimSpace(message), "\nhint: ")
 	return nil, hint.With(errors.New(cause), "%s", next)
-}
-
-// findCLI prefers the one that was installed with this program.
-func (g *Guard) findCLI() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	for _, name := range []string{filepath.Join(filepath.Dir(self), cliName), filepath.Join(g.dir.Home, ".local", "bin", cliName), cliName} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", hint.With(errors.New("the mcp-sandbox command is not installed"), "put it in %s", filepath.Dir(self))
 }
