@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"mcp-sandbox/installer"
 	"mcp-sandbox/internal/hint"
@@ -40,14 +39,11 @@ func (g *Guard) Sandbox(e Entry) {
 }
 
 func (g *Guard) sandboxOne(e Entry) (*installer.Plan, error) {
-	report, err := g.installer.Scan(e.selection())
-	if err != nil {
-		return nil, err
-	}
-	if !slices.ContainsFunc(report.Files, func(f *installer.File) bool { return slices.ContainsFunc(f.Servers, e.selects) }) {
+	plan, err := g.sandboxAll("--client", e.Client, "--config", e.Path, "--only", installer.RowKey(e.Project, e.fingerprint), "--", e.Name)
+	if err == nil && len(plan.Files) == 0 {
 		return nil, errChanged
 	}
-	return g.sandboxAll("--client", e.Client, "--config", e.Path, "--only", installer.RowKey(e.Project, e.fingerprint), "--", e.Name)
+	return plan, err
 }
 
 // SandboxAll does `sandbox-all`, and tells the user the result.

@@ -11,6 +11,16 @@ import (
 
 const longestDetail = 72
 
+// The keys in a finding's submenu. Findings take turns at the same items, and an item's submenu keeps the order in
+// which its keys first came, so all kinds of finding use these, in this order.
+const (
+	keyFirstAction  = "first action"
+	keySecondAction = "second action"
+	keyWhere        = "where"
+	keyWhat         = "what"
+	keyWhy          = "why"
+)
+
 func findingRows(s State) []Row {
 	var rows []Row
 	for _, e := range s.Guard.Flagged {
@@ -21,7 +31,7 @@ func findingRows(s State) []Row {
 		rows = append(rows, Row{
 			Key:   e.ID(),
 			Title: "⚠ " + joined(e.Name, guard.ClientName(e.Client), e.Verdict()),
-			Rows: s.details(e.Path, strings.Join(e.Command, " "), e.Reason,
+			Rows: details(s.where(e.Path, e.Project), strings.Join(e.Command, " "), e.Reason,
 				sandbox, s.command("Ignore", "Ignoring…", Action{Ignore, e.ID(), e.Name})),
 		})
 	}
@@ -33,25 +43,38 @@ func findingRows(s State) []Row {
 		rows = append(rows, Row{
 			Key:   u.Path,
 			Title: "⚠ " + joined(filepath.Base(u.Path), guard.ClientName(u.Client), "cannot be read"),
-			Rows:  s.details(u.Path, "", reason, Row{Key: "Sandbox it", Title: "Sandbox it"}, Row{Key: "Ignore", Title: "Ignore"}),
+			Rows:  details(s.where(u.Path, ""), "", reason, Row{Title: "Sandbox it"}, Row{Title: "Ignore"}),
 		})
 	}
 	return rows
 }
 
-// details returns a finding's submenu. All have the same keys in the same order, as they share items.
-func (s State) details(path, command, reason string, sandbox, ignore Row) []Row {
-	if rest, ok := strings.CutPrefix(path, s.Home+string(filepath.Separator)); ok {
-		path = filepath.Join("~", rest)
-	}
+// details returns a finding's submenu.
+func details(where, command, reason string, sandbox, ignore Row) []Row {
+	sandbox.Key, ignore.Key = keyFirstAction, keySecondAction
 	rows := []Row{
 		sandbox,
 		ignore,
-		{Key: "path", Title: plain.Cut("In "+path, longestDetail)},
-		{Key: "what", Title: plain.Cut(cmp.Or(command, reason), longestDetail)},
+		{Key: keyWhere, Title: plain.Cut(where, longestDetail)},
+		{Key: keyWhat, Title: plain.Cut(cmp.Or(command, reason), longestDetail)},
 	}
 	if command != "" && reason != "" {
-		rows = append(rows, Row{Key: "why", Title: plain.Cut(reason, longestDetail)})
+		rows = append(rows, Row{Key: keyWhy, Title: plain.Cut(reason, longestDetail)})
 	}
 	return rows
+}
+
+// where names the project too, unless the file's path does: one file can have the same name for several.
+func (s State) where(path, project string) string {
+	if project == "" || project != s.Home && strings.HasPrefix(path, project+string(filepath.Separator)) {
+		return "In " + s.short(path)
+	}
+	return "For " + s.short(project) + ", in " + s.short(path)
+}
+
+func (s State) short(path string) string {
+	if rest, ok := strings.CutPrefix(path, s.Home+string(filepath.Separator)); ok {
+		return filepath.Join("~", rest)
+	}
+	return path
 }

@@ -2,6 +2,7 @@ package menu
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -148,6 +149,20 @@ func TestOtherPeoplesTextStaysOnOneShortLine(t *testing.T) {
 	for _, row := range every(top(m)) {
 		if len(row.Title) > 140 || strings.ContainsFunc(row.Title, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			t.Errorf("got %q", row.Title)
+		}
+	}
+}
+
+func TestEntriesOfOneNameInOneFileCanBeToldApart(t *testing.T) {
+	home := filepath.FromSlash("/home/me")
+	for want, e := range map[string]guard.Entry{
+		"In ~/.claude.json":            {Path: filepath.Join(home, ".claude.json")},
+		"For ~/app, in ~/.claude.json": {Path: filepath.Join(home, ".claude.json"), Project: filepath.Join(home, "app")},
+		"In ~/app/.mcp.json":           {Path: filepath.Join(home, "app", ".mcp.json"), Project: filepath.Join(home, "app")},
+	} {
+		rows := every(findingRows(State{Home: home, Guard: guard.Report{Flagged: []guard.Entry{e}}}))
+		if !slices.ContainsFunc(rows, func(row Row) bool { return filepath.ToSlash(row.Title) == want }) {
+			t.Errorf("no %q in %+v", want, rows)
 		}
 	}
 }

@@ -9,10 +9,10 @@ func pinRows(s State) (rows []Row) {
 			Key:   "pins " + flag.Name,
 			Title: "⚠ " + joined(flag.Name) + " · " + flag.String(),
 			Rows: []Row{
-				{Key: "Sandbox it", Title: "Show the changes", Action: Action{Verb: ShowChanges, Name: flag.Name}},
-				{Key: "Ignore", Title: "Open log", Action: Action{Verb: OpenLog, Name: flag.Name}},
-				{Key: "path", Title: "To accept them, run:"},
-				{Key: "what", Title: plain.Line("mcp-sandbox approve " + flag.Name)},
+				{Key: keyFirstAction, Title: "Show the changes", Action: Action{Verb: ShowChanges, Name: flag.Name}},
+				{Key: keySecondAction, Title: "Open log", Action: Action{Verb: OpenLog, Name: flag.Name}},
+				{Key: keyWhere, Title: "To accept them, run:"},
+				{Key: keyWhat, Title: plain.Line("mcp-sandbox approve " + flag.Name)},
 			},
 		})
 	}
