@@ -105,12 +105,14 @@ func (s *Shape) takeDockerOption(o option, goos string) error {
 		} else {
 			s.Notes = append(s.Notes, fmt.Sprintf("-p %s is not published: only single, numbered TCP ports are", o.value))
 		}
-	case "network", "net", "link":
+	case "link":
+		s.Notes = append(s.Notes, unreachable(o))
+	case "network", "net":
 		if strings.HasPrefix(o.value, "container:") {
 			return errors.New("it joins the network of another container")
 		}
 		if d.Network = o.value; !slices.Contains([]string{"host", "none", "bridge", "default"}, o.value) {
-			s.Notes = append(s.Notes, fmt.Sprintf("the containers behind --%s %s cannot be reached by name; publish their ports, and use host.docker.internal", o.name, o.value))
+			s.Notes = append(s.Notes, unreachable(o))
 		}
 	case "entrypoint":
 		d.Entrypoint = &o.value
@@ -136,6 +138,10 @@ func (s *Shape) takeDockerOption(o option, goos string) error {
 		}
 	}
 	return nil
+}
+
+func unreachable(o option) string {
+	return fmt.Sprintf("the containers behind --%s %s cannot be reached by name; publish their ports, and use host.docker.internal", o.name, o.value)
 }
 
 var (

@@ -57,7 +57,7 @@ func shapeCases() []shapeCase {
 		{"linux", "uvx --from /src/a b", Shape{Kind: Project, Program: "/src/a", Bin: "b"}},
 		{"windows", "C:/u/uv.exe --directory C:/p run main.py ./data", Shape{Kind: Project, Program: "C:/p", Dir: "C:/p", Bin: "python", Script: "C:/p/main.py", Args: words("C:/p/data")}},
 		{"linux", "uv run --project p --locked --extra x b --python y", Shape{Kind: Project, Program: "./p", Bin: "b", Args: words("--python y"), Python: Python{Sync: words("--extra=x")}}},
-		{"linux", "uv run -m a.b x", Shape{Kind: Project, Program: "./", Bin: "python", Options: words("-m a.b"), Args: words("x")}},
+		{"linux", "uv run -m a.b x", Shape{Kind: Project, Program: "./", Bin: "python", Options: words("-m a.b"), Args: words("x"), Python: Python{Unplaced: true}}},
 		{"linux", "uv run --with mcp[cli] mcp run /p/s.py", Shape{Kind: Project, Program: "/p/", Packages: words("mcp[cli]"), Bin: "mcp", Options: words("run"), Script: "/p/s.py"}},
 
 		{"linux", "python3 -u -m a x", Shape{Kind: Host, Program: "python3", Options: words("-u -m a"), Args: words("x")}},

@@ -18,6 +18,7 @@ type Python struct {
 	Resolve      []string // options that choose versions
 	Sync         []string // Project: options that choose its extras and groups
 	NoProject    bool     // Project: only the script's own dependencies count
+	Unplaced     bool     // Project: no option and no script's path says where it is
 }
 
 // uv's options, by what becomes of them.
@@ -117,7 +118,7 @@ func parseUvRun(early []option, args []string) (Shape, error) {
 		// uv would take the project of whichever folder the client is in.
 		s.Program = s.Script[:strings.LastIndexAny(s.Script, `/\`)+1]
 	default:
-		s.Program = "./"
+		s.Program, s.Python.Unplaced = "./", s.Dir == ""
 	}
 	return s.finishUv()
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/bridge/launch"
 )
 
 // Code shows the server its own code, read-only: the file, and the package or project around it. It returns
@@ -59,6 +61,13 @@ func (v *View) CodeFolder(name, dir string) error {
 	}
 	v.share(dir, dir, true)
 	return nil
+}
+
+// SeeksProject reports whether `uv run` may look for a project from the shape's folder. A migrated entry that names no
+// folder and no script must not get whichever project its client was started in.
+func (p *Policy) SeeksProject(shape launch.Shape) bool {
+	unnamed := shape.Python.Unplaced && shape.Script+shape.Dir+p.Dir+p.Project == ""
+	return !shape.Python.NoProject && (!unnamed || p.Config == "")
 }
 
 // Hides reports whether a resolved path is kept from the server even inside a share.

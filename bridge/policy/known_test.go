@@ -204,6 +204,9 @@ func TestWhatTheClientFillsInIsJudgedAtLaunch(t *testing.T) {
 		"npx a ${env:DATABASE_URL}":              {{Name: "localhost", Port: 6000}},
 		"npx a postgres://localhost:${PORT}/db":  {{Name: "localhost", Port: 6000}},
 		"PGHOST= npx a":                          {{Name: "localhost", Port: 6000}},
+		"docker run a ${env:DATABASE_URL}":       {{Name: "localhost", Port: 6000}},
+		"docker run -e DB_URL=${input:db} a":     {{Name: "localhost", Port: 6000}},
+		"DOCKER_URL= docker run a":               nil,
 		"npx a ${env:API_KEY}":                   nil,
 		"npx a postgres://u:${PASS}@db.test:1/d": {{Name: "db.test", Port: 1}},
 	} {

@@ -29,6 +29,7 @@ func (e Entry) handedOnPaths() []string {
 
 // leavesHostsOpen reports whether the entry has an address that the client fills in.
 func (e Entry) leavesHostsOpen() bool {
+	e = e.asServerSees()
 	for key, value := range e.Env {
 		if !pathless(key) && addressName().MatchString(key) && (value == "" || strings.HasPrefix(value, "${")) {
 			return true

@@ -80,3 +80,31 @@ func TestFolderOfDataCannotBePassedOffAsAScript(t *testing.T) {
 	}
 	h.wantWithCode("~/app", "~/app:ro")
 }
+
+func TestUvRunGetsOnlyAProjectThatItsEntryNames(t *testing.T) {
+	h := newHouse(t)
+	seeks := func(line string, e Entry) bool {
+		e.Shape = h.command(line).Shape
+		p, _ := h.rules.Infer(e, false)
+		return p.SeeksProject(e.Shape)
+	}
+	config, repo := h.path("~/.cursor/mcp.json"), h.path("~/repo")
+	for line, want := range map[string]bool{
+		"uv run serve": false, "uv run --with a python -m a": false, "uv run --no-project ~/repo/a.py": false,
+		"uv run a.py": true, "uv run ~/repo/a.py": true, "uv --directory ~/repo run serve": true, "env -C ~/repo uv run serve": true,
+		"uv run --project ~/repo serve": true, "uv run --project . serve": true, "uvx --from . serve": true,
+	} {
+		if got := seeks(line, Entry{Config: config}); got != want {
+			t.Errorf("%s looks for a project: %v", line, got)
+		}
+	}
+	for name, e := range map[string]Entry{
+		"run by hand":         {Dir: repo},
+		"with its own cwd":    {Config: config, Dir: repo, NamesDir: true},
+		"in a project's file": {Config: h.path("~/repo/.mcp.json"), Project: repo},
+	} {
+		if !seeks("uv run serve", e) {
+			t.Errorf("%s, it gets no project", name)
+		}
+	}
+}

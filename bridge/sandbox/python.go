@@ -53,9 +53,7 @@ func (s *site) readProject(p *plan, view *policy.View) (store.Source, error) {
 			return source, err
 		}
 	}
-	// A migrated entry that names no folder and no script must not get whichever project its client was started in.
-	unnamed := s.policy.Config != "" && shape.Program == "./" && shape.Script+shape.Dir+s.policy.Dir+s.policy.Project == ""
-	if shape.Python.NoProject || unnamed {
+	if !s.policy.SeeksProject(shape) {
 		return store.Source{Origin: dir}, nil
 	}
 	source, err := store.FindProject(dir, peek.Resolved(s.machine.Dir.Home), s.installEnv)
