@@ -1,4 +1,4 @@
-// Package carry copies what a server stored before it was sandboxed into its private home, and back on request.
+// Package carry copies what a server stored outside its sandbox into its private home, and back on request.
 // It remembers each file as it was copied, so it can tell which side has changed since, and it deletes nothing.
 // It imports only bridge/catalog, bridge/launch, bridge/policy and internal packages.
 package carry
@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -42,15 +44,6 @@ type record struct {
 
 func (l Luggage) recordPath() string { return l.State.Path("carried", l.Name+".toml") }
 
-// pending reports whether there is something to carry, and In has never run.
-func (l Luggage) pending() bool {
-	if len(l.Items) == 0 || l.Name == "" {
-		return false
-	}
-	_, err := os.Stat(l.recordPath())
-	return err != nil
-}
-
 // In copies the originals that are new or have changed. A copy that has changed too is kept, and is among clashes.
 func (l Luggage) In(ctx context.Context) (copied, clashes []Pair, err error) {
 	err = l.visit(ctx, func(f file) error {
@@ -74,7 +67,7 @@ func (l Luggage) In(ctx context.Context) (copied, clashes []Pair, err error) {
 
 // Newer returns the items in which the server has stored something that the original lacks.
 func (l Luggage) Newer(ctx context.Context) (newer []Pair, err error) {
-	if l.pending() {
+	if !peek.Exists(l.recordPath()) { // nothing was ever carried in
 		return nil, nil
 	}
 	err = l.visit(ctx, func(f file) error {
@@ -140,9 +133,12 @@ func (l Luggage) visit(ctx context.Context, do func(file) error) error {
 	}
 	defer unlock()
 	rec := record{Format: format, Files: map[string]string{}}
-	if err := state.ReadTOML(l.recordPath(), format, &rec); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	err = state.ReadTOML(l.recordPath(), format, &rec)
+	first := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !first {
 		return err
 	}
+	before := maps.Clone(rec.Files)
 	dir, err := l.State.Mkdir("homes", l.Name)
 	if err != nil {
 		return err
@@ -173,6 +169,9 @@ func (l Luggage) visit(ctx context.Context, do func(file) error) error {
 					"correct that, or remove the [[carry]] table from %s", policy.Path(l.State, l.Name))
 			}
 		}
+	}
+	if !first && maps.Equal(rec.Files, before) {
+		return nil // as at most starts, which need not wait for the disk
 	}
 	return state.WriteTOML(l.recordPath(), rec)
 }

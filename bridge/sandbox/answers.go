@@ -6,10 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mcp-sandbox/bridge/launch"
-	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/peek"
 )
@@ -17,53 +15,70 @@ import (
 // Answers names everything on this machine that the server's opening and lists can depend on. It is "" for a
 // server that must not start asleep, or whose code cannot be told apart from its next version.
 func (r *Recipe) Answers() string {
-	if r.Name == "" || r.policy.NeverSleeps() {
-		return ""
-	}
-	view, err := r.rules.View(r.Name, r.policy, r.entry)
-	if err != nil {
+	if !r.maySleep() || r.inputs.err != nil {
 		return ""
 	}
 	code, ok := r.codeVersion()
-	env, err := r.variables(view)
-	if !ok || err != nil {
+	if !ok {
 		return ""
 	}
 	s := r.machine.Settings
 	runtime := fmt.Sprint(s.Images, s.Digests, s.Runtime, s.Node)
-	return fmt.Sprintf("%q %q %q %q %+v %+v", code, r.run.Command, env, runtime, *r.policy, view.Mounts())
+	return fmt.Sprintf("%q %q %q %q %+v %+v", code, r.run.Command, r.inputs.variables, runtime, *r.policy, r.inputs.shares)
 }
 
+func (r *Recipe) maySleep() bool { return r.Name != "" && !r.policy.NeverSleeps() }
+
+// codeVersion must look at the code that a start would run, so it finds that by the same means.
 func (r *Recipe) codeVersion() (versions []string, ok bool) {
-	shape, here := r.entry.Shape, &site{Recipe: r}
+	shape := r.entry.Shape
 	var local []string
 	switch {
 	case shape.Kind == launch.NPM, shape.Kind == launch.PyPI:
-		version := store.Store{State: r.machine.Dir, Shape: shape}.Pinned()
-		if versions = []string{version}; version == "" {
+		version := r.pinned()
+		if version == "" {
 			return nil, false
 		}
+		versions = []string{version}
 	case shape.Kind == launch.Project:
-		local = []string{here.onHost(shape.Program)}
+		local = []string{r.onHost(shape.Program)}
 	case shape.Kind == launch.Host && shape.Interpreter() == "":
-		program := here.onHost(shape.Program)
-		if !strings.ContainsAny(shape.Program, `/\`) {
-			program = machine.FindProgram(shape.Program, r.machine.PathFolders())
+		program, err := r.findProgram(shape.Program)
+		if err != nil {
+			return nil, false
 		}
 		local = []string{program, r.rules.CodeRoot(program)}
 	case shape.Kind == launch.Host && shape.Script == "", shape.Kind == launch.Image: // only the engine knows what a tag stands for
 		return nil, false
 	}
 	if shape.Script != "" {
-		local = append(local, here.scriptPath(), r.rules.CodeRoot(here.scriptPath()))
+		script := r.scriptPath()
+		local = append(local, script, r.rules.CodeRoot(script))
 	}
 	for _, path := range local {
 		stamps, ok := stampTree(path)
-		if versions = append(versions, stamps...); !ok {
+		if !ok {
 			return nil, false
 		}
+		versions = append(versions, stamps...)
 	}
 	return versions, true
+}
+
+// pinned returns the versions that the server's packages stay on, or "" if no pin alone decides what runs.
+func (r *Recipe) pinned() string {
+	shape := withInstallVariables(r.entry.Shape, r.inputs.variables)
+	if len(shape.Python.Requirements) > 0 {
+		return ""
+	}
+	if shape.Kind == launch.NPM {
+		script, installed, err := r.localPackage()
+		if script != "" || err != nil {
+			return ""
+		}
+		shape = installed
+	}
+	return store.Store{State: r.machine.Dir, Shape: shape}.Pinned()
 }
 
 // mostStamped keeps a launch from walking a large project.

@@ -65,7 +65,8 @@ func openBackend(ctx context.Context, m *machine.Machine, choice Choice, shape l
 		err = m.Dir.UpdateSettings(ctx, func(s *state.Settings) error {
 			s.Rootless = platform.Rootless
 			// `kill --all` must find this engine from any environment.
-			if s.Engine = cmp.Or(s.Engine, at); pins {
+			s.Engine = cmp.Or(s.Engine, at)
+			if pins {
 				if s.Digests == nil {
 					s.Digests = map[string]string{}
 				}

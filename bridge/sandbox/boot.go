@@ -5,16 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"net"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/yamux"
 
+	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/backend/native"
 	"mcp-sandbox/bridge/egress"
-	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
 )
@@ -24,9 +24,8 @@ const guestAnswers = 30 * time.Second
 
 // boot makes the sandbox of a plan, and returns once its process runs.
 func (s *site) boot(ctx context.Context, p plan) (_ *Process, err error) {
-	discard := func() { store.RemoveAll(p.scratch) }
 	if p.home == "" {
-		if p.home, err = s.makeHome(""); err != nil {
+		if p.home, err = s.makeScratch(); err != nil {
 			return nil, err
 		}
 		p.scratch = p.home
@@ -37,14 +36,14 @@ func (s *site) boot(ctx context.Context, p plan) (_ *Process, err error) {
 		box, err = s.backend.Create(ctx, outer)
 	}
 	if err != nil {
-		discard()
+		p.discard()
 		return nil, err
 	}
 	guest := &guestControl{limits: p.limits, policyFile: s.policyFile(), done: make(chan struct{}), remove: func() backend.Remains {
-		defer discard()
+		defer p.discard()
 		return box.Remove()
 	}}
-	process := &Process{Control: guest, copied: s.copies.folders()}
+	process := &Process{Control: guest, keeper: p.keeper, copied: s.copies.Folders()}
 	if err = s.hooks.Created(box.Handle()); err == nil {
 		err = s.connect(ctx, box, process, guest, p, inner)
 	}
@@ -66,6 +65,7 @@ func (s *site) boot(ctx context.Context, p plan) (_ *Process, err error) {
 	return nil, fmt.Errorf("the sandbox did not start: %s", words)
 }
 
+// connect starts the sandbox, tells its guest what to run, and joins process and guest to it.
 func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Process, guest *guestControl, p plan, spec wire.Spec) error {
 	stream, unenforced, err := box.Start(ctx, &spec.Process)
 	if err != nil {
@@ -80,20 +80,27 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 	defer cancel()
 	stop := context.AfterFunc(ctx, process.Kill)
 	defer stop()
-	var streams [3]*yamux.Stream
-	for i := range streams {
-		if streams[i], err = session.OpenStream(); err != nil {
+	var control, stdio, stderr *yamux.Stream
+	for _, stream := range []**yamux.Stream{&control, &stdio, &stderr} { // in the order that the guest takes them
+		if *stream, err = session.OpenStream(); err != nil {
 			return errNoAnswer(err)
 		}
 	}
 	gateway := s.gateway(p.rules)
-	gateway.Report, gateway.Divert = p.keeper.report, p.divert
+	if p.keeper != nil {
+		gateway.Report = p.keeper.Report
+	}
+	if p.swap != nil {
+		gateway.Divert = func(host address.Host, conn net.Conn, redial egress.Dial) net.Conn {
+			return p.swap.Divert(host, conn, redial)
+		}
+	}
 	go gateway.Serve(session)
 
 	process.Deadline, spec.Remaining = time.Now().Add(p.ttl), p.ttl
 	var report wire.Report
-	if err = wire.Send(streams[0], spec); err == nil {
-		err = wire.Receive(streams[0], wire.FromGuest, &report)
+	if err = wire.Send(control, spec); err == nil {
+		err = wire.Receive(control, wire.FromGuest, &report)
 	}
 	if err != nil || !stop() {
 		return errNoAnswer(cmp.Or(ctx.Err(), err))
@@ -104,49 +111,26 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 	for _, note := range append(unenforced, report.Unenforced...) {
 		p.event("not enforced: " + note)
 	}
-	guest.control, process.Stdin, process.Stdout = streams[0], streams[1], drained{streams[1]}
+	guest.control, process.Stdin, process.Stdout = control, stdio, drained{stdio}
 	if direct, ok := box.(piped); ok {
 		if stdin, stdout := direct.Stdio(); stdin != nil {
 			process.Stdin, process.Stdout = stdin, closedAtEnd{stdout}
 		}
 	}
 	guest.deadline.Store(process.Deadline.UnixNano())
-	p.keeper.attend(process, session)
-	go guest.follow(drained{streams[2]}, p.stderr)
+	if p.keeper != nil {
+		process.Stdin = p.keeper.Attend(session, process.Stdin)
+	}
+	go guest.follow(drained{stderr}, p.stderr)
 	return nil
 }
 
+// gateway returns a way out that follows rules, and reports to nobody.
 func (s *site) gateway(rules func() egress.Rules) *egress.Gateway {
 	network := s.machine.Network()
-	return &egress.Gateway{Rules: rules, Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy}}
-}
-
-// piped is a sandbox whose server may have pipes straight from the bridge, which saves two hops or more on every message.
-type piped interface {
-	Stdio() (io.WriteCloser, io.ReadCloser)
-}
-
-type closedAtEnd struct{ io.ReadCloser }
-
-func (c closedAtEnd) Read(p []byte) (int, error) {
-	n, err := c.ReadCloser.Read(p)
-	if err != nil {
-		_, err = c.Close(), io.EOF
-	}
-	return n, err
+	return &egress.Gateway{Rules: rules, Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy}, Report: func(egress.Event) {}}
 }
 
 func errNoAnswer(cause error) error {
 	return hint.With(fmt.Errorf("the sandbox's guest did not answer: %w", cause), "try again; with an engine, see its log")
-}
-
-// drained reads a stream to the end of what has arrived, however the session ends.
-type drained struct{ stream io.Reader }
-
-func (d drained) Read(p []byte) (int, error) {
-	n, err := d.stream.Read(p)
-	if n > 0 || err == nil {
-		return n, nil
-	}
-	return 0, io.EOF
 }

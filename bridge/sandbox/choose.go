@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -69,7 +70,8 @@ func wanted(settings state.Settings, asked Choice, shape launch.Shape) string {
 	if name == "" && asked.Image+asked.Runtime == "" {
 		name = settings.Backend
 	}
-	if name = cmp.Or(name, launch.Auto); name == launch.Auto && asked.Image+asked.Runtime+settings.Runtime != "" {
+	name = cmp.Or(name, launch.Auto)
+	if name == launch.Auto && asked.Image+asked.Runtime+settings.Runtime != "" {
 		return launch.Container
 	}
 	return name
@@ -99,4 +101,30 @@ func (c *Chooser) try(ctx context.Context, shape launch.Shape, choice Choice) er
 		_, err = c.machine.Uv()
 	}
 	return err
+}
+
+func (r *Recipe) chooseBackend(ctx context.Context) (err error) {
+	asked := Choice{r.run.Where(), r.policy.Image, r.policy.Runtime}
+	name := wanted(r.machine.Settings, asked, r.entry.Shape)
+	// E2B as the default takes only what can work there.
+	if name == launch.E2B && asked.Backend != launch.E2B {
+		why := r.policy.StaysLocal(r.entry.Shape)
+		if len(r.run.Secrets) > 0 {
+			why = errors.New("--secret needs a local backend")
+		}
+		if why != nil {
+			r.refused = append(r.refused, policy.Refusal{Value: "a move to E2B", Why: why})
+			name, asked.Backend = launch.Auto, launch.Auto
+		}
+	}
+	if name == launch.Auto {
+		chooser := Chooser{r.machine, io.Discard, map[Choice]error{}}
+		name, err = chooser.Choose(ctx, r.entry.Shape, asked)
+	}
+	r.policy.SetBackend(name)
+	return err
+}
+
+func errNeedsEngine() error {
+	return hint.With(errors.New("an image runs only on the container backend"), "use --backend container for it")
 }

@@ -16,6 +16,8 @@ import (
 	"mcp-sandbox/bridge/backend/e2b"
 	"mcp-sandbox/bridge/egress"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/sandbox/keeper"
+	"mcp-sandbox/bridge/sandbox/parcel"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/hint"
@@ -36,11 +38,16 @@ type cloudSite struct {
 	hasStore bool
 }
 
-func (r *Recipe) startInCloud(ctx context.Context, hooks Hooks) (*Process, error) {
+func (r *Recipe) newCloudSite(hooks Hooks) *cloudSite {
 	c := &cloudSite{Recipe: r, hooks: hooks.withDefaults(), shape: r.entry.Shape}
-	if c.shape.Kind == launch.PyPI {
-		c.shape = withUvVariables(c.shape, r.entry.Env)
+	if c.shape.Kind != launch.Host {
+		c.shape = withInstallVariables(c.shape, r.entry.Env)
 	}
+	return c
+}
+
+func (r *Recipe) startInCloud(ctx context.Context, hooks Hooks) (*Process, error) {
+	c := r.newCloudSite(hooks)
 	client, err := c.plan(ctx)
 	if err != nil {
 		return nil, err
@@ -64,13 +71,13 @@ func (c *cloudSite) plan(ctx context.Context) (*e2b.Client, error) {
 	if len(c.policy.Secrets) > 0 {
 		return nil, hint.With(errors.New("its policy keeps secrets outside the sandbox, which E2B cannot do"), "use a local backend, or remove each [[secret]] from %s", c.policyFile())
 	}
-	copies, err := c.readParcels()
+	copies, err := c.readCopies()
 	if err == nil && len(copies) > 0 {
-		c.copied = copies.folders()
-		c.archive, err = copies.archive()
+		c.copied = copies.Folders()
+		c.archive, err = copies.Archive()
 	}
 	if err == nil {
-		_, _, err = firewallOf(rulesOf(c.policy))
+		_, _, err = firewallOf(keeper.EgressOf(c.policy))
 	}
 	if err == nil {
 		c.account, _, err = c.machine.CloudAccount(ctx, c.Name != "")
@@ -89,16 +96,16 @@ func (c *cloudSite) plan(ctx context.Context) (*e2b.Client, error) {
 }
 
 // planServer gives the server its arguments and variables. Its program comes first, once that is installed.
-func (c *cloudSite) planServer(copies parcels) {
+func (c *cloudSite) planServer(copies parcel.List) {
 	shape := c.shape
 	c.server = e2b.Command{Env: map[string]string{}, Stderr: c.hooks.Stderr}
 	for _, word := range slices.Concat(unlessEmpty(shape.Program), shape.Options, unlessEmpty(shape.Script), shape.Args) {
-		c.server.Argv = append(c.server.Argv, copies.respell(word))
+		c.server.Argv = append(c.server.Argv, copies.Respell(word))
 	}
 	for key, value := range c.entry.Env {
 		// An entry's own values of these name places that are not in there, and an index's login is no server's business.
 		if !slices.Contains([]string{"HOME", "PATH", "TMPDIR", "TMP", "TEMP"}, key) && !store.IsIndexVariable(key) {
-			c.server.Env[key] = copies.respell(value)
+			c.server.Env[key] = copies.Respell(value)
 		}
 	}
 }
@@ -140,7 +147,7 @@ func (c *cloudSite) boot(ctx context.Context) (*Process, error) {
 	if err := c.install(ctx); err != nil {
 		return nil, err
 	}
-	server := &cloudServer{vm: c.vm, rules: c.follow().liveRules, event: c.hooks.Event, done: make(chan struct{})}
+	server := &cloudServer{vm: c.vm, rules: keeper.Follow(c.decided()).Egress, event: c.hooks.Event, done: make(chan struct{})}
 	if err := server.applyRules(ctx); err != nil {
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 	"net/url"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +22,7 @@ import (
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 )
 
 const cloudStore = e2b.Work + "/store"
@@ -70,13 +70,13 @@ func (c *cloudSite) registries() (urls []string, err error) {
 	return nil, nil
 }
 
-var webAddress = regexp.MustCompile(`https?://\S+`)
+var webAddress = lazy.Regexp(`https?://\S+`)
 
 // checkRegistries refuses a package whose registry E2B cannot use. To take it from the public one instead could
 // install somebody else's package of that name.
 func (c *cloudSite) checkRegistries() error {
 	urls, err := c.registries()
-	for _, address := range webAddress.FindAllString(strings.Join(urls, " "), -1) {
+	for _, address := range webAddress().FindAllString(strings.Join(urls, " "), -1) {
 		if u, bad := url.Parse(address); bad == nil && (u.User != nil || !c.reaches(address)) {
 			return hint.With(fmt.Errorf("its packages come from %s, which is on your own network or needs a password", u.Host),
 				"use a local backend, or name a public registry in the entry")

@@ -16,9 +16,6 @@ import (
 	"mcp-sandbox/internal/state"
 )
 
-// scratchFolder holds the homes that are thrown away.
-const scratchFolder = "scratch"
-
 // Kill ends a sandbox from any process. It returns nil only once the sandbox is gone.
 func Kill(ctx context.Context, dir state.Dir, h backend.Handle) error {
 	switch h.Backend {

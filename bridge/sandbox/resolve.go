@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"strings"
 	"time"
@@ -13,8 +12,8 @@ import (
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -30,7 +29,8 @@ type Request struct {
 	Trial   *store.Trial // if set, the newest version is started in place of the pinned one, and described here
 }
 
-// Recipe is a launch that its policy admits.
+// Recipe is a launch that its policy admits. It holds the shared paths as Resolve checked them, so it serves one
+// start, which should follow at once.
 type Recipe struct {
 	Name, Client, Backend  string
 	TTL, Idle, CallTimeout time.Duration
@@ -43,12 +43,12 @@ type Recipe struct {
 	policy  *policy.Policy
 	stored  *policy.Policy // as its file had it, before the flags narrowed it; nil without a name
 	refused []policy.Refusal
-
-	trial      *store.Trial
-	installEnv map[string]string // the server's, with those that only its install may know
+	inputs  inputs
+	trial   *store.Trial
 }
 
-// Resolve finds or makes the policy for a launch. It reads the files anew, so call it before each start.
+// Resolve finds or makes the policy for a launch, and checks its shares. It reads the files anew, so call it before
+// each start.
 func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	run := request.Run
 	m, err := machine.New(request.State, request.Environ, run.EnvKeys())
@@ -65,7 +65,7 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 	r := &Recipe{
 		Name: run.Name, Client: run.Client,
 		machine: m, run: run, trial: request.Trial,
-		entry: policy.Entry{Shape: shape, Env: serverEnv(run, machine.ParseEnv(request.Environ)), Dir: request.Dir},
+		entry: policy.Entry{Shape: shape, Env: entryVariables(run, machine.ParseEnv(request.Environ)), Dir: request.Dir},
 		rules: policy.NewRules(request.State, request.Protect, m.PathFolders()),
 	}
 	if err := r.findPolicy(ctx); err != nil {
@@ -78,13 +78,13 @@ func Resolve(ctx context.Context, request Request) (*Recipe, error) {
 		r.Idle = time.Duration(r.policy.Idle) // none, unless one is set
 	}
 	r.CallTimeout = cmp.Or(time.Duration(r.policy.CallTimeout), policy.DefaultCallTimeout)
-	r.Secrets = append(secret.Find(run.Command, r.entry.Env), r.routedValues()...)
-	r.Secrets = append(r.Secrets, r.loadedSecrets()...)
+	r.inputs = r.readInputs()
+	r.Secrets = r.findSecrets()
 	return r, nil
 }
 
-// serverEnv returns the variables named by --env and --secret. One that is not set stays unset.
-func serverEnv(run launch.Run, environ machine.Env) map[string]string {
+// entryVariables returns the variables named by --env and --secret. One that is not set stays unset.
+func entryVariables(run launch.Run, environ machine.Env) map[string]string {
 	env := map[string]string{}
 	for _, flag := range append(run.EnvKeys(), run.Env...) {
 		key, value, set := strings.Cut(flag, "=")
@@ -106,7 +106,8 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.stored = stored; stored != nil {
+	r.stored = stored
+	if stored != nil {
 		r.policy, err = r.rules.Admit(stored, r.run, r.entry)
 	} else {
 		r.policy, r.refused, err = r.rules.FromFlags(r.run, r.entry)
@@ -122,35 +123,30 @@ func (r *Recipe) findPolicy(ctx context.Context) error {
 	}
 	// Another launch of this name may have got there first, so what is stored is admitted anew.
 	stored, err = policy.Update(ctx, r.machine.Dir, r.Name, func(p *policy.Policy) (*policy.Policy, error) {
-		if p = cmp.Or(p, r.policy); p.Backend == "" || p.Backend == launch.Auto {
+		p = cmp.Or(p, r.policy)
+		if p.Backend == "" || p.Backend == launch.Auto {
 			p.SetBackend(r.policy.Backend)
 		}
 		return p, nil
 	})
-	if r.stored = stored; err == nil {
-		r.policy, err = r.rules.Admit(stored, r.run, r.entry)
+	if err != nil {
+		return err
 	}
+	r.stored = stored
+	r.policy, err = r.rules.Admit(stored, r.run, r.entry)
 	return err
 }
 
-func (r *Recipe) chooseBackend(ctx context.Context) (err error) {
-	asked := Choice{r.run.Where(), r.policy.Image, r.policy.Runtime}
-	name := wanted(r.machine.Settings, asked, r.entry.Shape)
-	// E2B as the default takes only what can work there.
-	if name == launch.E2B && asked.Backend != launch.E2B {
-		why := r.policy.StaysLocal(r.entry.Shape)
-		if len(r.run.Secrets) > 0 {
-			why = errors.New("--secret needs a local backend")
-		}
-		if why != nil {
-			r.refused = append(r.refused, policy.Refusal{Value: "a move to E2B", Why: why})
-			name, asked.Backend = launch.Auto, launch.Auto
-		}
-	}
-	if name == launch.Auto {
-		chooser := Chooser{r.machine, io.Discard, map[Choice]error{}}
-		name, err = chooser.Choose(ctx, r.entry.Shape, asked)
-	}
-	r.policy.SetBackend(name)
-	return err
+// PinTerms returns what the policy says about the server's pins.
+func (r *Recipe) PinTerms() pins.Terms {
+	return pins.Terms{Program: r.policy.Program, Mode: r.policy.Pins, Expected: r.policy.ExpectedTools}
 }
+
+func (r *Recipe) policyFile() string {
+	if r.Name == "" {
+		return "the policy that --name gives it"
+	}
+	return policy.Path(r.machine.Dir, r.Name)
+}
+
+func (r *Recipe) isNative() bool { return r.Backend == launch.Native }

@@ -1,116 +1,115 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
-	"maps"
-	"os"
-	"path/filepath"
+	"io"
 	"slices"
-	"strings"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/bridge/wire"
+	"mcp-sandbox/bridge/sandbox/keeper"
+	"mcp-sandbox/bridge/sandbox/parcel"
 	"mcp-sandbox/internal/hint"
 )
 
+// Hooks connect a start to whoever supervises it. Only ID is required.
+type Hooks struct {
+	ID       string                     // names the launch in what Sweep looks at
+	Created  func(backend.Handle) error // once for each sandbox, before anything runs in it; an error ends the start
+	Stderr   io.Writer                  // the server's
+	Event    func(string)               // what was refused, reached or not enforced
+	Progress io.Writer                  // pulls and installs
+}
+
+func (h Hooks) withDefaults() Hooks {
+	if h.Created == nil {
+		h.Created = func(backend.Handle) error { return nil }
+	}
+	if h.Event == nil {
+		h.Event = func(string) {}
+	}
+	h.Stderr, h.Progress = cmp.Or(h.Stderr, io.Discard), cmp.Or(h.Progress, io.Discard)
+	return h
+}
+
 // Start runs the server in a fresh sandbox, installing it first if need be. ctx covers only the start.
-func (r *Recipe) Start(ctx context.Context, hooks Hooks) (process *Process, err error) {
+func (r *Recipe) Start(ctx context.Context, hooks Hooks) (*Process, error) {
 	if r.Backend == launch.E2B {
 		return r.startInCloud(ctx, hooks)
 	}
-	view, err := r.rules.View(r.Name, r.policy, r.entry)
-	if err != nil {
-		return nil, err
+	if r.inputs.err != nil {
+		return nil, r.inputs.err
 	}
 	s, err := r.openSite(ctx, hooks)
-	if err == nil {
-		s.copies, err = r.readParcels()
-	}
 	if err != nil {
 		return nil, err
 	}
-	p := plan{env: maps.Clone(r.entry.Env), limits: r.policy.Limits, ttl: r.TTL, stderr: s.hooks.Stderr, event: s.hooks.Event}
-	s.keep(&p, view)
-	defer func() { p.releaseAfter(process) }()
-	err = s.planLaunch(ctx, &p, view)
-	if err == nil {
-		err = s.planSecrets(&p)
-	}
-	if err == nil && r.staged() {
-		err = s.stage(ctx, &p)
-	} else if err == nil && r.Name != "" {
-		p.home, err = s.makeHome(r.Name)
-	}
-	if err == nil {
-		s.planCommitter(ctx, &p, view)
-		err = s.planKnown(&p)
-	}
-	if err == nil {
-		err = s.planLuggage(ctx, &p)
-	}
-	if err != nil {
+	p := &plan{}
+	if err := s.planServer(ctx, p); err != nil {
+		p.discard()
+		p.releaseAfter(nil)
 		return nil, err
 	}
-	told := map[string]bool{}
-	for _, refusal := range slices.Concat(r.refused, view.Refused) {
-		if !told[refusal.Value] {
-			told[refusal.Value] = true
-			s.hooks.Event(hint.Text(refusal.Err(r.Name)))
-		}
-	}
-	return s.boot(ctx, p)
+	process, err := s.boot(ctx, *p)
+	p.releaseAfter(process)
+	return process, err
 }
 
-// planArguments adds the script, the server's arguments and the files that they name.
-func (s *site) planArguments(p *plan, view *policy.View) error {
-	shape := s.entry.Shape
-	for _, option := range shape.Options {
-		p.argv = append(p.argv, view.Rewrite(option, inside))
+// planServer fills in the plan of the server's own sandbox.
+func (s *site) planServer(ctx context.Context, p *plan) (err error) {
+	if s.copies, err = s.readCopies(); err != nil {
+		return err
 	}
-	if shape.Script != "" {
-		script, err := s.showScript(view)
-		if err != nil {
-			return err
-		}
-		p.argv = append(p.argv, inside(script))
+	view := s.inputs.view
+	p.keeper = keeper.New(s.decided(), view.Sight(), s.hooks.Event) // before the server's code is added to the view
+	p.env, p.rules = s.serverVariables(), p.keeper.Egress
+	p.limits, p.ttl, p.stderr, p.event = s.policy.Limits, s.TTL, s.hooks.Stderr, s.hooks.Event
+	if err := s.planCommand(ctx, p, view); err != nil {
+		return err
 	}
-	for _, arg := range shape.Args {
-		p.argv = append(p.argv, view.Rewrite(s.copies.respell(arg), inside))
+	if err := s.planSecrets(p); err != nil {
+		return err
 	}
-	for key, value := range p.env {
-		p.env[key] = view.Rewrite(s.copies.respell(value), inside)
+	if s.staged() {
+		err = s.planStage(ctx, p)
+	} else if s.Name != "" {
+		p.home, err = s.lastingHome()
 	}
-	if dir, err := filepath.EvalSymlinks(s.entry.Dir); err == nil && view.Shows(dir) {
-		p.dir = inside(dir)
+	if err != nil {
+		return err
 	}
-	for _, m := range view.Mounts() {
-		if m.Hidden {
-			m.Source = s.furniture.standIn(m.Source)
-		}
-		p.mounts = append(p.mounts, wire.Mount{Source: m.Source, Path: inside(m.Path), ReadOnly: m.ReadOnly})
+	s.planCommitter(ctx, p, view)
+	if err := s.planKnown(p); err != nil {
+		return err
 	}
+	if err := s.planLuggage(ctx, p); err != nil {
+		return err
+	}
+	s.tellRefusals(slices.Concat(s.refused, view.Refused))
 	return nil
 }
 
-// scriptPath finds the script as its interpreter would. Node also tries an extension, and a folder's main file.
-func (s *site) scriptPath() string {
-	path := s.onHost(s.entry.Shape.Script)
-	if _, err := os.Stat(path); err != nil && s.entry.Shape.Interpreter() == "node" {
-		if _, err := os.Stat(path + ".js"); err == nil {
-			return path + ".js"
+func (s *site) tellRefusals(refusals []policy.Refusal) {
+	told := map[string]bool{}
+	for _, refusal := range refusals {
+		if !told[refusal.Value] {
+			told[refusal.Value] = true
+			s.hooks.Event(hint.Text(refusal.Err(s.Name)))
 		}
 	}
-	return path
 }
 
-// onHost makes absolute a path that is known to be one.
-func (r *Recipe) onHost(path string) string {
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-		return filepath.Join(r.machine.Dir.Home, rest)
+func (r *Recipe) readCopies() (parcel.List, error) {
+	sources, err := r.rules.Sources(r.policy, r.run, r.entry.Dir)
+	if err != nil {
+		return nil, err
 	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(r.entry.Dir, path)
+	return parcel.Read(sources)
+}
+
+// decided returns what a keeper must know of this start.
+func (r *Recipe) decided() keeper.Start {
+	return keeper.Start{Machine: r.machine, Run: r.run, Entry: r.entry, Rules: r.rules, Policy: r.policy, Stored: r.stored, Secrets: r.Secrets}
 }

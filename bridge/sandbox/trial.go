@@ -46,7 +46,7 @@ func (t Trial) Run(ctx context.Context, order trial.Order, hooks Hooks) (Outcome
 	if err != nil {
 		return Outcome{}, err
 	}
-	share, err := s.makeHome("")
+	share, err := s.makeScratch()
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -1,0 +1,101 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"crypto/rand"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"mcp-sandbox/bridge/backend/native"
+	"mcp-sandbox/bridge/guest"
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/peek"
+	"mcp-sandbox/internal/state"
+)
+
+func TestMain(m *testing.M) {
+	guest.Main(os.Args) // on Linux a program is its own guest
+	m.Run()
+}
+
+// desk is a home folder, and the launch of a server called s in it.
+type desk struct {
+	t *testing.T
+	Request
+	events []string
+}
+
+func newDesk(t *testing.T, command ...string) *desk {
+	dir := state.In(peek.Resolved(t.TempDir()))
+	d := &desk{t: t, Request: Request{State: dir, Dir: dir.Home, Run: launch.Run{Name: "s", Backend: launch.Native}}}
+	d.Environ = []string{"PATH=" + d.path("bin") + ":/usr/bin:/bin"}
+	for _, word := range command {
+		d.Run.Command = append(d.Run.Command, strings.Replace(word, "~", dir.Home, 1))
+	}
+	return d
+}
+
+func (d *desk) must(err error) {
+	d.t.Helper()
+	if err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+func (d *desk) path(name string) string { return filepath.Join(d.State.Home, name) }
+
+// put writes executable files in the home, each given as PATH or PATH=TEXT.
+func (d *desk) put(files ...string) {
+	d.t.Helper()
+	for _, file := range files {
+		name, text, _ := strings.Cut(file, "=")
+		d.must(os.MkdirAll(filepath.Dir(d.path(name)), 0o700))
+		d.must(os.WriteFile(d.path(name), []byte(text), 0o700))
+	}
+}
+
+// migrate stores the launch's policy, as changed by edit.
+func (d *desk) migrate(edit func(*policy.Policy)) {
+	d.t.Helper()
+	p := d.resolve().policy
+	edit(p)
+	_, err := policy.Update(d.t.Context(), d.State, d.Run.Name, func(*policy.Policy) (*policy.Policy, error) { return p, nil })
+	d.must(err)
+}
+
+func (d *desk) resolve() *Recipe {
+	d.t.Helper()
+	r, err := Resolve(d.t.Context(), d.Request)
+	d.must(err)
+	return r
+}
+
+// start runs the recipe to its end in a real sandbox, and returns what it printed.
+func (d *desk) start(r *Recipe) (string, error) {
+	d.t.Helper()
+	if err := native.Check(d.t.Context()); err != nil {
+		d.t.Skip(err)
+	}
+	var stderr tail
+	process, err := r.Start(d.t.Context(), Hooks{ID: rand.Text(), Stderr: &stderr, Event: func(text string) { d.events = append(d.events, text) }})
+	if err != nil {
+		return "", err
+	}
+	output, _ := io.ReadAll(process.Stdout)
+	if exit := process.Wait(); exit.Code != 0 {
+		d.t.Fatalf("it ended with %+v: %s", exit, &stderr)
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+func (d *desk) output() string {
+	d.t.Helper()
+	output, err := d.start(d.resolve())
+	d.must(err)
+	return output
+}

@@ -1,0 +1,28 @@
+package sandbox
+
+import (
+	"cmp"
+	"sync"
+)
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	size int // in bytes; a few lines if 0
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	keep := cmp.Or(t.size, 1500)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p[max(0, len(p)-keep):]...)
+	t.text = t.text[max(0, len(t.text)-keep):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.text)
+}
