@@ -23,19 +23,11 @@ func (l *link) handler(scheme string, transport http.RoundTripper) http.Handler 
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = scheme, l.host.String(), r.In.URL.RawQuery
 			askReadable(r.Out.Header)
-			for _, k := range l.secrets {
-				if putIn(r.Out, k) {
-					r.Out.Header.Del("Range") // a piece of an echo would not be recognised
-				} else if place := misplaced(r.Out, k); place != "" {
-					l.tell(fmt.Sprintf("%s was not put in for %s: the server sent it at %.100q, which is not among the secret's places in the policy", k.Key, l.host, place))
-				}
-			}
+			l.putSecretsIn(r.Out)
 		},
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A front that serves many sites goes by the request, and would hand the secret to whichever it names.
-		named, err := address.Parse(r.Host)
-		if err != nil || named.Name != l.host.Name || named.Port != 0 && named.Port != l.host.Port || r.Method == http.MethodConnect || r.URL.Opaque != "" {
+		if !l.isForHost(r) {
 			l.refuse(w, http.StatusMisdirectedRequest, fmt.Sprintf("refused a request to %s that names another host, %.100q", l.host, r.Host))
 			return
 		}
@@ -43,6 +35,26 @@ func (l *link) handler(scheme string, transport http.RoundTripper) http.Handler 
 		proxy.ServeHTTP(&cleanWriter{w, l.forms}, r)
 		l.forms.cleanHeader(w.Header()) // the trailers
 	})
+}
+
+// isForHost matters because a front that serves many sites goes by the request, and would hand the secret to
+// whichever it names.
+func (l *link) isForHost(r *http.Request) bool {
+	if r.Method == http.MethodConnect || r.URL.Opaque != "" {
+		return false
+	}
+	named, err := address.Parse(r.Host)
+	return err == nil && named.Name == l.host.Name && (named.Port == 0 || named.Port == l.host.Port)
+}
+
+func (l *link) putSecretsIn(r *http.Request) {
+	for _, k := range l.secrets {
+		if putIn(r, k) {
+			r.Header.Del("Range") // a piece of an echo would not be recognised
+		} else if place := misplaced(r, k); place != "" {
+			l.tell(fmt.Sprintf("%s was not put in for %s: the server sent it at %.100q, which is not among the secret's places in the policy", k.Key, l.host, place))
+		}
+	}
 }
 
 // askReadable keeps a request from asking for an answer in which the secret could not be found.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/roots"
 )
 
 const (
@@ -55,17 +55,10 @@ func NewClient(account Account, route Route) (*Client, error) {
 	transport := &http.Transport{
 		Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 		DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+		TLSClientConfig:     &tls.Config{RootCAs: roots.With(route.CA)},
 		TLSHandshakeTimeout: 15 * time.Second,
 		// Input cannot be sent twice, so it should not meet a connection that the other end is closing.
 		IdleConnTimeout: 20 * time.Second,
-	}
-	if len(route.CA) > 0 {
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			roots = x509.NewCertPool()
-		}
-		roots.AppendCertsFromPEM(route.CA)
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	// A redirect would carry the key to wherever it points.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

@@ -1,11 +1,11 @@
 //go:build darwin || windows
 
-package swap
+package roots
 
 import "crypto/x509"
 
-// systemRoots leaves verifying to the system, which no variable redirects.
-func systemRoots() *x509.CertPool {
+// system leaves verifying to the system, which no variable redirects.
+func system() *x509.CertPool {
 	if roots, err := x509.SystemCertPool(); err == nil {
 		return roots
 	}

@@ -1,0 +1,34 @@
+package e2b
+
+import (
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestOnlyTheSettingsCanAddAnAuthorityForTheKey(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "[]") }))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	file := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(file, authority, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("SSL_CERT_FILE", file)
+	for trusted, route := range map[bool]Route{false: {}, true: {CA: authority}} {
+		client, err := NewClient(Account{Key: "e2b_0", APIURL: server.URL}, route)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := client.Verify(t.Context()); (err == nil) != trusted {
+			t.Errorf("with the authority in the route %v: %v", trusted, err)
+		}
+	}
+}
