@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -75,20 +74,25 @@ func (a Account) fingerprint() string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(a.Key+" "+a.API())))
 }
 
-var keyShape = regexp.MustCompile(`^[!-~]+$`)
-
 func (a Account) check() error {
-	if !keyShape.MatchString(a.Key) {
+	if a.Key == "" || strings.ContainsFunc(a.Key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return hint.With(errors.New("the E2B key has spaces or other characters that no key has"), "copy it again from E2B's dashboard, then: mcp-sandbox login e2b")
 	}
 	if _, ok := address.Name(a.domain()); !ok {
 		return hint.With(fmt.Errorf("%s is not a domain", domainVariable), "set it to a name such as e2b.app, or unset it")
 	}
 	for variable, raw := range map[string]string{apiURLVariable: a.APIURL, sandboxURLVariable: a.SandboxURL} {
-		u, err := url.Parse(raw)
-		if raw != "" && (err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && (u.Scheme != "http" || !LocalURL(raw))) {
+		if raw != "" && !safeForAKey(raw) {
 			return hint.With(fmt.Errorf("%s must be an https:// URL with no password; http:// will do only on your own network", variable), "correct it, or unset it")
 		}
 	}
 	return nil
+}
+
+func safeForAKey(raw string) bool {
+	u, err := url.Parse(raw)
+	if err != nil || u.Host == "" || u.User != nil {
+		return false
+	}
+	return u.Scheme == "https" || u.Scheme == "http" && LocalURL(raw)
 }

@@ -188,7 +188,7 @@ func TestWordsReachTheProcessAsTheyAreAndNoLog(t *testing.T) {
 	var out bytes.Buffer
 	_, err := f.vm(Spec{}).Run(t.Context(), Command{
 		Argv: []string{"bash", "-c", `printf '%s|' "$1" "$2"; printenv A odd-name; ls ` + Work, "", word, ""},
-		Env:  map[string]string{"A": word, "odd-name": word, "UID": "1"}, Stderr: io.Discard,
+		Env:  map[string]string{"A": word, "odd-name": word, "UID": "1", "2nd": "1", "a;b": "1"}, Stderr: io.Discard,
 	}, &out)
 	if want := word + "||" + word + "\n" + word + "\n"; err != nil || out.String() != want {
 		t.Errorf("got %q, %v; want %q", &out, err, want)
@@ -208,7 +208,7 @@ func TestALostStreamSaysWhy(t *testing.T) {
 		t.Errorf("after a drop: %v", err)
 	}
 	p = f.start("cat")
-	f.Advance(Lease)
+	f.Advance(usualLease)
 	if _, err := p.Wait(); !errors.Is(err, errGone) {
 		t.Errorf("after the lease: %v", err)
 	}
@@ -243,9 +243,18 @@ func TestTheRealEndIsThePlansWhereThatIsSooner(t *testing.T) {
 		if got := end.Sub(vm.born); (got - want).Abs() > time.Minute {
 			t.Errorf("asked for %s and got %s, want %s", asked, got, want)
 		}
-		if left, err := f.client.remaining(t.Context(), vm.ID); err != nil || left > Lease {
+		if left, err := f.client.remaining(t.Context(), vm.ID); err != nil || left > usualLease {
 			t.Errorf("after asking for %s, E2B would keep it for %s (%v)", asked, left, err)
 		}
+	}
+}
+
+func TestARemovedVMStaysOutOfTheLedger(t *testing.T) {
+	f := newFixture(t, e2bstand.Plan{})
+	vm := f.vm(Spec{})
+	f.check(vm.Remove())
+	if _, err := vm.SetDeadline(time.Now().Add(time.Minute)); err == nil || vm.ledger.occupied() {
+		t.Errorf("a late renewal gave %v, and the ledger has a VM: %v", err, vm.ledger.occupied())
 	}
 }
 

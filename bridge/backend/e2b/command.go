@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -51,11 +50,15 @@ func (vm *VM) Run(ctx context.Context, c Command, stdout io.Writer) (int, error)
 	return code, cmp.Or(ctx.Err(), err)
 }
 
-var (
-	shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	// Bash refuses to set these, or sets them anew.
-	shellsOwn = regexp.MustCompile(`^(_|BASH.*|E?UID|GROUPS|PPID|RANDOM|SECONDS|SHELLOPTS|SHLVL|LINENO)$`)
-)
+// exportable reports whether bash passes on a variable of that name as it was set.
+func exportable(key string) bool {
+	switch key {
+	case "", "_", "UID", "EUID", "GROUPS", "PPID", "RANDOM", "SECONDS", "SHELLOPTS", "SHLVL", "LINENO":
+		return false
+	}
+	startsWithDigit := '0' <= key[0] && key[0] <= '9'
+	return !startsWithDigit && !strings.HasPrefix(key, "BASH") && strings.Trim(key, alphanumerics+"_") == ""
+}
 
 func (c Command) script() []byte {
 	script := fmt.Appendf(nil, "exec 1>&3 0<&4 3>&- 4<&-\nrm -f -- \"$0\"\ncd %s || exit 125\n", quote(cmp.Or(c.Dir, Home)))
@@ -64,7 +67,7 @@ func (c Command) script() []byte {
 	}
 	var odd []string
 	for _, key := range slices.Sorted(maps.Keys(c.Env)) {
-		if shellName.MatchString(key) && !shellsOwn.MatchString(key) {
+		if exportable(key) {
 			script = fmt.Appendf(script, "export %s=%s\n", key, quote(c.Env[key]))
 		} else {
 			odd = append(odd, key+"="+c.Env[key])

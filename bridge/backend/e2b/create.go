@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
 
@@ -42,7 +41,10 @@ type created struct {
 	Domain string `json:"domain"`
 }
 
-var idShape = regexp.MustCompile(`^[A-Za-z0-9-]{1,64}$`)
+const alphanumerics = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+// isID reports whether s is safe as a VM's id, which becomes part of file names and host names.
+func isID(s string) bool { return s != "" && len(s) <= 64 && strings.Trim(s, alphanumerics+"-") == "" }
 
 // create makes exactly one VM, or none. An attempt whose outcome is unknown may have made one too, and not every
 // team's retries are idempotent, so whatever else has the order's labels is then removed.
@@ -93,7 +95,7 @@ func lacksRoute(err error) bool {
 }
 
 func (vm created) check() error {
-	if _, ok := address.Name(cmp.Or(vm.Domain, "unset")); !ok || !idShape.MatchString(vm.ID) {
+	if _, ok := address.Name(cmp.Or(vm.Domain, "unset")); !ok || !isID(vm.ID) {
 		return hint.With(errors.New("E2B's answer names no usable sandbox"), "check %s, and any proxy on the way", apiURLVariable)
 	}
 	if vm.Token == "" {

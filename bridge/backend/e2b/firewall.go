@@ -17,9 +17,6 @@ type Firewall struct {
 	Deny  []string `json:"denyOut,omitempty"`
 }
 
-// Closed lets nothing out.
-func Closed() Firewall { return Firewall{Deny: []string{everywhere}} }
-
 // Equal reports whether f and other are the same rules.
 func (f Firewall) Equal(other Firewall) bool {
 	return slices.Equal(f.Allow, other.Allow) && slices.Equal(f.Deny, other.Deny)
@@ -28,39 +25,62 @@ func (f Firewall) Equal(other Firewall) bool {
 // FirewallFor translates a policy's network. Looser says where E2B lets out more than the policy would. A host that
 // E2B cannot let through is left out, and a denial that it cannot enforce is an error.
 func FirewallFor(mode address.Mode, hosts, denied []address.Host) (f Firewall, looser []string, err error) {
-	if mode == address.Public {
-		for _, h := range denied {
-			if _, literal := h.Literal(); h.LooksLocal() {
-				continue // E2B refuses private addresses anyway
-			} else if !literal {
-				return Closed(), nil, errCannotDeny(h)
-			}
-			f.Deny = append(f.Deny, h.Name)
+	switch mode {
+	case address.Public:
+		f, err = allBut(denied)
+		return f, nil, err
+	case address.Allowlist:
+		return only(hosts, denied)
+	}
+	return closed(), nil, nil
+}
+
+func closed() Firewall { return Firewall{Deny: []string{everywhere}} }
+
+func allBut(denied []address.Host) (f Firewall, err error) {
+	for _, h := range denied {
+		if h.LooksLocal() {
+			continue // E2B refuses private addresses anyway
 		}
-		return f, nil, nil
+		if !isAddress(h) {
+			return closed(), errCannotDeny(h)
+		}
+		f.Deny = append(f.Deny, h.Name)
 	}
-	if f = Closed(); mode != address.Allowlist {
-		return f, nil, nil
-	}
-	named := false
+	return f, nil
+}
+
+func only(hosts, denied []address.Host) (f Firewall, looser []string, err error) {
+	f, named := closed(), false
 	for _, h := range hosts {
-		if !h.PassesCloud(mode) || slices.Contains(f.Allow, h.Name) || slices.ContainsFunc(denied, func(d address.Host) bool { return d.Names(h.Name) }) {
+		isDenied := slices.ContainsFunc(denied, func(d address.Host) bool { return d.Names(h.Name) })
+		if isDenied || !h.PassesCloud(address.Allowlist) || slices.Contains(f.Allow, h.Name) {
 			continue
 		}
 		if i := slices.IndexFunc(denied, func(d address.Host) bool { return h.Names(d.Name) }); i >= 0 {
-			return Closed(), nil, errCannotDeny(denied[i])
+			return closed(), nil, errCannotDeny(denied[i])
 		}
 		f.Allow = append(f.Allow, h.Name)
-		if _, literal := h.Literal(); literal {
+		if isAddress(h) {
 			looser = append(looser, fmt.Sprintf("the port of %s, as E2B opens an address on all ports", h))
 		} else {
 			named = true
 		}
 	}
-	if named {
-		looser = append(looser, "the allowlist on DNS, as E2B lets any name be looked up")
+	if !named {
+		return f, looser, nil
 	}
-	return f, looser, nil
+	for _, d := range denied {
+		if isAddress(d) && !d.LooksLocal() {
+			looser = append(looser, fmt.Sprintf("the denial of %s, as E2B lets an allowed name lead to any public address", d))
+		}
+	}
+	return f, append(looser, "the allowlist on DNS, as E2B lets any name be looked up"), nil
+}
+
+func isAddress(h address.Host) bool {
+	_, literal := h.Literal()
+	return literal
 }
 
 func errCannotDeny(h address.Host) error {

@@ -17,8 +17,8 @@ import (
 // ErrNoKey means that no key is stored or set.
 var ErrNoKey = errors.New("there is no E2B key")
 
-// InKeyring is the place of a key that is not in a file.
-const InKeyring = "the system's keyring"
+// inKeyring is the place of a key that is not in a file.
+const inKeyring = "the system's keyring"
 
 const (
 	keyringService = "mcp-sandbox e2b"
@@ -50,9 +50,9 @@ func Stored(ctx context.Context, dir state.Dir) (account Account, place string, 
 		return l.Account, loginPath(dir), err
 	}
 	if l.Key, err = askKeyring(ctx, func() (string, error) { return keyring.Get(keyringService, dir.Root) }); err != nil {
-		err = hint.With(fmt.Errorf("reading the E2B key from %s: %w", InKeyring, err), "unlock it, or keep the key in a file: mcp-sandbox login e2b --file")
+		err = hint.With(fmt.Errorf("reading the E2B key from %s: %w", inKeyring, err), "unlock it, or keep the key in a file: mcp-sandbox login e2b --file")
 	}
-	return l.Account, InKeyring, err
+	return l.Account, inKeyring, err
 }
 
 // Store keeps an account, and returns the place of its key. That is the keyring, unless inFile is set or a bridge
@@ -68,7 +68,7 @@ func Store(ctx context.Context, dir state.Dir, account Account, inFile bool) (pl
 			return keyring.Get(keyringService, dir.Root)
 		})
 		if err == nil && kept == account.Key {
-			l.Key, l.Keyring, place = "", true, InKeyring
+			l.Key, l.Keyring, place = "", true, inKeyring
 		}
 	}
 	if err := state.WriteTOML(loginPath(dir), l); err != nil {
@@ -84,7 +84,7 @@ func Store(ctx context.Context, dir state.Dir, account Account, inFile bool) (pl
 func Forget(ctx context.Context, dir state.Dir) (bool, error) {
 	if l, _ := readLogin(dir); l.Keyring {
 		if err := clearKeyring(ctx, dir); err != nil {
-			return false, hint.With(fmt.Errorf("removing the E2B key from %s: %w", InKeyring, err), "unlock it, and run this again")
+			return false, hint.With(fmt.Errorf("removing the E2B key from %s: %w", inKeyring, err), "unlock it, and run this again")
 		}
 	}
 	err := os.Remove(loginPath(dir))

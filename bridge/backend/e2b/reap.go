@@ -50,7 +50,7 @@ func (r Reaper) clients(ctx context.Context, e enrolment) (clients []*Client, un
 
 // Kill ends a VM. It returns nil only once the VM is gone.
 func (r Reaper) Kill(ctx context.Context, id string) error {
-	if !idShape.MatchString(id) {
+	if !isID(id) {
 		return fmt.Errorf("%q is not the id of an E2B sandbox", id)
 	}
 	l := ledger{r.State}
@@ -94,7 +94,7 @@ func (r Reaper) Sweep(ctx context.Context, keep func(launch string) bool) error 
 		failures := make([]error, len(vms))
 		var wg sync.WaitGroup
 		for i, vm := range vms {
-			if !keep(vm.Labels[launchLabel]) && idShape.MatchString(vm.ID) {
+			if !keep(vm.Labels[launchLabel]) && isID(vm.ID) {
 				wg.Go(func() {
 					if failures[i] = c.delete(ctx, vm.ID); failures[i] == nil {
 						l.forget(vm.ID)

@@ -35,9 +35,9 @@ func newRefusal(response *http.Response, body string) *refusal {
 		message: plain.Line(cmp.Or(parsed.Message, http.StatusText(response.StatusCode))),
 	}
 	if wait := response.Header.Get("Retry-After"); wait != "" {
-		seconds, err := strconv.ParseUint(wait, 10, 16)
-		if r.hasWait, r.retryAfter = true, time.Duration(seconds)*time.Second; err != nil {
-			r.retryAfter = time.Second
+		r.hasWait, r.retryAfter = true, time.Second // unless it is a number
+		if seconds, err := strconv.ParseUint(wait, 10, 16); err == nil {
+			r.retryAfter = time.Duration(seconds) * time.Second
 		}
 	}
 	return r

@@ -1,11 +1,13 @@
 package e2b
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"mcp-sandbox/internal/plain"
 )
@@ -34,10 +36,9 @@ func (e ending) code() int {
 	if e.Exited {
 		return e.ExitCode & 0xff
 	}
-	if signal, known := map[string]int{"signal: hangup": 1, "signal: interrupt": 2, "signal: aborted": 6, "signal: segmentation fault": 11, "signal: terminated": 15}[e.Status]; known {
-		return 128 + signal
-	}
-	return 128 + 9
+	signals := map[string]int{"hangup": 1, "interrupt": 2, "aborted": 6, "segmentation fault": 11, "terminated": 15}
+	const killed = 9
+	return 128 + cmp.Or(signals[strings.TrimPrefix(e.Status, "signal: ")], killed)
 }
 
 func frame(message []byte) []byte {

@@ -19,8 +19,8 @@ const (
 	// DefaultTemplate has Node and Python, but not uv.
 	DefaultTemplate = "base"
 
-	// Lease is how long E2B keeps a VM that nobody renews.
-	Lease = 3 * time.Minute
+	// usualLease is how long E2B keeps a VM that nobody renews.
+	usualLease = 3 * time.Minute
 	// shortestPlan is the life that every plan allows a VM.
 	shortestPlan = time.Hour
 	// clampSlack keeps a slow answer from looking like a plan's limit.
@@ -59,7 +59,7 @@ type VM struct {
 
 // Create makes a VM, and returns once it answers.
 func (c *Client) Create(ctx context.Context, spec Spec) (*VM, error) {
-	vm := &VM{client: c, ledger: ledger{spec.State}, born: wallNow(), lease: cmp.Or(spec.Lease, Lease)}
+	vm := &VM{client: c, ledger: ledger{spec.State}, born: wallNow(), lease: cmp.Or(spec.Lease, usualLease)}
 	install, err := vm.ledger.enrol(ctx, c.account)
 	if err != nil {
 		return nil, err
@@ -114,9 +114,12 @@ func (vm *VM) keepAlive() {
 // grant has E2B keep the VM for d. The ledger hears of a later end before E2B does, and of an earlier one after,
 // so that it never shows too early an end.
 func (vm *VM) grant(ctx context.Context, d time.Duration) error {
+	if err := ctx.Err(); err != nil {
+		return err // after Remove, a note would bring the VM back into the ledger
+	}
 	until := wallNow().Add(d)
 	vm.granted = later(vm.granted, until)
-	if err := cmp.Or(ctx.Err(), vm.ledger.note(vm.ID, vm.client.account, vm.granted)); err != nil {
+	if err := vm.ledger.note(vm.ID, vm.client.account, vm.granted); err != nil {
 		return err
 	}
 	if err := vm.client.setTimeout(ctx, vm.ID, d); err != nil || vm.granted.Equal(until) {
@@ -172,7 +175,7 @@ func (vm *VM) Remove() error {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupLimit)
 	defer cancel()
 	if err := vm.client.delete(ctx, vm.ID); err != nil {
-		return hint.With(fmt.Errorf("removing the sandbox: %w", err), "E2B ends it within %.0f minutes by itself", Lease.Minutes())
+		return hint.With(fmt.Errorf("removing the sandbox: %w", err), "E2B ends it within %.0f minutes by itself", vm.lease.Minutes())
 	}
 	vm.ledger.forget(vm.ID)
 	return nil

@@ -54,6 +54,7 @@ func TestTheFirewallIsNeverSilentlyWiderThanThePolicy(t *testing.T) {
 		{address.Allowlist, "example.com:443 example.com:80 *.example.org", "", "{[example.com *.example.org] [0.0.0.0/0]} 1"},
 		{address.Allowlist, "db.example.com:5432 localhost:80 10.0.0.1", "", "{[] [0.0.0.0/0]} 0"},
 		{address.Allowlist, "1.1.1.1:53", "", "{[1.1.1.1] [0.0.0.0/0]} 1"},
+		{address.Allowlist, "example.com", "1.1.1.1 10.0.0.1", "{[example.com] [0.0.0.0/0]} 2"},
 		{address.Allowlist, "a.example.com", "*.example.com", "{[] [0.0.0.0/0]} 0"},
 		{address.Allowlist, "*.example.com", "a.example.com", "refused"},
 	} {
