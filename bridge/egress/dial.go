@@ -3,6 +3,7 @@ package egress
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
@@ -11,43 +12,77 @@ import (
 	"mcp-sandbox/bridge/address"
 )
 
-// dial resolves host once, and connects only to addresses that it has checked.
-func (g *Gateway) dial(ctx context.Context, rules Rules, host address.Host) (net.Conn, Event) {
+// permit is what a connection was allowed on: its host, and the addresses of that host which passed the rules.
+type permit struct {
+	host address.Host
+	ips  []netip.Addr // none if the proxy resolved the name
+	own  []netip.Prefix
+}
+
+// holds reports whether rules, which may have changed since, still allow all of it.
+func (p permit) holds(rules Rules) bool {
+	refused := func(ip netip.Addr) bool { return rules.admitAddress(p.host, ip, p.own) != nil }
+	return rules.admit(p.host) == nil && !slices.ContainsFunc(p.ips, refused)
+}
+
+// DialContext connects on a sandbox's behalf and under its rules, for what the bridge fetches in its stead.
+func (g *Gateway) DialContext(ctx context.Context, _, hostPort string) (net.Conn, error) {
+	host, err := address.Parse(hostPort)
+	if err != nil {
+		return nil, err
+	}
+	conn, _, err := g.open(ctx, g.Rules(), host)
+	return conn, err
+}
+
+// open is the one way to a host: it decides, dials, and reports the outcome.
+func (g *Gateway) open(ctx context.Context, rules Rules, host address.Host) (net.Conn, permit, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
+	conn, allowed, event := g.dial(ctx, rules, host)
+	event.Host = host
+	g.report(event)
+	return conn, allowed, cmp.Or(event.Refused, event.Failed)
+}
+
+// dial resolves host once, and connects only to addresses that it has checked.
+func (g *Gateway) dial(ctx context.Context, rules Rules, host address.Host) (net.Conn, permit, Event) {
+	allowed := permit{host: host}
+	if err := rules.admit(host); err != nil {
+		return nil, allowed, Event{Refused: err}
+	}
 	via := g.Proxy.route(host)
 	ips, err := resolve(ctx, host)
-	listed := slices.ContainsFunc(slices.Concat(rules.Hosts, rules.PublicHosts), func(g address.Host) bool { return g.Name == host.Name })
-	if err != nil && via != nil && (listed || !via.onThisMachine() && via.mayResolve(host)) {
+	if err != nil && via != nil && via.mayResolve(rules, host) {
 		conn, err := via.connect(ctx, host.String()) // behind some proxies, only the proxy can resolve
-		return conn, Event{Host: host, Failed: err}
+		return conn, allowed, Event{Failed: err}
+	}
+	if err == nil {
+		allowed.own, err = ownNetworks()
 	}
 	if err != nil {
-		return nil, Event{Host: host, Failed: err}
-	}
-	own, err := ownNetworks()
-	if err != nil {
-		return nil, Event{Host: host, Failed: err}
+		return nil, allowed, Event{Failed: err}
 	}
 	var refused error
-	ips = slices.DeleteFunc(ips, func(ip netip.Addr) bool {
-		why := rules.admitAddress(host, ip, own)
-		refused = cmp.Or(refused, why)
-		return why != nil
-	})
-	if len(ips) == 0 {
-		return nil, Event{Host: host, Refused: refused}
+	for _, ip := range ips {
+		if why := rules.admitAddress(host, ip, allowed.own); why != nil {
+			refused = cmp.Or(refused, why)
+		} else {
+			allowed.ips = append(allowed.ips, ip)
+		}
 	}
 	var conn net.Conn
 	switch {
-	case via == nil || address.Classify(ips[0]) > address.Tunnel:
-		conn, err = dialFirst(ctx, ips, host.Port)
+	case len(allowed.ips) == 0:
+		return nil, allowed, Event{Refused: cmp.Or(refused, errors.New("it has no address"))}
+	case via == nil || address.Classify(allowed.ips[0]) > address.Tunnel:
+		conn, err = dialFirst(ctx, allowed.ips, host.Port)
 	case via.onThisMachine(), refused != nil:
-		conn, err = via.connect(ctx, netip.AddrPortFrom(ips[0], host.Port).String())
+		conn, err = via.connect(ctx, netip.AddrPortFrom(allowed.ips[0], host.Port).String())
 	default:
 		conn, err = via.connect(ctx, host.String()) // a company's proxy goes by names
 	}
-	return conn, Event{Host: host, Failed: err}
+	return conn, allowed, Event{Failed: err}
 }
 
 func resolve(ctx context.Context, host address.Host) ([]netip.Addr, error) {

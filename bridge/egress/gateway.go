@@ -1,8 +1,6 @@
 package egress
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"net"
@@ -33,7 +31,7 @@ type Event struct {
 type Gateway struct {
 	Rules  func() Rules // asked at each decision, so that a changed policy holds at once
 	Proxy  Proxy
-	Report func(Event)
+	Report func(Event) // may be nil
 	// Divert, if set, is given each connection once it is open, and returns the one to join the sandbox to.
 	Divert func(host address.Host, conn net.Conn, redial Dial) net.Conn
 }
@@ -80,35 +78,45 @@ func (g *Gateway) answer(ctx context.Context, stream *yamux.Stream) {
 	if !ok {
 		return
 	}
-	host, rules := address.Host{Name: name, Port: q.Port}, g.Rules()
+	if host := (address.Host{Name: name, Port: q.Port}); host.Port == 0 {
+		g.answerLookup(stream, host)
+	} else {
+		g.carry(ctx, stream, host)
+	}
+}
+
+func (g *Gateway) answerLookup(stream *yamux.Stream, host address.Host) {
+	rules := g.Rules()
 	if err := rules.admit(host); err != nil {
-		g.Report(Event{Host: host, Refused: err})
+		g.report(Event{Host: host, Refused: err})
 		return
 	}
-	if host.Port == 0 {
-		_ = wire.Send(stream, wire.Answer{OK: true, Ports: rules.Ports(name)})
-		return
-	}
-	conn, event := g.dial(ctx, rules, host)
-	if g.Report(event); conn == nil {
+	_ = wire.Send(stream, wire.Answer{OK: true, Ports: rules.Ports(host.Name)})
+}
+
+// carry joins stream to host, for as long as the rules allow that.
+func (g *Gateway) carry(ctx context.Context, stream *yamux.Stream, host address.Host) {
+	rules := g.Rules()
+	conn, allowed, err := g.open(ctx, rules, host)
+	if err != nil {
 		return
 	}
 	if g.Divert != nil {
-		conn = g.Divert(host, conn, func(ctx context.Context) (net.Conn, error) { return g.redial(ctx, host) })
+		conn = g.Divert(host, conn, func(ctx context.Context) (net.Conn, error) { return g.DialContext(ctx, "tcp", host.String()) })
 	}
 	ctx, done := context.WithCancel(ctx)
 	defer done()
-	go g.watch(ctx, host, conn)
+	go g.watch(ctx, allowed, conn)
 	if wire.Send(stream, wire.Answer{OK: true}) != nil {
 		return
 	}
 	var from io.Reader = stream
 	// A host behind a shared front, such as a CDN, must not be a way to its neighbours.
 	if _, literal := host.Literal(); !literal && (rules.Mode == address.Allowlist || len(rules.Denied) > 0) {
-		from = &opening{from: stream, check: func(seen *bytes.Buffer) error {
-			err := checkOpening(io.TeeReader(stream, seen), host, rules.Mode == address.Allowlist)
+		from = &opening{from: stream, check: func(first io.Reader) error {
+			err := checkOpening(first, host, rules.Mode == address.Allowlist)
 			if err != nil {
-				g.Report(Event{Host: host, Refused: err})
+				g.report(Event{Host: host, Refused: err})
 			}
 			return err
 		}}
@@ -116,27 +124,23 @@ func (g *Gateway) answer(ctx context.Context, stream *yamux.Stream) {
 	wire.Splice(stream, from, conn)
 }
 
-func (g *Gateway) redial(ctx context.Context, host address.Host) (net.Conn, error) {
-	rules := g.Rules()
-	if err := rules.admit(host); err != nil {
-		return nil, err
-	}
-	conn, event := g.dial(ctx, rules, host)
-	g.Report(event)
-	return conn, cmp.Or(event.Refused, event.Failed)
-}
-
-// watch closes conn when ctx ends or its host is no longer admitted.
-func (g *Gateway) watch(ctx context.Context, host address.Host, conn net.Conn) {
+// watch closes conn when ctx ends or its permit no longer holds.
+func (g *Gateway) watch(ctx context.Context, allowed permit, conn net.Conn) {
 	defer conn.Close()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(recheckEvery):
-			if g.Rules().admit(host) != nil {
+			if !allowed.holds(g.Rules()) {
 				return
 			}
 		}
+	}
+}
+
+func (g *Gateway) report(e Event) {
+	if g.Report != nil {
+		g.Report(e)
 	}
 }

@@ -16,13 +16,13 @@ import (
 // opening holds back a connection's first bytes until check has passed them.
 type opening struct {
 	from  io.Reader
-	check func(seen *bytes.Buffer) error
+	check func(first io.Reader) error
 }
 
 func (o *opening) Read(p []byte) (int, error) {
 	if o.check != nil {
 		var seen bytes.Buffer
-		if err := o.check(&seen); err != nil {
+		if err := o.check(io.TeeReader(o.from, &seen)); err != nil {
 			return 0, err
 		}
 		o.from, o.check = io.MultiReader(&seen, o.from), nil

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,11 +44,14 @@ func (u *upstream) onThisMachine() bool {
 	return literal && ip.IsLoopback()
 }
 
-// mayResolve keeps from the proxy the names that can only be local, and numbers that it might read as an address.
-func (*upstream) mayResolve(host address.Host) bool {
-	dot := strings.LastIndexByte(host.Name, '.')
-	top := host.Name[dot+1:]
-	return dot > 0 && top[0] >= 'a' && top != "local" && top != "localhost" && top != "internal"
+// mayResolve reports whether the proxy is handed a name that cannot be resolved here, and so cannot be checked.
+// Unless the rules list it, that leaves out names that can only be local, and numbers that may be read as an address.
+func (u *upstream) mayResolve(rules Rules, host address.Host) bool {
+	if slices.ContainsFunc(slices.Concat(rules.Hosts, rules.PublicHosts), func(h address.Host) bool { return h.Name == host.Name }) {
+		return true
+	}
+	top := host.Name[strings.LastIndexByte(host.Name, '.')+1:]
+	return !u.onThisMachine() && !host.LooksLocal() && top[0] >= 'a'
 }
 
 func (u *upstream) connect(ctx context.Context, target string) (net.Conn, error) {
@@ -73,7 +77,8 @@ func (u *upstream) connect(ctx context.Context, target string) (net.Conn, error)
 		_ = conn.Close()
 		return nil, fmt.Errorf("the proxy: %w", err)
 	}
-	return conn, conn.SetDeadline(time.Time{})
+	_ = conn.SetDeadline(time.Time{})
+	return conn, nil
 }
 
 func (u *upstream) tunnel(conn net.Conn, target string) error {

@@ -58,12 +58,17 @@ func (r Rules) admit(h address.Host) error {
 	switch {
 	case r.Mode != address.Allowlist && r.Mode != address.Public:
 		return errNoNetwork
-	case slices.ContainsFunc(r.Denied, func(d address.Host) bool { return d.Names(h.Name) && (d.Port == 0 || d.Port == h.Port) }):
+	case r.denies(h):
 		return errDenied
 	case r.Mode == address.Allowlist && !slices.ContainsFunc(r.Hosts, listed) && !slices.ContainsFunc(r.PublicHosts, listed):
 		return errUnlisted
 	}
 	return nil
+}
+
+// denies takes a denial with no port for all ports, where a grant with none is for the web's two.
+func (r Rules) denies(h address.Host) bool {
+	return slices.ContainsFunc(r.Denied, func(d address.Host) bool { return d.Names(h.Name) && (d.Port == 0 || d.Port == h.Port) })
 }
 
 // admitAddress decides on an address that an admitted host resolved to. own are this machine's networks.
@@ -73,7 +78,7 @@ func (r Rules) admitAddress(h address.Host, ip netip.Addr, own []netip.Prefix) e
 		return g.Name == h.Name && (g.Port == h.Port || literal && g.Covers(h))
 	})
 	ip = ip.Unmap()
-	if name, _ := address.Name(ip.String()); name != h.Name && (Rules{Mode: address.Public, Denied: r.Denied}).admit(address.Host{Name: name, Port: h.Port}) != nil {
+	if name, _ := address.Name(ip.String()); r.denies(address.Host{Name: name, Port: h.Port}) {
 		return errDenied
 	}
 	class := address.Classify(ip)

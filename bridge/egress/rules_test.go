@@ -20,7 +20,7 @@ func hosts(t *testing.T, list string) []address.Host {
 }
 
 // Nothing is dialled here: these are the decisions alone.
-func TestDecisions(t *testing.T) {
+func TestOnlyAGrantLeadsToALocalAddress(t *testing.T) {
 	own := []netip.Prefix{netip.MustParsePrefix("93.184.216.34/24"), netip.MustParsePrefix("2606:2800:1::5/64")}
 	public := Rules{Mode: address.Public, Denied: hosts(t, "*.bad.example 9.9.9.9")}
 	listed := Rules{
@@ -71,6 +71,28 @@ func TestDecisions(t *testing.T) {
 		host := hosts(t, c.host)[0]
 		if got := cmp.Or(c.rules.admit(host), c.rules.admitAddress(host, netip.MustParseAddr(c.ip), own)); !errors.Is(got, c.want) {
 			t.Errorf("%s at %s in mode %q: %v, want %v", c.host, c.ip, c.rules.Mode, got, c.want)
+		}
+	}
+}
+
+func TestAProxyIsHandedNoUnlistedLocalName(t *testing.T) {
+	rules := Rules{Mode: address.Public, Hosts: hosts(t, "npm.corp:443")}
+	company := Proxy{URL: "http://proxy.example:3128"}
+	for name, want := range map[string]bool{
+		"a.example": true, "npm.corp": true, "wiki.corp": false, "nas.lan": false, "db.internal": false, "intranet": false, "127.1": false,
+	} {
+		host := address.Host{Name: name, Port: 443}
+		if got := company.route(host).mayResolve(rules, host); got != want {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+}
+
+func TestDenyingAnAddressEndsThePermitOfANameThatLedThere(t *testing.T) {
+	p := permit{host: address.Host{Name: "a.example", Port: 443}, ips: []netip.Addr{netip.MustParseAddr("9.9.9.9")}}
+	for denied, want := range map[string]bool{"8.8.8.8": true, "9.9.9.9:80": true, "9.9.9.9": false, "a.example": false} {
+		if got := p.holds(Rules{Mode: address.Public, Denied: hosts(t, denied)}); got != want {
+			t.Errorf("with %s denied: %v", denied, got)
 		}
 	}
 }
