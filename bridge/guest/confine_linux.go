@@ -17,6 +17,9 @@ import (
 	"mcp-sandbox/bridge/wire"
 )
 
+// confine is the role of the guest's child, which becomes the server.
+const confine = "confine"
+
 // becomeServer confines this thread and replaces the process with the server. exec keeps only the calling
 // thread, so what is done to it is done to the server.
 func becomeServer() error {
@@ -113,9 +116,12 @@ func limit(p wire.Process) error {
 		_ = unix.Close(fd)
 	}
 	for resource, most := range map[int]uint64{unix.RLIMIT_DATA: p.Data, unix.RLIMIT_NPROC: p.Tasks} {
-		var now unix.Rlimit
-		if most == 0 || unix.Getrlimit(resource, &now) == nil && now.Max <= most {
+		if most == 0 {
 			continue
+		}
+		var now unix.Rlimit
+		if unix.Getrlimit(resource, &now) == nil && now.Max <= most {
+			continue // it is lower already, and could not be raised
 		}
 		if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: most, Max: most}); err != nil {
 			return err

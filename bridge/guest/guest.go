@@ -1,6 +1,7 @@
 // Package guest is PID 1 of a sandbox. It starts the server confined, carries its stdio and connections to the
 // bridge, and ends the sandbox at its deadline. When it exits, for whatever reason, the kernel ends all else in
-// there. It imports only bridge/wire.
+// there. The same program is the server's launcher, its stand-in for a browser, and doctor's trial. It imports only
+// bridge/wire and guest/trial.
 package guest
 
 import (
@@ -18,8 +19,6 @@ const (
 	Native = "native"
 	// Container starts as root in a container that an engine has built.
 	Container = "container"
-	// confine becomes the server.
-	confine = "confine"
 )
 
 // openerNames are what libraries run to open a page, and what the copies of xdg-open that they carry fall back on.

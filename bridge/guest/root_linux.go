@@ -91,15 +91,27 @@ func furnish(layout wire.Layout) error {
 			err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o755), os.Symlink(target, path))
 		}
 	}
-	if err == nil {
-		// Files of proc that tell of the host's other users and of its kernel.
-		for _, name := range []string{"keys", "kcore", "timer_list", "sched_debug", "slabinfo", "vmallocinfo", "kpageflags", "kpagecount", "kpagecgroup"} {
-			if _, missing := os.Stat("/proc/" + name); missing == nil {
-				err = cmp.Or(err, os.WriteFile("/sandbox/empty", nil, 0o644), unix.Mount("/sandbox/empty", "/proc/"+name, "", unix.MS_BIND, ""))
-			}
+	if err != nil {
+		return err
+	}
+	return maskProc()
+}
+
+// maskProc hides the files of proc that tell of the host's other users and of its kernel.
+func maskProc() error {
+	const empty = "/sandbox/empty"
+	if err := os.WriteFile(empty, nil, 0o644); err != nil {
+		return err
+	}
+	for _, name := range []string{"keys", "kcore", "timer_list", "sched_debug", "slabinfo", "vmallocinfo", "kpageflags", "kpagecount", "kpagecgroup"} {
+		if _, err := os.Stat("/proc/" + name); err != nil {
+			continue
+		}
+		if err := unix.Mount(empty, "/proc/"+name, "", unix.MS_BIND, ""); err != nil {
+			return fmt.Errorf("hiding /proc/%s: %w", name, err)
 		}
 	}
-	return err
+	return nil
 }
 
 func mount(fstype, path string, flags uintptr, options string) error {
@@ -111,7 +123,7 @@ func mount(fstype, path string, flags uintptr, options string) error {
 
 // tree is a copy of a host's mount that is not attached anywhere yet.
 type tree struct {
-	fd   int
+	fd   int // -1 for an empty folder that hides what is at path
 	path string
 	dir  bool
 }
@@ -125,10 +137,11 @@ func grab(m wire.Mount, attributes uint64) (tree, error) {
 		return tree{}, fmt.Errorf("opening %s: %w", m.Source, err)
 	}
 	defer unix.Close(source)
-	fd, err := unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
-	if attributes |= unix.MOUNT_ATTR_NOSUID; m.ReadOnly {
+	attributes |= unix.MOUNT_ATTR_NOSUID
+	if m.ReadOnly {
 		attributes |= unix.MOUNT_ATTR_RDONLY
 	}
+	fd, err := unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
 	var st unix.Stat_t
 	if err == nil {
 		err = cmp.Or(unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes}), unix.Fstat(fd, &st))

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 	"time"
 
@@ -21,20 +20,24 @@ import (
 const patience = 2 * time.Minute
 
 func run(role string) error {
-	if role == confine {
+	switch {
+	case role == confine:
 		return becomeServer()
-	}
-	if role == trial.Role {
+	case role == trial.Role:
 		return trial.Run()
+	case os.Getpid() == 1 && (role == Native || role == Container):
+		return runAsInit(role)
 	}
-	if os.Getpid() != 1 || role != Native && role != Container {
-		return errors.New("the guest runs only as the first process of a sandbox")
-	}
+	return errors.New("the guest runs only as the first process of a sandbox")
+}
+
+func runAsInit(role string) (err error) {
 	// Go's own handlers would exit on these. A handler, unlike SIG_IGN, is not passed on to the server.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGABRT)
 	clock := newClock(patience)
 	var pipes, cgroups []*os.File
-	if role == Native {
+	switch {
+	case role == Native:
 		var layout wire.Layout
 		if err := wire.Receive(os.Stdin, wire.FromBridge, &layout); err != nil {
 			return err
@@ -42,13 +45,11 @@ func run(role string) error {
 		if err := buildRoot(layout); err != nil || layout.Trial {
 			return err
 		}
-		pipes, cgroups = inherited(3, 2), inherited(5, layout.Cgroups)
-	}
-	if os.Getenv(wire.Piped) == "true" {
-		stdin, inErr := openPipe(wire.StdinPipe, syscall.O_RDONLY)
-		stdout, outErr := openPipe(wire.StdoutPipe, syscall.O_WRONLY)
-		if pipes = []*os.File{stdin, stdout}; inErr != nil || outErr != nil {
-			return fmt.Errorf("opening the server's pipes: %w", cmp.Or(inErr, outErr))
+		files := inherited(2 + layout.Cgroups)
+		pipes, cgroups = files[:2], files[2:]
+	case os.Getenv(wire.Piped) == "true":
+		if pipes, err = namedPipes(); err != nil {
+			return fmt.Errorf("opening the server's pipes: %w", err)
 		}
 	}
 	server, err := spawn(pipes, cgroups)
@@ -66,6 +67,13 @@ func run(role string) error {
 	return serve(role, session, server, clock)
 }
 
+// namedPipes returns the server's stdin and stdout in a container.
+func namedPipes() ([]*os.File, error) {
+	stdin, inErr := openPipe(wire.StdinPipe, syscall.O_RDONLY)
+	stdout, outErr := openPipe(wire.StdoutPipe, syscall.O_WRONLY)
+	return []*os.File{stdin, stdout}, cmp.Or(inErr, outErr)
+}
+
 // openPipe does not wait for the other end, as a bridge that has died would never open it.
 func openPipe(path string, flag int) (*os.File, error) {
 	fd, err := syscall.Open(path, flag|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
@@ -75,7 +83,9 @@ func openPipe(path string, flag int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), err
 }
 
-func inherited(first, count int) (files []*os.File) {
+// inherited returns the files that the guest was given after its own stdio.
+func inherited(count int) (files []*os.File) {
+	const first = 3
 	for fd := first; fd < first+count; fd++ {
 		syscall.CloseOnExec(fd)
 		files = append(files, os.NewFile(uintptr(fd), "inherited"))
@@ -90,79 +100,4 @@ func stdio() io.ReadWriteCloser {
 		io.Reader
 		io.WriteCloser
 	}{os.NewFile(0, "stdin"), os.NewFile(1, "stdout")}
-}
-
-func serve(role string, session *yamux.Session, server *server, clock *clock) error {
-	var streams [3]*yamux.Stream
-	for i := range streams {
-		var err error
-		if streams[i], err = session.AcceptStream(); err != nil {
-			return err
-		}
-	}
-	control, stdio, stderr := streams[0], streams[1], streams[2]
-	var spec wire.Spec
-	if err := wire.Receive(control, wire.FromBridge, &spec); err != nil {
-		return err
-	}
-	clock.set(spec.Remaining)
-	started := start(role, session, server, spec)
-	if err := wire.Send(control, started); err != nil {
-		return err
-	}
-	if started.Error == "" {
-		go obey(control, server, clock)
-		var output sync.WaitGroup
-		if server.stdin != nil {
-			go func() {
-				_, _ = io.Copy(server.stdin, stdio)
-				_ = server.stdin.Close()
-				_, _ = io.Copy(io.Discard, stdio)
-			}()
-			output.Go(func() { forward(stdio, server.stdout) })
-		}
-		output.Go(func() { forward(stderr, server.stderr) })
-		end := wire.Report{Code: server.wait(), Expired: clock.expired.Load()}
-		if role == Container && end.Code != 0 {
-			end.Hit = wire.LimitHit("/sys/fs/cgroup", "/sys/fs/cgroup/memory", "/sys/fs/cgroup/pids")
-		}
-		output.Wait()
-		_ = wire.Send(control, end)
-	}
-	select {} // the bridge hangs up once it has read everything
-}
-
-func forward(to *yamux.Stream, from *os.File) {
-	_, _ = io.CopyBuffer(to, struct{ io.Reader }{from}, make([]byte, 128<<10))
-	_ = to.Close()
-}
-
-// start sets the sandbox up, gives up the rights that this took, and only then lets the server run.
-func start(role string, session *yamux.Session, server *server, spec wire.Spec) wire.Report {
-	err := cmp.Or(checkInodes(spec), writeFiles(spec))
-	if err == nil {
-		err = serveNetwork(session, spec, role == Native)
-	}
-	if err == nil {
-		err = shield(role == Container)
-	}
-	if err != nil {
-		return wire.Report{Error: err.Error(), Code: 125}
-	}
-	return server.release(spec.Process)
-}
-
-func obey(control io.Reader, server *server, clock *clock) {
-	for {
-		var c wire.Command
-		if wire.Receive(control, wire.FromBridge, &c) != nil {
-			os.Exit(0)
-		}
-		if c.Remaining != 0 {
-			clock.set(c.Remaining)
-		}
-		if c.Terminate {
-			_ = syscall.Kill(-server.pid, syscall.SIGTERM)
-		}
-	}
 }

@@ -2,10 +2,10 @@
 
 package guest
 
-import "fmt"
+import "errors"
 
-func run(role string) error {
-	return fmt.Errorf("the guest runs only on Linux, as %s, %s or %s, and not here as %s", Native, Container, confine, role)
-}
+var errLinuxOnly = errors.New("the guest runs only on Linux")
 
-func openPage([]string) error { return run("") }
+func run(string) error { return errLinuxOnly }
+
+func openPage([]string) error { return errLinuxOnly }

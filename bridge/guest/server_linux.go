@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -29,24 +30,28 @@ type server struct {
 
 // spawn gives the server pipes as its stdin and stdout, if there are any. The guest then has no end of those.
 func spawn(pipes, cgroups []*os.File) (*server, error) {
-	s := &server{}
-	var theirs []*os.File
-	for i, ours := range []**os.File{&s.stdin, &s.stdout, &s.stderr, &s.order, &s.report} {
-		if i < len(pipes) {
-			theirs = append(theirs, pipes[i])
-			continue
-		}
+	var failed error
+	pipe := func() (r, w *os.File) {
 		r, w, err := os.Pipe()
-		if err != nil {
-			return nil, err
-		}
-		if i != 0 && i != orderFD {
-			r, w = w, r
-		}
-		if i < orderFD {
-			_ = r.Chmod(0o666) // so that /dev/stdout opens for a server with another uid
-		}
-		*ours, theirs = w, append(theirs, r)
+		failed = cmp.Or(failed, err)
+		return r, w
+	}
+	s := &server{}
+	theirs := make([]*os.File, cgroupFD) // by descriptor
+	if pipes != nil {
+		copy(theirs, pipes)
+	} else {
+		theirs[0], s.stdin = pipe()
+		s.stdout, theirs[1] = pipe()
+	}
+	s.stderr, theirs[2] = pipe()
+	theirs[orderFD], s.order = pipe()
+	s.report, theirs[reportFD] = pipe()
+	if failed != nil {
+		return nil, failed
+	}
+	for _, f := range theirs[len(pipes):orderFD] {
+		_ = f.Chmod(0o666) // so that /dev/stdout opens for a server with another uid
 	}
 	theirs = append(theirs, cgroups...)
 	// Not /proc/self/exe: on the native backend that is on a writable mount of the host.

@@ -2,8 +2,10 @@
 //
 // The bridge opens three streams, in this order: control, the server's stdio, the server's stderr. On control it
 // sends one Spec and then Commands, and the guest sends Reports. The guest opens a stream for each Question, and the
-// bridge one for each Order.
-// Both ends are always of one build, so nothing here is versioned. It imports nothing of the project.
+// bridge one for each Order. Both ends are always of one build, so nothing here is versioned.
+//
+// It also holds what both ends do alike: joining a stream to a connection, and reading a cgroup's counters. It
+// imports nothing of the project.
 package wire
 
 import (
@@ -18,23 +20,6 @@ import (
 
 // Arg is the first argument of the guest, which tells the CLI to act as one.
 const Arg = "__guest"
-
-// A container's guest gives the server these named pipes as its stdio, if its variable Piped is "true".
-const (
-	Piped      = "PIPED"
-	StdinPipe  = "/sandbox/stdin"
-	StdoutPipe = "/sandbox/stdout"
-)
-
-// Places inside every sandbox.
-const (
-	GuestPath = "/sandbox/guest"
-	HomeDir   = "/sandbox/home"
-	StoreDir  = "/sandbox/store"
-	RunDir    = "/sandbox/run" // a small tmpfs for the files of a Spec
-	CAFile    = RunDir + "/ca.pem"
-	CABundle  = RunDir + "/bundle.pem" // the sandbox's own authorities, and CAFile
-)
 
 // Spec tells the guest what to run.
 type Spec struct {
@@ -81,15 +66,6 @@ type Report struct {
 	Expired    bool
 	Hit        Limit
 }
-
-// Limit is a limit that a server ran into.
-type Limit string
-
-// The limits that end a server.
-const (
-	Memory    Limit = "memory"
-	Processes Limit = "processes"
-)
 
 // Question asks to connect to Host and Port, or with no port, whether Host may be looked up. After a yes to a
 // connection, the stream carries its bytes.

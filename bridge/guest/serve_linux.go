@@ -1,0 +1,95 @@
+package guest
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/hashicorp/yamux"
+
+	"mcp-sandbox/bridge/wire"
+)
+
+// serve runs the server that the bridge describes. It returns only if the bridge cannot be talked to.
+func serve(role string, session *yamux.Session, server *server, clock *clock) error {
+	var streams [3]*yamux.Stream
+	for i := range streams {
+		var err error
+		if streams[i], err = session.AcceptStream(); err != nil {
+			return err
+		}
+	}
+	control, stdio, stderr := streams[0], streams[1], streams[2]
+	var spec wire.Spec
+	if err := wire.Receive(control, wire.FromBridge, &spec); err != nil {
+		return err
+	}
+	clock.set(spec.Remaining)
+	started := start(role, session, server, spec)
+	if err := wire.Send(control, started); err != nil {
+		return err
+	}
+	if started.Error == "" {
+		go obey(control, server, clock)
+		awaitOutput := carryStdio(server, stdio, stderr)
+		end := wire.Report{Code: server.wait(), Expired: clock.expired.Load()}
+		if role == Container && end.Code != 0 {
+			end.Hit = wire.LimitHit("/sys/fs/cgroup", "/sys/fs/cgroup/memory", "/sys/fs/cgroup/pids")
+		}
+		awaitOutput()
+		_ = wire.Send(control, end)
+	}
+	select {} // the bridge hangs up once it has read everything
+}
+
+// carryStdio carries those of the server's streams that pass through the guest.
+func carryStdio(server *server, stdio, stderr *yamux.Stream) (awaitOutput func()) {
+	var output sync.WaitGroup
+	if server.stdin != nil {
+		go func() {
+			_, _ = io.Copy(server.stdin, stdio)
+			_ = server.stdin.Close()
+			_, _ = io.Copy(io.Discard, stdio)
+		}()
+		output.Go(func() { forward(stdio, server.stdout) })
+	}
+	output.Go(func() { forward(stderr, server.stderr) })
+	return output.Wait
+}
+
+func forward(to *yamux.Stream, from *os.File) {
+	_, _ = io.CopyBuffer(to, struct{ io.Reader }{from}, make([]byte, 128<<10))
+	_ = to.Close()
+}
+
+// start sets the sandbox up, gives up the rights that this took, and only then lets the server run.
+func start(role string, session *yamux.Session, server *server, spec wire.Spec) wire.Report {
+	err := cmp.Or(checkInodes(spec), writeFiles(spec))
+	if err == nil {
+		err = serveNetwork(session, spec, role == Native)
+	}
+	if err == nil {
+		err = shield(role == Container)
+	}
+	if err != nil {
+		return wire.Report{Error: err.Error(), Code: 125}
+	}
+	return server.release(spec.Process)
+}
+
+func obey(control io.Reader, server *server, clock *clock) {
+	for {
+		var c wire.Command
+		if wire.Receive(control, wire.FromBridge, &c) != nil {
+			os.Exit(0)
+		}
+		if c.Remaining != 0 {
+			clock.set(c.Remaining)
+		}
+		if c.Terminate {
+			_ = syscall.Kill(-server.pid, syscall.SIGTERM)
+		}
+	}
+}
