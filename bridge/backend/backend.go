@@ -1,5 +1,5 @@
-// Package backend is what every way of isolating a guest has in common. A backend builds the walls and connects
-// the guest's stdio; all that happens inside is the guest's. It imports only bridge/wire.
+// Package backend is what the local backends have in common. A backend builds the walls and connects the guest's
+// stdio; all that happens inside is the guest's. E2B runs no guest, and shares only Handle. It imports only bridge/wire.
 package backend
 
 import (
@@ -56,6 +56,9 @@ type Sandbox interface {
 	// Start connects to the guest, and adds to p what the guest must do in this backend's stead. It returns
 	// the limits that are not enforced.
 	Start(ctx context.Context, p *wire.Process) (stream io.ReadWriteCloser, unenforced []string, err error)
+	// Stdio returns pipes straight to the server, which save two hops or more on every message, or nil if its
+	// stdio passes through the guest. The caller closes stdout.
+	Stdio() (stdin io.WriteCloser, stdout io.ReadCloser)
 	// Remove ends everything inside and cleans up. It may be called once.
 	Remove() Remains
 }

@@ -107,18 +107,3 @@ func (c cgroup) remove() {
 		_ = os.Remove(dir)
 	}
 }
-
-// Sweep removes the empty cgroups that killed bridges left. Their processes ended with their guests.
-func (b Backend) Sweep(keep func(id string) bool) error {
-	prefix := "mcp-sandbox." + b.Owner + "."
-	for _, parent := range cgroupParents() {
-		children, _ := os.ReadDir(parent)
-		for _, child := range children {
-			rest, ours := strings.CutPrefix(child.Name(), prefix)
-			if ours && !keep(strings.TrimSuffix(rest, filepath.Ext(rest))) {
-				_ = os.Remove(filepath.Join(parent, child.Name()))
-			}
-		}
-	}
-	return nil
-}

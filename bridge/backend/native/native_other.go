@@ -15,7 +15,7 @@ func errLinuxOnly() error {
 	return hint.With(errors.New("the native backend exists only on Linux"), "install Docker or Podman, and use --backend container")
 }
 
-// Check implements the Linux function of that name.
+// Check says that there is no native backend here.
 func Check(context.Context) error { return errLinuxOnly() }
 
 // Platform implements backend.Backend.
@@ -28,7 +28,7 @@ func (Backend) Create(context.Context, backend.Spec) (backend.Sandbox, error) {
 	return nil, errLinuxOnly()
 }
 
-// Kill implements the Linux function of that name.
+// Kill fails, as no sandbox here can be native.
 func (Backend) Kill(context.Context, backend.Handle) error { return errLinuxOnly() }
 
 // Sweep has nothing to remove here.
