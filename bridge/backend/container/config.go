@@ -27,6 +27,10 @@ func (e *Engine) runtime(spec backend.Spec) string {
 	return spec.Runtime
 }
 
+func (e *Engine) labels(id, name string) map[string]string {
+	return map[string]string{ownerLabel: e.Owner, stateLabel: e.State, idLabel: id, nameLabel: name}
+}
+
 // config describes the container. It holds no argument and no variable of the server's: those go over the stream.
 func (e *Engine) config(spec backend.Spec) *container.Config {
 	return &container.Config{
@@ -37,7 +41,7 @@ func (e *Engine) config(spec backend.Spec) *container.Config {
 		User:       "0:0",
 		WorkingDir: "/",
 		Hostname:   "sandbox",
-		Labels:     map[string]string{ownerLabel: e.Owner, stateLabel: e.State, idLabel: spec.ID, nameLabel: spec.Name},
+		Labels:     e.labels(spec.ID, spec.Name),
 		// With StdinOnce the guest sees the end of its input when the bridge dies, however it dies.
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}, // an image's check would run unconfined
@@ -95,7 +99,8 @@ func (e *Engine) limit(r *container.Resources, spec backend.Spec) (unenforced []
 	// Without cgroup version 2 a rootless engine sets no limits, whatever it says of itself.
 	able := !e.rootless() || e.info.CgroupVersion == "2" && !strings.EqualFold(e.info.CgroupDriver, "none")
 	if able && e.info.MemoryLimit {
-		if r.Memory = spec.Memory; e.info.SwapLimit {
+		r.Memory = spec.Memory
+		if e.info.SwapLimit {
 			r.MemorySwap = spec.Memory
 		}
 	} else {

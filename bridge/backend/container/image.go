@@ -1,19 +1,13 @@
 package container
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
-	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/image"
-	"github.com/docker/go-units"
 	"golang.org/x/sync/errgroup"
 
 	"mcp-sandbox/bridge/backend"
@@ -78,43 +72,17 @@ func (e *Engine) inspect(ctx context.Context, ref string) (image.InspectResponse
 	return e.api.ImageInspect(ctx, ref)
 }
 
-// pullSilence is how long a pull may go without news.
-const pullSilence = 2 * time.Minute
+// Defaults are how an image that is itself a server asks to be run.
+type Defaults struct {
+	Entrypoint, Cmd []string
+	User, Workdir   string
+}
 
-func (e *Engine) pull(ctx context.Context, ref string, progress io.Writer) error {
-	fmt.Fprintf(progress, "pulling %s\n", ref)
-	options := image.PullOptions{RegistryAuth: e.Logins.header(ctx, ref), Platform: e.System}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stalled := time.AfterFunc(pullSilence, cancel)
-	defer stalled.Stop()
-	news, err := e.api.ImagePull(ctx, ref, options)
-	if err != nil {
-		return err
+// Defaults reads them from an image. Platform must have been called.
+func (e *Engine) Defaults(ctx context.Context, image string) (Defaults, error) {
+	found, err := e.inspect(ctx, image)
+	if err != nil || found.Config == nil {
+		return Defaults{}, err
 	}
-	defer news.Close()
-	fetched := map[string]int64{}
-	shown := time.Now()
-	for decoder := json.NewDecoder(news); ; stalled.Reset(pullSilence) {
-		var item struct {
-			ID, Status, Error string
-			ProgressDetail    struct{ Current int64 }
-		}
-		if err := decoder.Decode(&item); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil || item.Error != "" {
-			return cmp.Or(err, errors.New(item.Error))
-		}
-		if strings.HasPrefix(item.Status, "Downloading") {
-			fetched[item.ID] = item.ProgressDetail.Current
-		}
-		if time.Since(shown) > 2*time.Second {
-			var total int64
-			for _, n := range fetched {
-				total += n
-			}
-			fmt.Fprintf(progress, "pulling %s: %s so far\n", ref, units.HumanSize(float64(total)))
-			shown = time.Now()
-		}
-	}
+	return Defaults{found.Config.Entrypoint, found.Config.Cmd, found.Config.User, found.Config.WorkingDir}, nil
 }

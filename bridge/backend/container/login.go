@@ -5,9 +5,12 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -36,7 +39,7 @@ func (l Logins) header(ctx context.Context, ref string) string {
 		filepath.Join(l.Home, ".config", "containers", "auth.json"),
 	}
 	for _, file := range files {
-		if login, ok := l.read(ctx, file, reference.Domain(named)); ok {
+		if login, ok := l.read(ctx, file, named); ok {
 			header, _ := registry.EncodeAuthConfig(login) // strings always encode
 			return header
 		}
@@ -44,7 +47,7 @@ func (l Logins) header(ctx context.Context, ref string) string {
 	return ""
 }
 
-func (l Logins) read(ctx context.Context, file, host string) (registry.AuthConfig, bool) {
+func (l Logins) read(ctx context.Context, file string, image reference.Named) (registry.AuthConfig, bool) {
 	var config struct {
 		Auths       map[string]registry.AuthConfig
 		CredsStore  string
@@ -53,8 +56,8 @@ func (l Logins) read(ctx context.Context, file, host string) (registry.AuthConfi
 	if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &config) != nil {
 		return registry.AuthConfig{}, false // a public image needs none, and the engine says so if another does
 	}
-	server := host
-	if host == "docker.io" {
+	server := reference.Domain(image)
+	if server == "docker.io" {
 		server = dockerHub
 	}
 	if helper := cmp.Or(config.CredHelpers[server], config.CredsStore); helper != "" {
@@ -62,15 +65,31 @@ func (l Logins) read(ctx context.Context, file, host string) (registry.AuthConfi
 			return login, true
 		}
 	}
-	for key, login := range config.Auths {
-		name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(key, "https://"), "http://"), "/")
-		if pair, _ := base64.StdEncoding.DecodeString(login.Auth); (key == server || name == host) && len(pair)+len(login.IdentityToken) > 0 {
+	for _, key := range keysFor(image, server, slices.Sorted(maps.Keys(config.Auths))) {
+		login := config.Auths[key]
+		if pair, _ := base64.StdEncoding.DecodeString(login.Auth); len(pair) > 0 || login.IdentityToken != "" {
 			login.Username, login.Password, _ = strings.Cut(string(pair), ":")
 			login.Auth, login.ServerAddress = "", server
 			return login, true
 		}
 	}
 	return registry.AuthConfig{}, false
+}
+
+// keysFor returns the keys under which an image's login may be stored, best first. Podman keeps logins for single
+// repositories and namespaces too, and old versions of Docker stored the registry as a URL.
+func keysFor(image reference.Named, server string, stored []string) (keys []string) {
+	for name := image.Name(); strings.Contains(name, "/"); name = path.Dir(name) {
+		keys = append(keys, name)
+	}
+	keys = append(keys, server)
+	for _, key := range stored {
+		host, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(key, "https://"), "http://"), "/")
+		if host == reference.Domain(image) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // ask runs the credential helper that the user's own settings name.

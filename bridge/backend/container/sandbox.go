@@ -26,7 +26,7 @@ type sandbox struct {
 	spec       backend.Spec
 	name       string
 	unenforced []string
-	noMemory   bool
+	noMemory   bool // the engine sets no limit on it
 	attached   *types.HijackedResponse
 	pipes      *pipes // nil if stdio passes through the guest
 	words      backend.Words
@@ -158,7 +158,8 @@ func (s *sandbox) Remove() backend.Remains {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin/2)
 	defer cancel()
-	if s.pipes.end(); s.engine.Kill(ctx, s.name) != nil {
+	s.pipes.end()
+	if s.engine.Kill(ctx, s.name) != nil {
 		s.pipes.discard() // the engine is down or hangs, and Sweep gets the container later
 	}
 	remains := backend.Remains{Words: s.words.String()}
