@@ -31,7 +31,7 @@ type vm struct {
 	processes []*process
 }
 
-// The profile talks, as some templates' do, and so does `npm install -g` need no root.
+// The profile prints, as some templates' do. Its prefix lets `npm install -g` work with /usr read-only.
 const profile = "echo Welcome to the sandbox\nexport npm_config_prefix=/opt/global PATH=/opt/global/bin:$PATH\n"
 
 func newVM(parent string, d details, env map[string]string) (*vm, error) {
@@ -40,7 +40,8 @@ func newVM(parent string, d details, env map[string]string) (*vm, error) {
 	v.env = map[string]string{"PATH": "/usr/bin:/bin", "HOME": "/home/user", "USER": "user", "LOGNAME": "user"}
 	if node, err := exec.LookPath("node"); err == nil {
 		node, _ = filepath.EvalSymlinks(node)
-		if v.env["PATH"] += ":" + filepath.Dir(node); !strings.HasPrefix(node, "/usr/") {
+		v.env["PATH"] += ":" + filepath.Dir(node)
+		if !strings.HasPrefix(node, "/usr/") {
 			v.shown = append(v.shown, filepath.Dir(filepath.Dir(node)))
 		}
 	}

@@ -20,7 +20,7 @@ import (
 func (h *Home) CodexCommand(args ...string) *exec.Cmd {
 	h.t.Helper()
 	h.Mkdir(".codex")
-	return h.Command(CodexCLI.Bin(h.t, "codex"), args...)
+	return h.Command(codexCLI.Bin(h.t, "codex"), args...)
 }
 
 // Codex drives the real `codex app-server`, which needs no login to start servers and call their tools.
@@ -92,7 +92,7 @@ func (c *Codex) Call(server, tool string, arguments any) (string, error) {
 		c.thread = started.Thread.ID
 	}
 	var result mcp.CallToolResult
-	err := c.Request("mcpServer/tool/call", struct {
+	err := c.request("mcpServer/tool/call", struct {
 		Thread    string `json:"threadId"`
 		Server    string `json:"server"`
 		Tool      string `json:"tool"`
@@ -104,8 +104,8 @@ func (c *Codex) Call(server, tool string, arguments any) (string, error) {
 	return textOf(&result)
 }
 
-// Request sends any request, and decodes its result.
-func (c *Codex) Request(method string, params, result any) error {
+// request sends any request, and decodes its result.
+func (c *Codex) request(method string, params, result any) error {
 	c.lastID++
 	err := json.NewEncoder(c.stdin).Encode(struct {
 		ID     int    `json:"id"`
@@ -136,7 +136,7 @@ func (c *Codex) Request(method string, params, result any) error {
 
 func (c *Codex) must(method string, params, result any) {
 	c.home.t.Helper()
-	if err := c.Request(method, params, result); err != nil {
+	if err := c.request(method, params, result); err != nil {
 		c.home.t.Fatalf("codex %s: %v\nstderr:\n%s", method, err, &c.Stderr)
 	}
 }

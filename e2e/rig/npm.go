@@ -15,7 +15,7 @@ type Package string
 
 // The real programs that the tests run.
 const (
-	CodexCLI   Package = "@openai/codex@0.177.3"
+	codexCLI   Package = "@openai/codex@0.177.3"
 	SDK        Package = "@modelcontextprotocol/sdk@1.32.3"
 	Everything Package = "@modelcontextprotocol/server-everything@2026.8.31"
 	Filesystem Package = "@modelcontextprotocol/server-filesystem@2026.8.31"

@@ -27,7 +27,8 @@ const (
 // OnTier is On for one tier.
 func OnTier(tier Tier) Option {
 	return func(h *Home) {
-		if h.Tier, h.Backend = tier, Container; tier == Namespaces {
+		h.Tier, h.Backend = tier, Container
+		if tier == Namespaces {
 			h.Backend = Native
 		}
 	}
