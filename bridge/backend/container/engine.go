@@ -1,5 +1,5 @@
 // Package container isolates a guest in a Docker or Podman container that has no network device. It imports only
-// bridge/backend, bridge/guest, bridge/widen, bridge/wire and internal packages.
+// bridge/address, bridge/backend, bridge/guest, bridge/widen, bridge/wire and internal packages.
 package container
 
 import (
