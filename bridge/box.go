@@ -62,7 +62,8 @@ func (b *box) obey(callOffStart func()) {
 		}
 		running := b.deadline.Load() != 0
 		if b.lease.Check() != nil {
-			if callOffStart(); running {
+			callOffStart()
+			if running {
 				b.Kill()
 			}
 		} else if running {
@@ -109,7 +110,8 @@ func (b *box) Stopped() error {
 func (b *box) Wait() relay.Exit {
 	exit := b.process.Wait()
 	// A sandbox that was killed has not said that it ended, and an engine that hangs may keep it running.
-	b.end((exit.Code == killedCode || exit.Cause != nil) && !b.confirmGone())
+	killed := exit.Code == killedCode || exit.Cause != nil
+	b.end(killed && !b.confirmGone())
 	b.host.transcript.Note(fmt.Sprintf("ended with code %d", exit.Code))
 	return relay.Exit{Code: exit.Code, Expired: exit.Expired, Cause: exit.Cause, Stderr: b.host.transcript.Tail(), Hint: b.host.whereToLook(b.process)}
 }
@@ -121,6 +123,7 @@ func (b *box) confirmGone() bool {
 	return b.handle == nil || sandbox.Kill(ctx, b.host.request.State, *b.handle) == nil
 }
 
+// end gives the lease back. A sandbox whose removal is in doubt stays on record, for a later command to reap.
 func (b *box) end(inDoubt bool) {
 	close(b.ended)
 	_ = b.stderr.Close()

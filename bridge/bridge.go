@@ -29,7 +29,7 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 	}()
 	outcome := relay.Serve(ctx, relay.Config{
 		In: stdin, Out: widen.OnDemand(stdout), Gone: hangUpProbe(stdout),
-		Start:  func(ctx context.Context) (relay.Sandbox, error) { return h.start(ctx) },
+		Start:  func(ctx context.Context) (relay.Sandbox, error) { return h.start(ctx, io.Discard) },
 		Report: h.transcript,
 		Guide:  guide{h},
 		Pins:   h.pins,

@@ -47,10 +47,10 @@ func Compare(ctx context.Context, request sandbox.Request, progress io.Writer) (
 }
 
 func (h *host) check(ctx context.Context, progress io.Writer) (tools int, err error) {
-	if progress != nil {
-		h.progress = progress
+	if progress == nil {
+		progress = io.Discard
 	}
-	b, err := h.start(ctx)
+	b, err := h.start(ctx, progress)
 	if err != nil {
 		h.transcript.Note(err.Error())
 		return 0, err

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/logs"
 	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/recall"
 	"mcp-sandbox/bridge/relay"
@@ -33,7 +34,6 @@ type host struct {
 	transcript *transcript.Transcript
 	pins       *pins.Session
 	book       *recall.Book
-	progress   io.Writer // sees pulls and installs too
 
 	// The outcome of the first Resolve, which the first start uses up.
 	recipe  *sandbox.Recipe
@@ -47,14 +47,13 @@ type host struct {
 
 // newHost resolves the request at once, so that secrets are known before anything is written down.
 func newHost(ctx context.Context, request sandbox.Request, stderr io.Writer) *host {
-	h := &host{request: request, name: request.Run.Name, progress: io.Discard}
-	h.transcript = transcript.New(stderr, func(lines []byte) error { return live.AppendLog(request.State, h.name, lines) })
+	h := &host{request: request, name: request.Run.Name}
+	h.transcript = transcript.New(stderr, func(lines []byte) error { return logs.Append(request.State, h.name, lines) })
 	h.pins = pins.Open(request.State, request.Run.Name, h.transcript.Mask, h.transcript.Event)
 	h.book = recall.Open(request.State, request.Run.Name)
 	if h.recipe, h.failure = sandbox.Resolve(ctx, request); h.failure == nil {
 		h.name = h.recipe.Name
-		h.transcript.Hide(h.recipe.Secrets)
-		h.pins.Obey(h.recipe.PinTerms())
+		h.heed(h.recipe)
 	}
 	h.name = cmp.Or(h.name, launch.SafeName(filepath.Base(request.Run.Command[0])))
 	return h
@@ -70,9 +69,13 @@ func (h *host) resolve(ctx context.Context) (*sandbox.Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
+	h.heed(recipe)
+	return recipe, nil
+}
+
+func (h *host) heed(recipe *sandbox.Recipe) {
 	h.transcript.Hide(recipe.Secrets)
 	h.pins.Obey(recipe.PinTerms())
-	return recipe, nil
 }
 
 func (h *host) register(recipe *sandbox.Recipe) (err error) {
@@ -91,7 +94,8 @@ func (h *host) begin(recipe *sandbox.Recipe) (*live.Lease, error) {
 	return h.entry.Begin(recipe.Backend)
 }
 
-func (h *host) start(ctx context.Context) (*box, error) {
+// start reports pulls and installs to the transcript, and to watcher too.
+func (h *host) start(ctx context.Context, watcher io.Writer) (*box, error) {
 	recipe, err := h.resolve(ctx)
 	if err != nil {
 		return nil, h.explain(err)
@@ -112,7 +116,7 @@ func (h *host) start(ctx context.Context) (*box, error) {
 	go b.obey(callOff)
 	progress := h.transcript.Progress()
 	process, err := recipe.Start(ctx, sandbox.Hooks{
-		ID: lease.ID, Stderr: b.stderr, Event: h.transcript.Event, Progress: io.MultiWriter(progress, h.progress),
+		ID: lease.ID, Stderr: b.stderr, Event: h.transcript.Event, Progress: io.MultiWriter(progress, watcher),
 		Created: func(handle backend.Handle) error {
 			b.handle = &handle
 			return lease.Created(handle)

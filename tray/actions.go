@@ -8,6 +8,7 @@ import (
 
 	"mcp-sandbox/assets/icons"
 	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/logs"
 	"mcp-sandbox/installer/autostart"
 	"mcp-sandbox/installer/guard"
 	"mcp-sandbox/internal/hint"
@@ -45,7 +46,7 @@ func (c *controller) perform(ctx context.Context, action menu.Action) {
 		start("Could not extend "+action.Name, func() error { return c.extend(ctx, action) })
 	case menu.OpenLog:
 		go func() {
-			if err := openFile(live.LogPath(c.dir, action.Name)); err != nil {
+			if err := openFile(logs.Path(c.dir, action.Name)); err != nil {
 				c.guard.Fail("Could not open the log of "+action.Name, hint.With(err, "mcp-sandbox logs %s", action.Name))
 			}
 		}()

@@ -59,8 +59,8 @@ func (c *controller) run(ctx context.Context) {
 	clicked := func(action menu.Action) { c.change(ctx, func() { c.perform(ctx, action) }) }
 	driver.Run(c.read(), clicked, func(tray *driver.Tray) {
 		for ctx.Err() == nil {
-			// The latch and the bridges' records, as package live lays them out.
-			blind := watcher.Set([]string{c.dir.Path("paused")}, append(access.Watched(c.dir), c.dir.Path("run"), pins.Folder(c.dir))) != nil
+			latch, register := live.Watched(c.dir)
+			blind := watcher.Set([]string{latch}, append(access.Watched(c.dir), register, pins.Folder(c.dir))) != nil
 			m := c.read()
 			wait := time.Minute
 			if !tray.Show(m) || blind {

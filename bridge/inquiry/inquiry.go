@@ -1,5 +1,5 @@
 // Package inquiry is the least of an MCP client: it opens a connection in either generation of the protocol and
-// counts the server's tools. It imports only bridge/jsonrpc.
+// counts the server's tools. Of the project it imports only bridge/jsonrpc.
 package inquiry
 
 import (

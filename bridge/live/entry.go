@@ -1,17 +1,14 @@
 package live
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/gofrs/flock"
 
-	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
 )
@@ -79,99 +76,5 @@ func (e *Entry) Close() {
 	_ = e.lock.Close()
 	if e.record.State == Asleep {
 		removeFiles(e.dir, e.record.key)
-	}
-}
-
-// Lease is the right to run one sandbox, which the user can take away.
-type Lease struct {
-	ID string
-
-	entry  *Entry
-	marker string
-
-	mu      sync.Mutex
-	revoked error
-}
-
-// Begin announces a start, unless the kill switch is on.
-func (e *Entry) Begin(backend string) (*Lease, error) {
-	if err := CheckLatch(e.dir); err != nil {
-		return nil, err
-	}
-	l := &Lease{entry: e}
-	err := e.update(func(r *record) {
-		e.starts++
-		l.ID = fmt.Sprintf("%s-%d", r.key, e.starts)
-		r.ID, r.Backend, r.Tier, r.State, r.StartedAt = l.ID, backend, backend, Starting, stamp(time.Now())
-	})
-	l.marker = path(e.dir, l.ID, killExt)
-	if err == nil {
-		err = l.Check()
-	}
-	if err != nil {
-		l.End()
-		return nil, err
-	}
-	return l, nil
-}
-
-func stamp(t time.Time) *time.Time { return new(t.UTC().Truncate(time.Millisecond)) }
-
-// Created records how to end the sandbox. Nothing may run in it unless this returns nil.
-func (l *Lease) Created(h backend.Handle) error {
-	if err := l.entry.update(func(r *record) { r.Handle, r.Tier = &h, cmp.Or(h.Tier, r.Backend) }); err != nil {
-		return err
-	}
-	return l.Check()
-}
-
-// Running records that the sandbox runs until deadline.
-func (l *Lease) Running(deadline time.Time) error {
-	return l.entry.update(func(r *record) {
-		// An extension may cross the sandbox's end.
-		if r.ID == l.ID && r.State != Asleep {
-			r.State, r.ExpiresAt = Running, stamp(deadline)
-		}
-	})
-}
-
-// Revoked returns ErrKilled or ErrPaused if the user has ended the sandbox. It costs one system call.
-func (l *Lease) Revoked() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.revoked == nil && exists(l.marker) {
-		if l.revoked = CheckLatch(l.entry.dir); l.revoked == nil {
-			l.revoked = hint.With(ErrKilled, "try again, in a fresh sandbox")
-		}
-	}
-	return l.revoked
-}
-
-// Check is Revoked that looks at the latch too, in case the killer has not got as far as this sandbox.
-func (l *Lease) Check() error {
-	if err := CheckLatch(l.entry.dir); err != nil {
-		l.mu.Lock()
-		l.revoked = err
-		l.mu.Unlock()
-	}
-	return l.Revoked()
-}
-
-// Disown leaves a copy of the record for Reap. Call it before End if the sandbox's removal is in doubt.
-func (l *Lease) Disown() {
-	l.entry.mu.Lock()
-	orphan := l.entry.record
-	l.entry.mu.Unlock()
-	orphan.key = newKey()
-	_ = orphan.write(l.entry.dir) // without it, kill --all still sweeps
-}
-
-// End records that the bridge is asleep.
-func (l *Lease) End() {
-	_ = l.Revoked() // the answer must outlast the marker
-	// A record that could not be written is put right by the next one, and names a handle that is harmless to kill.
-	_ = l.entry.update(func(r *record) { r.Sandbox, r.Handle = r.asleep(), nil })
-	for _, ext := range []string{killExt, goneExt, extendExt} {
-		_ = os.Remove(path(l.entry.dir, l.ID, ext))
 	}
 }

@@ -38,7 +38,8 @@ func Extend(ctx context.Context, dir state.Dir, name string, by time.Duration) (
 	var extended []Sandbox
 	for _, r := range records {
 		s, failed := extend(ctx, dir, r, r.ExpiresAt.Add(by))
-		if err = errors.Join(err, failed); failed == nil {
+		err = errors.Join(err, failed)
+		if failed == nil {
 			extended = append(extended, s)
 		}
 	}
@@ -53,13 +54,17 @@ func extend(ctx context.Context, dir state.Dir, r record, until time.Time) (Sand
 	defer os.Remove(request)
 	poll(ctx, func() bool { return !exists(request) })
 	now, err := readRecord(dir, r.key)
-	if now.Backend == launch.E2B && now.ID == r.ID && now.ExpiresAt != nil && now.ExpiresAt.Before(*stamp(until)) {
-		return Sandbox{}, hint.With(fmt.Errorf("%s ends at %s: your E2B plan allows no longer, or E2B did not answer in time", r.Sandbox, now.ExpiresAt.Local().Format(time.TimeOnly)), "mcp-sandbox logs %s", r.Name)
+	running := err == nil && now.ID == r.ID && now.ExpiresAt != nil
+	switch {
+	case running && !now.ExpiresAt.Before(*stamp(until)):
+		return now.Sandbox, nil
+	case running && now.Backend == launch.E2B:
+		ends := now.ExpiresAt.Local().Format(time.TimeOnly)
+		err = fmt.Errorf("%s ends at %s: your E2B plan allows no longer, or E2B did not answer in time", r.Sandbox, ends)
+	default:
+		err = fmt.Errorf("%s was not extended: it has ended, or its bridge does not respond", r.Sandbox)
 	}
-	if err != nil || now.ID != r.ID || now.ExpiresAt == nil || now.ExpiresAt.Before(*stamp(until)) {
-		return Sandbox{}, hint.With(fmt.Errorf("%s was not extended: it has ended, or its bridge does not respond", r.Sandbox), "mcp-sandbox logs %s", r.Name)
-	}
-	return now.Sandbox, nil
+	return Sandbox{}, hint.With(err, "mcp-sandbox logs %s", r.Name)
 }
 
 // Renew acts on the user's request for more time, if there is one. Move must give the sandbox its new deadline.

@@ -119,6 +119,7 @@ func (k reaper) endEach(ctx context.Context, records []record) (ended []Sandbox,
 	return ended, doubt, left
 }
 
+// end ends one sandbox. Sure says that no other can appear for this record.
 func (k reaper) end(ctx context.Context, r record) (sure bool, err error) {
 	id := r.ID
 	unmarked := touch(path(k.dir, id, killExt))
@@ -139,7 +140,11 @@ func (k reaper) end(ctx context.Context, r record) (sure bool, err error) {
 		}
 	}
 	// A bridge that is starting may be about to create a sandbox. It will run nothing in it, and remove it.
-	sure = r.State == Running && r.Handle != nil || poll(ctx, func() bool { return over() || r.stale }) && over()
+	sure = r.State == Running && r.Handle != nil
+	if !sure {
+		poll(ctx, func() bool { return over() || r.stale })
+		sure = over()
+	}
 	if !sure && unmarked != nil {
 		return false, unmarked
 	}
@@ -150,16 +155,15 @@ func (k reaper) end(ctx context.Context, r record) (sure bool, err error) {
 	return sure, nil
 }
 
-// poll waits for a bridge to make done true, and reports whether it did.
-func poll(ctx context.Context, done func() bool) bool {
+// poll gives a bridge a short while to make done true.
+func poll(ctx context.Context, done func() bool) {
 	ctx, cancel := context.WithTimeout(ctx, noticeLimit)
 	defer cancel()
 	for !done() {
 		select {
 		case <-ctx.Done():
-			return done()
+			return
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
-	return true
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/inuse"
 	"mcp-sandbox/internal/state"
 )
 
@@ -49,7 +50,7 @@ func latch(dir state.Dir) (flush func(), err error) {
 
 // Resume turns the kill switch off. Each open client gets a sandbox at its next request.
 func Resume(dir state.Dir) error {
-	err := retryIfShared(func() error { return os.Remove(dir.Path(latchFile)) })
+	err := inuse.Retry(func() error { return os.Remove(dir.Path(latchFile)) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

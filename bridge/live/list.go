@@ -39,3 +39,9 @@ func (r record) row(dir state.Dir) Sandbox {
 func compare(a, b Sandbox) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Client, b.Client), cmp.Compare(a.ID, b.ID))
 }
+
+// Awake reports whether the server called name has a sandbox, or is starting one.
+func Awake(dir state.Dir, name string) bool {
+	status, _ := List(dir) // a record that cannot be read names nobody
+	return slices.ContainsFunc(status.Sandboxes, func(s Sandbox) bool { return s.Name == name && s.State != Asleep })
+}

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/inuse"
 	"mcp-sandbox/internal/state"
 )
 
@@ -66,6 +67,12 @@ type record struct {
 	stale bool // its bridge has gone
 }
 
+// Owns reports whether a name in the state folder is the register or the kill switch, which running bridges rely on.
+func Owns(name string) bool { return name == folder || name == latchFile }
+
+// Watched returns the file and the folder whose changes are those of List.
+func Watched(dir state.Dir) (latch, register string) { return dir.Path(latchFile), dir.Path(folder) }
+
 func path(dir state.Dir, name, ext string) string { return dir.Path(folder, name+ext) }
 
 func exists(path string) bool {
@@ -81,12 +88,12 @@ func writeJSON(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	return retryIfShared(func() error { return atomicfile.Replace(path, data, atomicfile.Options{Volatile: true}) })
+	return inuse.Retry(func() error { return atomicfile.Replace(path, data, atomicfile.Options{Volatile: true}) })
 }
 
 func readJSON(path string, v any) error {
 	var data []byte
-	err := retryIfShared(func() (err error) {
+	err := inuse.Retry(func() (err error) {
 		data, err = os.ReadFile(path)
 		return err
 	})
@@ -159,7 +166,7 @@ func keyOf(name string) string {
 
 // removeFiles removes all that a bridge has in the folder, its record first.
 func removeFiles(dir state.Dir, key string) {
-	_ = retryIfShared(func() error { return os.Remove(path(dir, key, recordExt)) })
+	_ = inuse.Retry(func() error { return os.Remove(path(dir, key, recordExt)) })
 	files, _ := os.ReadDir(dir.Path(folder))
 	for _, file := range files {
 		if keyOf(file.Name()) == key {

@@ -2,14 +2,14 @@ package pins
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/tidwall/gjson"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // Diff shows each change. Every line of the server's text starts with +, - or a space, and no character of it is
@@ -51,18 +51,13 @@ func (d definition) lines() string {
 	return out.String()
 }
 
-// The patterns are compiled at first use, since the guest is this same program.
 var (
-	plainKey = lazily(`^[\w$-]+$`)
+	plainKey = lazy.Regexp(`^[\w$-]+$`)
 	// A long gap pushes what follows out of sight, and one at the end of a line cannot be seen.
-	gap = lazily(` {9,}| +$`)
+	gap = lazy.Regexp(` {9,}| +$`)
 	// Models read Unicode's tag characters as the ASCII that they mirror.
-	tags = lazily(`[\x{E0020}-\x{E007E}]+`)
+	tags = lazy.Regexp(`[\x{E0020}-\x{E007E}]+`)
 )
-
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 func flatten(out *strings.Builder, path string, value gjson.Result) {
 	label := strings.TrimPrefix(strings.TrimPrefix(path, ".")+": ", ": ")

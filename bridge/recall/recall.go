@@ -51,33 +51,46 @@ func (b *Book) For(launch string) {
 	b.launch = launch
 }
 
-// name returns the file of a question, or with question "" the start of the name of each.
-func (b *Book) name(question string) string {
+// prefix returns how the names of the launch's files begin, or "" if nothing is kept.
+func (b *Book) prefix() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.launch == "" {
 		return ""
 	}
-	name := fmt.Sprintf("%.12x-", sha256.Sum256([]byte(b.launch)))
-	if question != "" {
-		name += fmt.Sprintf("%.12x.json", sha256.Sum256([]byte(question)))
-	}
-	return name
+	return digest(b.launch) + "-"
+}
+
+func digest(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
+
+func (b *Book) path(question string) (path string, ok bool) {
+	prefix := b.prefix()
+	return filepath.Join(b.folder, prefix+digest(question)+".json"), prefix != ""
 }
 
 // Empty reports whether nothing is known of this launch.
 func (b *Book) Empty() bool {
-	prefix := b.name("")
+	prefix := b.prefix()
+	if prefix == "" {
+		return true
+	}
 	files, _ := os.ReadDir(b.folder)
-	return prefix == "" || !slices.ContainsFunc(files, func(f os.DirEntry) bool { return strings.HasPrefix(f.Name(), prefix) })
+	return !slices.ContainsFunc(files, func(f os.DirEntry) bool { return strings.HasPrefix(f.Name(), prefix) })
 }
 
 // Recall returns the JSON that was kept for a question, or nil.
 func (b *Book) Recall(question string) []byte {
-	name := b.name(question)
-	data, err := os.ReadFile(filepath.Join(b.folder, name))
+	if path, ok := b.path(question); ok {
+		return read(path)
+	}
+	return nil
+}
+
+// read refuses an answer of several lines, which could not be sent as one message.
+func read(path string) []byte {
+	data, err := os.ReadFile(path)
 	var p page
-	if name == "" || err != nil || json.Unmarshal(data, &p) != nil || p.Format != format || bytes.ContainsRune(p.Answer, '\n') {
+	if err != nil || json.Unmarshal(data, &p) != nil || p.Format != format || bytes.ContainsRune(p.Answer, '\n') {
 		return nil
 	}
 	return p.Answer
@@ -85,14 +98,13 @@ func (b *Book) Recall(question string) []byte {
 
 // Keep stores the JSON that answers a question, byte for byte. With nil it forgets the question.
 func (b *Book) Keep(question string, answer []byte) {
-	name := b.name(question)
-	switch {
-	case name == "", bytes.Equal(b.Recall(question), answer):
+	switch path, ok := b.path(question); {
+	case !ok, bytes.Equal(read(path), answer):
 	case answer == nil, len(answer) > largest:
-		_ = os.Remove(filepath.Join(b.folder, name))
+		_ = os.Remove(path)
 	case os.MkdirAll(b.folder, 0o700) == nil:
 		b.trim()
-		_ = atomicfile.Replace(filepath.Join(b.folder, name), fmt.Appendf(nil, `{"format":%d,"answer":%s}`, format, answer), atomicfile.Options{Volatile: true})
+		_ = atomicfile.Replace(path, fmt.Appendf(nil, `{"format":%d,"answer":%s}`, format, answer), atomicfile.Options{Volatile: true})
 	}
 }
 

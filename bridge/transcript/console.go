@@ -19,8 +19,6 @@ type console struct {
 	idle    chan struct{} // nil unless a goroutine is writing, which closes it
 }
 
-func newConsole(to io.Writer) *console { return &console{to: to} }
-
 func (c *console) add(lines []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -28,7 +26,8 @@ func (c *console) add(lines []byte) {
 		c.dropped = true
 		return
 	}
-	if c.pending = append(c.pending, lines...); c.idle == nil {
+	c.pending = append(c.pending, lines...)
+	if c.idle == nil {
 		c.idle = make(chan struct{})
 		go c.drain()
 	}

@@ -31,7 +31,8 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 		if room := longestLine - len(w.line); len(part) > room {
 			part, w.long = part[:room], true
 		}
-		if w.line = append(w.line, part...); ended {
+		w.line = append(w.line, part...)
+		if ended {
 			lines = append(lines, w.finish(mask))
 		}
 	}

@@ -35,7 +35,7 @@ type Transcript struct {
 
 // New returns a transcript that writes to stderr, and gives whole lines to log.
 func New(stderr io.Writer, log func(lines []byte) error) *Transcript {
-	return &Transcript{console: newConsole(stderr), log: log, id: "-"}
+	return &Transcript{console: &console{to: stderr}, log: log, id: "-"}
 }
 
 // Hide adds to the values that are masked.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcp-sandbox/bridge/live"
+	"mcp-sandbox/bridge/logs"
 	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
@@ -24,7 +24,7 @@ func newLogs() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			log, err := live.OpenLog(dir, args[0])
+			log, err := logs.Open(dir, args[0])
 			if err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-package live
+package inuse
 
 import (
 	"errors"
@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// retryIfShared repeats op while it fails because another process has the file open, as a listing does for a moment.
-func retryIfShared(op func() error) error {
+// Retry repeats op while it fails because another process has the file open, as a listing does for a moment.
+func Retry(op func() error) error {
 	for wait := time.Millisecond; ; wait *= 2 {
 		err := op()
 		shared := errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)

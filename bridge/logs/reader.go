@@ -1,4 +1,4 @@
-package live
+package logs
 
 import (
 	"bytes"
@@ -13,24 +13,24 @@ import (
 	"mcp-sandbox/internal/state"
 )
 
-// LogReader follows a server's log across rotations. It keeps no file open, which on Windows would prevent them.
-type LogReader struct {
+// Reader follows a server's log across rotations. It keeps no file open, which on Windows would prevent them.
+type Reader struct {
 	path   string
 	head   []byte // how the file that was read last begins, which tells it from its successor
 	offset int64
 }
 
-// OpenLog returns a reader at the oldest line that is kept.
-func OpenLog(dir state.Dir, name string) (*LogReader, error) {
-	path := LogPath(dir, name)
+// Open returns a reader at the oldest line that is kept.
+func Open(dir state.Dir, name string) (*Reader, error) {
+	path := Path(dir, name)
 	if launch.CheckName(name) != nil || !exists(path) && !exists(path+olderExt) {
 		return nil, hint.With(fmt.Errorf("there is no log for %q", name), "the names are those of the files in %s", dir.Path("logs"))
 	}
-	return &LogReader{path: path}, nil
+	return &Reader{path: path}, nil
 }
 
 // Next returns the whole lines that were added since the last call.
-func (r *LogReader) Next() ([]byte, error) {
+func (r *Reader) Next() ([]byte, error) {
 	var older []byte
 	lines, same, err := r.read(r.path)
 	if err == nil && !same {
@@ -44,17 +44,17 @@ func (r *LogReader) Next() ([]byte, error) {
 	return append(older, lines...), err
 }
 
-func (r *LogReader) begin(path string) ([]byte, error) {
+func (r *Reader) begin(path string) ([]byte, error) {
 	r.head, r.offset = []byte{}, 0
 	lines, _, err := r.read(path)
 	if r.offset == 0 {
 		r.head = nil
 	}
-	return bytes.TrimPrefix(lines, []byte(logHeader)), err
+	return bytes.TrimPrefix(lines, []byte(header)), err
 }
 
 // read goes on in path, if that is the same file as before.
-func (r *LogReader) read(path string) (lines []byte, same bool, err error) {
+func (r *Reader) read(path string) (lines []byte, same bool, err error) {
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, false, nil
@@ -66,11 +66,16 @@ func (r *LogReader) read(path string) (lines []byte, same bool, err error) {
 	if n, _ := f.ReadAt(head, 0); r.head == nil || !bytes.Equal(head[:n], r.head) {
 		return nil, false, nil
 	}
-	lines, err = io.ReadAll(io.NewSectionReader(f, r.offset, 4*logLimit))
+	lines, err = io.ReadAll(io.NewSectionReader(f, r.offset, 4*rotateAt))
 	lines = lines[:bytes.LastIndexByte(lines, '\n')+1]
 	if r.offset == 0 {
 		r.head = bytes.Clone(lines[:min(len(lines), 256)])
 	}
 	r.offset += int64(len(lines))
 	return lines, true, err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
