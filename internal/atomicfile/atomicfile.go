@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 )
 
+const temporary = ".mcp-sandbox-*.tmp"
+
 // Options adjust a Replace.
 type Options struct {
 	// Prepare runs on the finished temporary file, to give it a mode and an owner. Without it the file is private.
@@ -34,7 +36,7 @@ func Replace(path string, data []byte, opts Options) error {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	tmp, err := os.CreateTemp(filepath.Dir(path), ".mcp-sandbox-*.tmp")
+	tmp, err := os.CreateTemp(filepath.Dir(path), temporary)
 	if err != nil {
 		return err
 	}
@@ -53,6 +55,15 @@ func Replace(path string, data []byte, opts Options) error {
 		syncDir(filepath.Dir(path))
 	}
 	return nil
+}
+
+// RemoveLeftovers deletes the half-written files that a killed process left in dir. The caller must know that no
+// other is replacing a file there.
+func RemoveLeftovers(dir string) {
+	names, _ := fs.Glob(os.DirFS(dir), temporary)
+	for _, name := range names {
+		_ = os.Remove(filepath.Join(dir, name))
+	}
 }
 
 func fill(f *os.File, data []byte, opts Options) error {

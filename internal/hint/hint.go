@@ -21,6 +21,14 @@ func With(err error, format string, args ...any) error {
 	return hinted{err, fmt.Sprintf(format, args...)}
 }
 
+// Default is With for an error that has no next step yet. One that has keeps it.
+func Default(err error, format string, args ...any) error {
+	if Of(err) != "" {
+		return err
+	}
+	return With(err, format, args...)
+}
+
 // Of returns the outermost next step attached to err, or "".
 func Of(err error) string {
 	if h, ok := errors.AsType[hinted](err); ok {

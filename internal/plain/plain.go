@@ -1,13 +1,14 @@
 // Package plain keeps other people's text from acting on a terminal, a menu or a shell.
-// It imports nothing of the project.
+// It imports only internal/lazy.
 package plain
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // Line returns s on one line, with control, invisible and invalid characters written as escapes.
@@ -26,6 +27,15 @@ func Line(s string) string {
 	return b.String()
 }
 
+// Cut is Line for places with little room: text over limit characters ends in an ellipsis.
+func Cut(s string, limit int) string {
+	line := []rune(Line(s))
+	if len(line) <= limit {
+		return string(line)
+	}
+	return string(line[:limit-1]) + "…"
+}
+
 // Lines is Line for text that keeps its line breaks and tabs.
 func Lines(s string) string {
 	lines := strings.Split(strings.ReplaceAll(s, "\r\n", "\n"), "\n")
@@ -39,11 +49,11 @@ func Lines(s string) string {
 	return strings.Join(lines, "\n")
 }
 
-var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var bareWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 // Word returns s as one shell word, for commands that a user is told to paste.
 func Word(s string) string {
-	if bareWord.MatchString(s) {
+	if bareWord().MatchString(s) {
 		return s
 	}
 	return "'" + strings.ReplaceAll(Line(s), "'", `'\''`) + "'"
