@@ -68,12 +68,6 @@ func placeLocalEntries(f *finder, file *File) {
 	}
 }
 
-// holdsHome reports whether dir is the home folder, above it, or the root of another drive.
-func (s System) holdsHome(dir string) bool {
-	rel, err := filepath.Rel(dir, s.Home)
-	return err == nil && filepath.IsLocal(rel) || filepath.Dir(dir) == dir || SameFile(dir, s.Home)
-}
-
 // claudeProjects includes the folders above each project, whose .mcp.json Claude Code reads too.
 func claudeProjects(f *finder, user []*File) []string {
 	var dirs []string
@@ -100,9 +94,9 @@ func claudeBeyond(f *finder, c *Client, _ []*File) []*File {
 		files = append(files, f.managed(c, path))
 	}
 	for _, dir := range f.withOverride("CLAUDE_CONFIG_DIR", filepath.Join(f.Home, ".claude")) {
-		enabled := f.peek(filepath.Join(dir, "settings.json"), document.JSON).Get("enabledPlugins")
+		enabled := f.consult(filepath.Join(dir, "settings.json"), document.JSON).Get("enabledPlugins")
 		// The cache also holds old versions, so only the list says what is installed.
-		for _, plugin := range f.peek(filepath.Join(dir, "plugins", "installed_plugins.json"), document.JSON).Get("plugins").Children() {
+		for _, plugin := range f.consult(filepath.Join(dir, "plugins", "installed_plugins.json"), document.JSON).Get("plugins").Children() {
 			for _, install := range append([]*document.Value{plugin}, plugin.Children()...) {
 				for _, file := range claudePlugin(f, c, install.Get("installPath").Text()) {
 					for _, e := range file.Entries {
@@ -123,7 +117,7 @@ func claudePlugin(f *finder, c *Client, dir string) []*File {
 		return nil
 	}
 	files := f.manifest(c, manifest)
-	named := f.peek(manifest, document.JSON).Get("mcpServers")
+	named := f.consult(manifest, document.JSON).Get("mcpServers")
 	for _, name := range append(texts(named), named.Text(), ".mcp.json") {
 		if path := filepath.Join(dir, name); filepath.Ext(name) == ".json" && f.exists(path) && f.first(path) {
 			files = append(files, f.plugin(c, path))

@@ -44,12 +44,13 @@ func claudeExtensions(f *finder, c *Client, _ []*File) []*File {
 	for _, p := range inClaudeFolders(f.System, "Claude Extensions/*/manifest.json") {
 		for _, path := range f.existing(p) {
 			file := &File{Source: Source{Client: c, Path: path, Scope: Extension}}
-			if files = append(files, file); !file.load(document.JSON) {
+			files = append(files, file)
+			if !file.load(document.JSON) {
 				continue
 			}
 			dir := filepath.Dir(path)
 			id, server := filepath.Base(dir), file.root().Get("server")
-			settings := f.peek(filepath.Join(dir, "..", "..", "Claude Extensions Settings", id+".json"), document.JSON)
+			settings := f.consult(filepath.Join(dir, "..", "..", "Claude Extensions Settings", id+".json"), document.JSON)
 			program := cmp.Or(server.Get("mcp_config", "command").Text(), server.Get("entry_point").Text(), id)
 			file.Entries = []*Entry{{
 				Name:     cmp.Or(file.root().Get("name").Text(), id),

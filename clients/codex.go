@@ -50,11 +50,7 @@ func codexProjects(f *finder, user []*File) []string {
 			if project.Get("trust_level").Text() != "trusted" {
 				continue
 			}
-			dir := strings.TrimPrefix(project.Key, `\\?\`)
-			if rest, ok := strings.CutPrefix(dir, "~/"); ok {
-				dir = filepath.Join(f.Home, rest)
-			}
-			dirs = append(dirs, dir)
+			dirs = append(dirs, f.expandTilde(strings.TrimPrefix(project.Key, `\\?\`)))
 		}
 	}
 	return dirs

@@ -41,12 +41,10 @@ func cursorPlugins(f *finder, c *Client, _ []*File) []*File {
 	return files
 }
 
+// expandCursor does as VS Code does, and also takes "./" for the project.
 func expandCursor(s System, project, value string, word bool) string {
-	value = replaceVariables(value, s.editorVariable(project), s.prefixedVariable, s.shellVariable)
-	switch {
-	case word && strings.HasPrefix(value, "~/"):
-		return filepath.Join(s.Home, value[2:])
-	case word && strings.HasPrefix(value, "./") && project != "":
+	value = expandVSCode(s, project, value, word)
+	if word && strings.HasPrefix(value, "./") && project != "" {
 		return filepath.Join(project, value)
 	}
 	return value
@@ -57,7 +55,7 @@ func resemblesCursor(root *document.Value) bool {
 	return slices.ContainsFunc(root.Get("mcpServers").Children(), func(v *document.Value) bool {
 		command, args := v.Get("command").Text(), texts(v.Get("args"))
 		program, _, spaced := strings.Cut(command, " ")
-		return v.Get("url") != nil || v.Get("envFile") != nil || slices.ContainsFunc(args, variable.MatchString) ||
+		return v.Get("url") != nil || v.Get("envFile") != nil || slices.ContainsFunc(args, variable().MatchString) ||
 			spaced && len(args) == 0 && !strings.ContainsAny(program, `/\`)
 	})
 }

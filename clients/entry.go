@@ -48,7 +48,7 @@ func (e *Entry) EnvKeys() []string {
 	return slices.Compact(keys)
 }
 
-// entries reads a table of servers into file.
+// entries reads a table of servers into file. One with no command is kept if it may yet get one from beneath.
 func (f *finder) entries(file *File, t table) {
 	servers := file.root().Get(t.keys...)
 	if kind := servers.Kind(); kind != document.Table {
@@ -74,8 +74,12 @@ func (f *finder) entries(file *File, t table) {
 	}
 }
 
+// entry reads one server. whole is all of it, and its launch may be in a table within that.
 func (f *File) entry(t table, whole *document.Value) *Entry {
-	e := &Entry{Name: whole.Key, Section: t.section, Env: map[string]string{}, keys: append(slices.Clip(t.keys), whole.Key), program: "command"}
+	e := &Entry{
+		Name: whole.Key, Section: t.section, Env: map[string]string{},
+		keys: append(slices.Clip(t.keys), whole.Key), program: "command",
+	}
 	v := whole
 	if f.Client.nested != nil {
 		if key, program := f.Client.nested(whole); key != "" {
@@ -96,6 +100,13 @@ func (f *File) entry(t table, whole *document.Value) *Entry {
 	if f.Client.details != nil {
 		f.Client.details(whole, e)
 	}
+	e.readCommand(f)
+	return e
+}
+
+// readCommand reads the program and its arguments, or else notices a URL.
+func (e *Entry) readCommand(f *File) {
+	v := e.value
 	command, args := v.Get(e.program), v.Get("args")
 	e.Spelling = Spelling{
 		NoCommand: command == nil,
@@ -117,7 +128,6 @@ func (f *File) entry(t table, whole *document.Value) *Entry {
 	if args.Kind() > document.Null && (args.Kind() != document.Array || slices.ContainsFunc(args.Children(), notString)) {
 		e.Fixed = f.at(args, "args is not a list of strings")
 	}
-	return e
 }
 
 func (e *Entry) readLine(f *File, command *document.Value) {
@@ -126,7 +136,8 @@ func (e *Entry) readLine(f *File, command *document.Value) {
 		e.Command, e.Fixed = []string{command.Text()}, f.at(command, "command has a quote that is not closed")
 		return
 	}
-	if e.Command = words; len(words) > 0 && words[0] != command.Text() {
+	e.Command = words
+	if len(words) > 0 && words[0] != command.Text() {
 		e.Spelling.Line, e.Spelling.Literal = command.Text(), f.doc.Literal(command)
 	}
 }

@@ -1,15 +1,10 @@
 package clients
 
 import (
-	"bytes"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Process is what a client would start for an entry.
@@ -38,7 +33,8 @@ func (f *File) Expand(s System, e *Entry, command []string) Process {
 		p.Command[i] = f.expand(s, word, true)
 	}
 	for _, key := range e.Passed {
-		if p.Env[key] = ""; s.Getenv != nil {
+		p.Env[key] = ""
+		if s.Getenv != nil {
 			p.Env[key] = s.Getenv(key)
 		}
 	}
@@ -63,34 +59,4 @@ func (f *File) expand(s System, value string, word bool) string {
 		return value
 	}
 	return f.Client.expand(s, f.Project, value, word)
-}
-
-// readEnvFile adds the variables of the entry's env file beneath its own.
-func (f *finder) readEnvFile(file *File, e *Entry) {
-	if e.envFile == "" {
-		return
-	}
-	path := file.expand(f.System, e.envFile, true)
-	if !filepath.IsAbs(path) {
-		base := file.Project
-		if base == "" {
-			base = filepath.Dir(file.Path)
-		}
-		path = filepath.Join(base, path)
-	}
-	f.WatchFiles = append(f.WatchFiles, path)
-	raw, err := readBounded(path)
-	if err != nil {
-		file.warn(e.value, "the env file of %q, %s: %v", e.Name, path, cause(err))
-		return
-	}
-	variables, err := godotenv.Parse(transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		// The parser's own message quotes the file, secrets and all.
-		file.warn(e.value, "the env file of %q, %s: not lines of KEY=VALUE", e.Name, path)
-		return
-	}
-	delete(variables, "")
-	maps.Copy(variables, e.Env)
-	e.Env = variables
 }

@@ -19,7 +19,7 @@ const maxSize = 32 << 20
 // Scope says whom a file belongs to.
 type Scope string
 
-// The scopes. Only User and Project files can be rewritten.
+// The scopes.
 const (
 	User      Scope = "user"
 	Project   Scope = "project"
@@ -27,6 +27,9 @@ const (
 	Extension Scope = "extension"
 	Plugin    Scope = "plugin"
 )
+
+// Rewritable reports whether files of the scope are the user's to change.
+func (s Scope) Rewritable() bool { return s == User || s == Project }
 
 // Source says where a config is.
 type Source struct {

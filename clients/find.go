@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"mcp-sandbox/clients/document"
+	"mcp-sandbox/internal/peek"
 )
 
 // Found is the result of a search.
@@ -64,7 +65,7 @@ func (f *finder) client(c *Client, extra *Source) {
 	if c.beyond != nil {
 		files = append(files, c.beyond(f, c, user)...)
 	}
-	if extra != nil && !slices.ContainsFunc(files, func(file *File) bool { return SameFile(file.Path, extra.Path) }) {
+	if extra != nil && !slices.ContainsFunc(files, func(file *File) bool { return sameFile(file.Path, extra.Path) }) {
 		f.WatchFiles = append(f.WatchFiles, extra.Path)
 		files = append(files, f.read(*extra))
 	}
@@ -113,10 +114,9 @@ func (f *finder) exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
 }
 
+// first reports whether the search meets this file for the first time, by any path.
 func (f *finder) first(path string) bool {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = peek.Resolved(path)
 	seen := f.seen[path]
 	f.seen[path] = true
 	return !seen
@@ -127,25 +127,17 @@ func (f *finder) existing(p place) []string {
 	return slices.DeleteFunc(p.paths(f.listed), func(path string) bool { return !f.exists(path) })
 }
 
-// peek reads a file of a client's own state. One that is missing or broken says nothing.
-func (f *finder) peek(path string, syntax document.Syntax) *document.Value {
+// consult reads a file of a client's own state. One that is missing or broken says nothing.
+func (f *finder) consult(path string, syntax document.Syntax) *document.Value {
 	f.WatchFiles = append(f.WatchFiles, path)
 	return glance(path, syntax)
 }
 
-// glance is peek for a file that does not change, and so is not watched.
+// glance is consult for a file that does not change, and so is not watched.
 func glance(path string, syntax document.Syntax) *document.Value {
 	file := &File{Source: Source{Path: path}}
 	file.load(syntax)
 	return file.root()
 }
 
-// SameFile reports whether two paths lead to one file.
-func SameFile(a, b string) bool {
-	if a == b {
-		return true
-	}
-	realA, errA := filepath.EvalSymlinks(a)
-	realB, errB := filepath.EvalSymlinks(b)
-	return errA == nil && errB == nil && realA == realB
-}
+func sameFile(a, b string) bool { return a == b || peek.Resolved(a) == peek.Resolved(b) }

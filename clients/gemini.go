@@ -3,11 +3,11 @@ package clients
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"mcp-sandbox/clients/document"
+	"mcp-sandbox/internal/lazy"
 )
 
 func gemini() *Client {
@@ -39,7 +39,7 @@ func inGeminiFolders(s System, pattern string) []place {
 func (f *finder) geminiState(name string) []*document.Value {
 	var roots []*document.Value
 	for _, p := range inGeminiFolders(f.System, name) {
-		roots = append(roots, f.peek(p.paths(f.listed)[0], document.JSON))
+		roots = append(roots, f.consult(p.paths(f.listed)[0], document.JSON))
 	}
 	return roots
 }
@@ -85,12 +85,12 @@ func geminiBeyond(f *finder, c *Client, _ []*File) []*File {
 	}
 	for _, p := range inGeminiFolders(f.System, "extensions/*") {
 		for _, dir := range p.paths(f.listed) {
-			if install := f.peek(filepath.Join(dir, ".gemini-extension-install.json"), document.JSON); install.Get("type").Text() == "link" {
+			if install := f.consult(filepath.Join(dir, ".gemini-extension-install.json"), document.JSON); install.Get("type").Text() == "link" {
 				dir = install.Get("source").Text()
 			}
 			for _, file := range f.manifest(c, filepath.Join(dir, "gemini-extension.json")) {
 				file.Scope = Extension
-				file.fix("it comes with an extension, whose files Gemini CLI manages")
+				file.markFixed("it comes with an extension, whose files Gemini CLI manages")
 				files = append(files, file)
 			}
 		}
@@ -98,11 +98,11 @@ func geminiBeyond(f *finder, c *Client, _ []*File) []*File {
 	return files
 }
 
-var bareVariable = regexp.MustCompile(`\$\w+`)
+var bareVariable = lazy.Regexp(`\$\w+`)
 
 // expandGemini writes $NAME as ${NAME} where only the launch will tell, which is how policies know a variable.
 func expandGemini(s System, _, value string, _ bool) string {
-	braced := bareVariable.ReplaceAllStringFunc(value, func(whole string) string {
+	braced := bareVariable().ReplaceAllStringFunc(value, func(whole string) string {
 		if s.Getenv != nil && s.Getenv(whole[1:]) == "" {
 			return whole
 		}

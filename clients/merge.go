@@ -21,9 +21,9 @@ func layerCodex(f *finder, files []*File) {
 	}
 	managedPath, requirementsPath := codexSystemFile(f.System, "managed_config.toml"), codexSystemFile(f.System, "requirements.toml")
 	machine, managed := byPath[codexSystemFile(f.System, "config.toml")], byPath[managedPath]
-	required := f.peek(requirementsPath, document.TOML).Get("mcp_servers")
+	required := f.consult(requirementsPath, document.TOML).Get("mcp_servers")
 	for _, file := range files {
-		if file.Scope == User || file.Scope == Project {
+		if file.Scope.Rewritable() {
 			user := byPath[codexFileBeneath(f.System, file)]
 			for _, e := range file.Entries {
 				e.mergeOver(cmp.Or(user[e.Name], machine[e.Name]))
@@ -36,14 +36,19 @@ func layerCodex(f *finder, files []*File) {
 		}
 	}
 	for _, file := range files {
-		file.Entries = slices.DeleteFunc(file.Entries, func(e *Entry) bool {
-			idle := len(e.Command) == 0 && !e.Remote && e.value.Get("command").Kind() <= document.String
-			if idle && (file.Scope == User || file.Scope == Project) {
-				file.warn(e.value, "%q has neither a command nor a URL, which stops Codex from loading", e.Name)
-			}
-			return idle
-		})
+		file.dropIdleEntries()
 	}
+}
+
+// dropIdleEntries removes those that have no command even when merged.
+func (f *File) dropIdleEntries() {
+	f.Entries = slices.DeleteFunc(f.Entries, func(e *Entry) bool {
+		idle := len(e.Command) == 0 && !e.Remote && e.value.Get("command").Kind() <= document.String
+		if idle && f.Scope.Rewritable() {
+			f.warn(e.value, "%q has neither a command nor a URL, which stops Codex from loading", e.Name)
+		}
+		return idle
+	})
 }
 
 // codexFileBeneath returns the user file that a profile or a project is laid over, or "".

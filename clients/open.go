@@ -29,7 +29,7 @@ func Open(s System, path string, c *Client) (Found, error) {
 	f.client(c, &source)
 	found := f.result()
 	found.Looked = []string{path}
-	found.Files = slices.DeleteFunc(found.Files, func(file *File) bool { return !SameFile(file.Path, path) })
+	found.Files = slices.DeleteFunc(found.Files, func(file *File) bool { return !sameFile(file.Path, path) })
 	return found, nil
 }
 
@@ -65,7 +65,7 @@ func guess(s System, path string) *Client {
 	candidates := slices.DeleteFunc(All(), func(c *Client) bool { return c.syntax != syntax })
 	for _, fits := range []func(*Client) bool{
 		func(c *Client) bool {
-			return slices.ContainsFunc(Find(s, []*Client{c}).Files, func(f *File) bool { return SameFile(f.Path, path) })
+			return slices.ContainsFunc(Find(s, []*Client{c}).Files, func(f *File) bool { return sameFile(f.Path, path) })
 		},
 		func(c *Client) bool {
 			_, ok := c.projectOf(path)

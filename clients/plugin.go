@@ -14,13 +14,13 @@ func (f *finder) plugin(c *Client, path string) *File {
 	}
 	f.entries(file, servers)
 	file.Warnings = nil // they are for the plugin's author, not its user
-	file.fix("it comes with a plugin, whose files " + c.Name + " manages")
+	file.markFixed("it comes with a plugin, whose files " + c.Name + " manages")
 	return file
 }
 
 // manifest is plugin for a file that describes a whole plugin. It returns nothing if that lists no server.
 func (f *finder) manifest(c *Client, path string) []*File {
-	if f.peek(path, document.JSON).Get("mcpServers").Kind() != document.Table {
+	if f.consult(path, document.JSON).Get("mcpServers").Kind() != document.Table {
 		return nil
 	}
 	return []*File{f.plugin(c, path)}
@@ -29,11 +29,12 @@ func (f *finder) manifest(c *Client, path string) []*File {
 // managed reads a config of the whole machine.
 func (f *finder) managed(c *Client, path string) *File {
 	file := f.read(Source{Client: c, Path: path, Scope: Managed})
-	file.fix("it is set for the whole machine, by an administrator")
+	file.markFixed("it is set for the whole machine, by an administrator")
 	return file
 }
 
-func (f *File) fix(reason string) {
+// markFixed says why none of the file's entries can be rewritten.
+func (f *File) markFixed(reason string) {
 	for _, e := range f.Entries {
 		e.Fixed = reason
 	}

@@ -98,7 +98,8 @@ func (f *File) Preview(edit Edit, mask func([]string) []string) Preview {
 			if words, _ := splitLine(field.Text); !slices.Equal(words, mask(words)) {
 				field.Text = strings.Join(mask(words), " ")
 			}
-			if field.Items = mask(field.Items); field.Kind != document.Absent {
+			field.Items = mask(field.Items)
+			if field.Kind != document.Absent {
 				lines = append(lines, f.doc.Show(field))
 			}
 		}

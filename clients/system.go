@@ -6,12 +6,14 @@ import (
 	"os/user"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 // System is what decides where configs are. It is data, so that each system's layout can be tested on any other.
 type System struct {
-	OS     string // as runtime.GOOS
-	Home   string
+	OS   string // as runtime.GOOS
+	Home string
+	// Getenv is nil only within File.Foresee, where no variable's value is known.
 	Getenv func(string) string
 	// Root is put before machine-wide paths such as /etc. It is empty outside tests.
 	Root string
@@ -79,4 +81,18 @@ func (s System) withOverride(variable, usual string) []string {
 		}
 	}
 	return []string{usual}
+}
+
+// expandTilde replaces a leading "~/" with the home folder.
+func (s System) expandTilde(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(s.Home, rest)
+	}
+	return path
+}
+
+// holdsHome reports whether dir is the home folder, above it, or the root of another drive.
+func (s System) holdsHome(dir string) bool {
+	rel, err := filepath.Rel(dir, s.Home)
+	return err == nil && filepath.IsLocal(rel) || filepath.Dir(dir) == dir || sameFile(dir, s.Home)
 }

@@ -3,11 +3,12 @@ package clients
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"mcp-sandbox/internal/lazy"
 )
 
-var variable = regexp.MustCompile(`\$\{([^{}]+)\}`)
+var variable = lazy.Regexp(`\$\{([^{}]+)\}`)
 
 // resolver gives the value of what stands between ${ and }. One that needs the environment knows nothing when
 // System.Getenv is nil.
@@ -15,7 +16,7 @@ type resolver func(name string) (value string, known bool)
 
 // replaceVariables gives each variable the value of the first resolver that knows it. The rest stay as written.
 func replaceVariables(text string, resolvers ...resolver) string {
-	return variable.ReplaceAllStringFunc(text, func(whole string) string {
+	return variable().ReplaceAllStringFunc(text, func(whole string) string {
 		for _, resolve := range resolvers {
 			if value, known := resolve(whole[2 : len(whole)-1]); known {
 				return value

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mcp-sandbox/clients/document"
 )
@@ -41,18 +40,21 @@ func vscode() *Client {
 		},
 		beyond: vscodeExtensions,
 		details: func(v *document.Value, e *Entry) {
-			if e.envFile = v.Get("envFile").Text(); v.Get("sandboxEnabled").Text() == "true" {
+			e.envFile = v.Get("envFile").Text()
+			if v.Get("sandboxEnabled").Text() == "true" {
 				e.Fixed = "sandboxEnabled puts it in VS Code's own sandbox, inside which ours cannot start"
 			}
 		},
-		expand: func(s System, project, value string, word bool) string {
-			value = replaceVariables(value, s.editorVariable(project), s.prefixedVariable, s.shellVariable)
-			if rest, ok := strings.CutPrefix(value, "~/"); ok && word {
-				return filepath.Join(s.Home, rest)
-			}
-			return value
-		},
+		expand: expandVSCode,
 	}
+}
+
+func expandVSCode(s System, project, value string, word bool) string {
+	value = replaceVariables(value, s.editorVariable(project), s.prefixedVariable, s.shellVariable)
+	if word {
+		return s.expandTilde(value)
+	}
+	return value
 }
 
 // inEditors returns a pattern below the user folder of each editor, and of the server that a remote window installs.
@@ -76,7 +78,7 @@ func vscodeExtensions(f *finder, c *Client, _ []*File) []*File {
 	for _, build := range []string{".vscode", ".vscode-insiders", ".vscode-oss", ".vscode-server"} {
 		dir := filepath.Join(f.Home, build, "extensions")
 		file := &File{Source: Source{Client: c, Path: dir, Scope: Extension}}
-		obsolete := f.peek(filepath.Join(dir, ".obsolete"), document.JSON)
+		obsolete := f.consult(filepath.Join(dir, ".obsolete"), document.JSON)
 		for _, folder := range (place{dir, "*"}).paths(f.listed) {
 			if obsolete.Get(filepath.Base(folder)) != nil {
 				continue
@@ -90,7 +92,8 @@ func vscodeExtensions(f *finder, c *Client, _ []*File) []*File {
 				}
 			}
 		}
-		if file.fix("it is supplied by an extension, which VS Code runs itself"); len(file.Entries) > 0 {
+		if len(file.Entries) > 0 {
+			file.markFixed("it is supplied by an extension, which VS Code runs itself")
 			files = append(files, file)
 		}
 	}

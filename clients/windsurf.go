@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"path/filepath"
 	"strings"
 
 	"mcp-sandbox/clients/document"
@@ -34,9 +33,6 @@ func (s System) fileVariable(name string) (string, bool) {
 	if !ok || s.Getenv == nil {
 		return "", false
 	}
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = filepath.Join(s.Home, rest)
-	}
-	content, err := readBounded(path)
+	content, err := readBounded(s.expandTilde(path))
 	return strings.TrimSpace(string(content)), err == nil
 }

@@ -13,7 +13,7 @@ func (f *finder) workspaces(editor string) []string {
 	var dirs []string
 	for _, dir := range f.appData() {
 		for _, path := range f.existing(place{dir, editor + "/User/workspaceStorage/*/workspace.json"}) {
-			record := f.peek(path, document.JSON)
+			record := f.consult(path, document.JSON)
 			if folder, ok := f.localPath(record.Get("folder").Text()); ok {
 				dirs = append(dirs, folder)
 			}
@@ -28,7 +28,7 @@ func (f *finder) workspaces(editor string) []string {
 // roots returns the folders of a multi-root workspace file.
 func (f *finder) roots(workspace string) []string {
 	var dirs []string
-	for _, root := range f.peek(workspace, document.JSON).Get("folders").Children() {
+	for _, root := range f.consult(workspace, document.JSON).Get("folders").Children() {
 		if dir, ok := f.localPath(root.Get("uri").Text()); ok {
 			dirs = append(dirs, dir)
 		} else if dir := root.Get("path").Text(); filepath.IsAbs(dir) {

@@ -39,19 +39,25 @@ func zed() *Client {
 		details: func(v *document.Value, e *Entry) {
 			e.Cwd, e.Disabled, e.ToolTimeout = "", v.Get("enabled").Text() == "false", timeout(v.Get("timeout"), time.Second)
 		},
-		finish: func(f *finder, file *File) {
-			// A command without args goes to a shell as it is, and splitting it does no more than honour quotes.
-			special := "$`|&;<>()*?~#\n"
-			if f.OS != "windows" {
-				special += `\`
-			}
-			for _, e := range file.Entries {
-				if line := e.value.Get(e.program); len(e.value.Get("args").Children()) == 0 && len(e.Command) > 0 &&
-					(strings.ContainsAny(line.Text(), special) || strings.Contains(e.Command[0], "=")) {
-					e.Command, e.Fixed = []string{line.Text()}, file.at(line, "command is a line for a shell; put the program in command, and the rest in args")
-				}
-			}
-		},
+		finish: refuseShellLines,
+	}
+}
+
+// refuseShellLines keeps a rewrite from the commands that need a shell. Zed hands one without args to a shell as it
+// is, and splitting it does no more than honour quotes.
+func refuseShellLines(f *finder, file *File) {
+	special := "$`|&;<>()*?~#\n"
+	if f.OS != "windows" {
+		special += `\`
+	}
+	for _, e := range file.Entries {
+		if len(e.Command) == 0 || len(e.value.Get("args").Children()) > 0 {
+			continue
+		}
+		if line := e.value.Get(e.program); strings.ContainsAny(line.Text(), special) || strings.Contains(e.Command[0], "=") {
+			e.Command = []string{line.Text()}
+			e.Fixed = file.at(line, "command is a line for a shell; put the program in command, and the rest in args")
+		}
 	}
 }
 
@@ -71,14 +77,15 @@ func zedExtensions(f *finder, c *Client, user []*File) []*File {
 	for _, dir := range dirs {
 		for _, path := range f.existing(place{dir, "extensions/installed/*/extension.toml"}) {
 			file := &File{Source: Source{Client: c, Path: path, Scope: Extension}}
-			for _, server := range f.peek(path, document.TOML).Get("context_servers").Children() {
+			for _, server := range f.consult(path, document.TOML).Get("context_servers").Children() {
 				file.Entries = append(file.Entries, &Entry{
 					Name:     server.Key,
 					Command:  []string{filepath.Base(filepath.Dir(path))},
 					Disabled: len(user) > 0 && user[0].root().Get("context_servers", server.Key, "enabled").Text() == "false",
 				})
 			}
-			if file.fix("it is an extension, which Zed starts itself"); len(file.Entries) > 0 {
+			if len(file.Entries) > 0 {
+				file.markFixed("it is an extension, which Zed starts itself")
 				files = append(files, file)
 			}
 		}

@@ -119,7 +119,8 @@ func matches(before, after *Value, meant map[*Value][]Field) bool {
 		if slices.ContainsFunc(fields, func(f Field) bool { return f.Key == child.Key }) {
 			continue
 		}
-		if count++; !matches(child, after.Get(child.Key), meant) {
+		count++
+		if !matches(child, after.Get(child.Key), meant) {
 			return false
 		}
 	}

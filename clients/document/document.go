@@ -4,12 +4,12 @@ package document
 
 import (
 	"fmt"
-	"sort"
+	"slices"
 	"strings"
 )
 
-// MaxDepth bounds nesting, since the parsers recurse.
-const MaxDepth = 200
+// maxDepth bounds nesting, since the parsers recurse.
+const maxDepth = 200
 
 // Syntax is a file format.
 type Syntax int
@@ -46,7 +46,7 @@ func errorAt(text string, offset int, cause string) *Error {
 }
 
 func tooDeep(text string, offset int) *Error {
-	return errorAt(text, offset, fmt.Sprintf("nested more than %d deep", MaxDepth))
+	return errorAt(text, offset, fmt.Sprintf("nested more than %d deep", maxDepth))
 }
 
 // Parse reads a file's bytes. An empty file is an empty table. The error is an *Error.
@@ -89,5 +89,6 @@ func (d *Doc) Line(v *Value) int {
 			}
 		}
 	}
-	return 1 + sort.SearchInts(d.newlines, max(v.name.start, v.at.start))
+	before, _ := slices.BinarySearch(d.newlines, max(v.name.start, v.at.start))
+	return 1 + before
 }

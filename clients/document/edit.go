@@ -24,7 +24,8 @@ func (d *Doc) edit(table *Value, change Change) []splice {
 		anchor   = table.anchor()
 	)
 	for _, f := range change.Fields {
-		if e.remember(table.Get(f.Key)); f.Literal != "" {
+		e.remember(table.Get(f.Key))
+		if f.Literal != "" {
 			e.literals[f.Text] = f.Literal
 		}
 	}

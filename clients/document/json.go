@@ -39,7 +39,7 @@ func checkDepth(text string) (empty bool, err error) {
 		empty = false
 		switch text[i] {
 		case '{', '[':
-			if depth++; depth > MaxDepth {
+			if depth++; depth > maxDepth {
 				return false, tooDeep(text, i)
 			}
 		case '}', ']':

@@ -52,7 +52,7 @@ func (b *tomlBuilder) descend(v *Value, depth int, keys unstable.Iterator, creat
 		if v.kind == Array && len(v.children) > 0 {
 			v = v.children[len(v.children)-1]
 		}
-		if depth > MaxDepth {
+		if depth > maxDepth {
 			b.err = tooDeep(b.text, spanOf(keys.Node()).start)
 			break
 		}
@@ -111,7 +111,7 @@ func (b *tomlBuilder) fill(v *Value, depth int, node *unstable.Node, start int) 
 		v.kind, v.text, v.at = Scalar, string(node.Data), span{start, start + len(node.Data)}
 		return
 	}
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		b.err = tooDeep(b.text, start)
 	}
 	next, after := skipBlank(b.text, start+1, TOML), 0
