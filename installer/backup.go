@@ -20,7 +20,7 @@ func (in *Installer) backUp(f *clients.File) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	removeLeftovers(dir)
+	atomicfile.RemoveLeftovers(dir)
 	older, err := os.ReadDir(dir) // by name, and so by time
 	if err != nil {
 		return "", err

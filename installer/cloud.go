@@ -36,7 +36,8 @@ func (s *Server) readCloudLaunch(command []string) {
 func (p *wrapPlanner) place(step *Step) {
 	s, to := step.server, step.policy
 	if s.conversion != nil || s.sound && s.cloudFlags() != nil {
-		if to.SetBackend(launch.E2B); p.Backend == launch.Native || p.Backend == launch.Container {
+		to.SetBackend(launch.E2B)
+		if p.Backend == launch.Native || p.Backend == launch.Container {
 			step.Notes = append(step.Notes, "it stays on E2B, as its entry says --backend e2b")
 		}
 		return
@@ -56,7 +57,8 @@ func (p *wrapPlanner) place(step *Step) {
 			why = errors.New("its entry's flags need a local backend")
 		}
 	}
-	if step.staysLocal = why != nil; step.staysLocal {
+	if why != nil {
+		step.staysLocal = true
 		step.Notes = append(step.Notes, s.scrub("not moved to E2B: "+why.Error()))
 		return
 	}

@@ -115,7 +115,8 @@ func (p *wrapPlanner) convert(step *Step) (err error) {
 // flags returns the flags that stand for the entry's.
 func (c *conversion) flags(client string) launch.Run {
 	run := c.written
-	if run.Client = client; !harmlessTrace(run.Trace) {
+	run.Client = client
+	if !harmlessTrace(run.Trace) {
 		run.Trace += ".jsonl"
 	}
 	return run

@@ -75,7 +75,8 @@ func (p *wrapPlanner) override(to *policy.Policy) {
 		to.Pins = pins.Strict
 	}
 	if p.Strict && to.Net == address.Public {
-		if to.Net = address.Allowlist; len(to.Hosts)+len(to.PublicHosts) == 0 && !to.VariableHosts {
+		to.Net = address.Allowlist
+		if len(to.Hosts)+len(to.PublicHosts) == 0 && !to.VariableHosts {
 			to.Net = address.None
 		}
 	}
@@ -106,4 +107,12 @@ func (p *wrapPlanner) flags(s *Server, name string) launch.Run {
 func granted(p *policy.Policy, refusal policy.Refusal) bool {
 	return slices.ContainsFunc(p.Shares, func(s policy.Share) bool { return s.Path == refusal.Value }) ||
 		slices.ContainsFunc(p.Hosts, func(h address.Host) bool { return h.String() == refusal.Value })
+}
+
+// clonePolicy returns a copy that can be added to.
+func clonePolicy(p *policy.Policy) *policy.Policy {
+	c := *p
+	c.Env, c.Shares, c.VariablePaths = slices.Clip(p.Env), slices.Clip(p.Shares), slices.Clip(p.VariablePaths)
+	c.Hosts, c.PublicHosts = slices.Clip(p.Hosts), slices.Clip(p.PublicHosts)
+	return &c
 }

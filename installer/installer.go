@@ -4,6 +4,7 @@
 package installer
 
 import (
+	"context"
 	"os"
 
 	"mcp-sandbox/clients"
@@ -35,4 +36,29 @@ func (in *Installer) Here() *Installer {
 		here.system = in.system.From(dir)
 	}
 	return &here
+}
+
+func (in *Installer) lockConfigs(ctx context.Context) (unlock func(), err error) {
+	return in.state.Lock(ctx, "configs")
+}
+
+// begin scans for a command that changes things, which only one may do at a time. With readOnly it takes no lock.
+func (in *Installer) begin(ctx context.Context, sel Selection, readOnly bool) (j *judge, report *Report, unlock func(), err error) {
+	unlock = func() {}
+	if !readOnly {
+		if unlock, err = in.lockConfigs(ctx); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	if j, err = in.newJudge(); err == nil {
+		report, err = j.scan(sel)
+	}
+	if err == nil {
+		err = sel.check(report)
+	}
+	if err != nil {
+		unlock()
+		return nil, nil, nil, err
+	}
+	return j, report, unlock, nil
 }

@@ -9,10 +9,29 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
 )
+
+// judge holds what one scan has read of our own state.
+type judge struct {
+	*Installer
+	record *record
+	rules  *policy.Rules
+	ours   map[string]bool // whether a path is our CLI
+}
+
+func (in *Installer) newJudge() (*judge, error) {
+	rec, err := in.loadRecord()
+	if err != nil {
+		return nil, err
+	}
+	// Broken settings stop each launch and migration with their cause. They must not stop undo.
+	rules, _ := machine.Rules(in.state, in.environ, clients.UserPaths(in.system))
+	return &judge{Installer: in, record: rec, rules: rules, ours: map[string]bool{}}, nil
+}
 
 // judgement is what a scan learnt of an entry that a plan needs too.
 type judgement struct {
@@ -32,7 +51,8 @@ func (j *judge) server(file *clients.File, e *clients.Entry) *Server {
 	s := &Server{Name: e.Name, Status: Unsandboxed, Command: e.Command, Disabled: e.Disabled, file: file, entry: e}
 	s.Project = cmp.Or(e.Section, file.Project)
 	if len(e.Command) == 0 {
-		if s.Command = []string{}; e.Remote {
+		s.Command = []string{} // a list in JSON, not null
+		if e.Remote {
 			s.Status = Remote
 			return s
 		}
@@ -76,7 +96,8 @@ func (j *judge) unwrap(s *Server) {
 	}
 	e := s.entry
 	if s.wrapper = j.wrapperOf(s.file, e.Command); s.wrapper.removable() {
-		if s.Command = s.wrapper.run.Command; launch.CheckName(s.wrapper.run.Name) == nil {
+		s.Command = s.wrapper.run.Command
+		if launch.CheckName(s.wrapper.run.Name) == nil {
 			s.Policy = s.wrapper.run.Name
 		}
 	} else if e.Partial() {
@@ -96,7 +117,8 @@ func (j *judge) readLaunch(s *Server) {
 		Project: s.file.Project, Config: s.file.Path, CallTimeout: e.ToolTimeout,
 	}
 	if s.wants.NamesDir {
-		if s.wants.Dir = ""; filepath.IsAbs(process.Dir) {
+		s.wants.Dir = ""
+		if filepath.IsAbs(process.Dir) {
 			s.wants.Dir = filepath.Clean(process.Dir)
 		}
 	}
@@ -119,99 +141,4 @@ func (j *judge) readLaunch(s *Server) {
 func commandLine(program string) bool {
 	first, rest, spaced := strings.Cut(program, " ")
 	return spaced && (!strings.ContainsAny(first, `/\$`) || strings.Contains(" "+rest, " -"))
-}
-
-func (w *wrapper) fault() string {
-	switch {
-	case !w.ours:
-		return w.foreign()
-	case w.err != nil:
-		return "its arguments to mcp-sandbox are wrong: " + w.err.Error()
-	}
-	return ""
-}
-
-// doubt says why a wrapped entry cannot be called sandboxed, or returns "".
-func (j *judge) doubt(s *Server) string {
-	flags := j.doubtFlags(s)
-	s.sound = flags == ""
-	if fault := s.wrapper.fault(); fault != "" {
-		return fault
-	}
-	if key := loaderVariable(s.entry); key != "" && s.sound {
-		return key + " in its env could load code into mcp-sandbox itself; remove it"
-	}
-	return flags
-}
-
-func (j *judge) doubtFlags(s *Server) string {
-	if s.wrapper.err != nil {
-		return s.wrapper.fault()
-	}
-	if s.wants.Shape.Kind == "" {
-		return "it cannot start: " + s.unfit.Error()
-	}
-	// The bridge sees the flags after the client has expanded them.
-	run, err := launch.ParseRun(s.file.Foresee(j.system, s.entry, s.entry.Command).Command[1:])
-	if err != nil {
-		return "its arguments to mcp-sandbox are wrong: " + err.Error()
-	}
-	doubt := j.doubtPolicy(s, run)
-	switch {
-	case run.State != "" && filepath.Clean(run.State) != j.state.Root:
-		return "it uses another state folder, " + run.State
-	case run.State == "" && setsHome(s.entry):
-		return "it sets HOME, which selects another state folder"
-	case !harmlessTrace(run.Trace):
-		return "--trace lets the server write to " + run.Trace + ", which is not a .log or .jsonl file"
-	}
-	return doubt
-}
-
-func (j *judge) doubtPolicy(s *Server, run launch.Run) string {
-	var p *policy.Policy
-	err := policy.ErrNone
-	if run.Name != "" {
-		p, err = policy.Load(j.state, run.Name)
-	}
-	for _, key := range s.entry.EnvKeys() {
-		if !slices.Contains(run.EnvKeys(), key) && s.cloudFlags() == nil {
-			s.added = append(s.added, "variable "+key)
-		}
-	}
-	switch {
-	case errors.Is(err, policy.ErrNone) && s.file.Project != "":
-		return "it has no policy yet, so nothing holds it to its project"
-	case errors.Is(err, policy.ErrNone):
-		if _, _, err := j.rules.FromFlags(run, s.wants); err != nil {
-			return err.Error()
-		}
-		return ""
-	case err != nil:
-		s.unfit = err // a policy that the user has mistyped is theirs to correct, not ours to replace
-		return hint.Text(err)
-	}
-	wants := s.wants
-	if s.entry.Inherits() && p.Project == "" {
-		wants.Project = "" // it is the user's own entry that runs
-	}
-	if _, err := j.rules.Admit(p, launch.Run{Name: run.Name}, wants); err != nil {
-		return err.Error()
-	}
-	s.policy = p
-	if _, err := j.rules.Admit(p, run, wants); err != nil {
-		return err.Error()
-	}
-	fresh, _ := j.rules.Infer(wants, false)
-	fresh.Env = nil
-	s.added = append(s.added, clonePolicy(p).TakeIn(fresh)...)
-	return ""
-}
-
-// clonePolicy returns a copy that can be added to.
-func clonePolicy(p *policy.Policy) *policy.Policy {
-	c := *p
-	c.Env, c.Shares, c.VariablePaths = slices.Clip(p.Env), slices.Clip(p.Shares), slices.Clip(p.VariablePaths)
-	c.Hosts, c.PublicHosts = slices.Clip(p.Hosts), slices.Clip(p.PublicHosts)
-	return &c
 }

@@ -11,8 +11,6 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/sandbox"
-	"mcp-sandbox/clients"
-	"mcp-sandbox/internal/hint"
 )
 
 // migration wraps entries. Pulls, installs and servers can take minutes, so they are done between its passes, when
@@ -24,13 +22,13 @@ type migration struct {
 	sandboxes sandboxes
 	surveyed  bool
 	program   string             // the path to write into entries
-	checked   map[string]verdict // by policy, so that a server in three clients starts once
+	checked   map[string]startup // by policy, so that a server in three clients starts once
 }
 
 // pass is a migration with one reading of the configs and the record.
 type pass struct {
 	*migration
-	planner wrapPlanner
+	planner *wrapPlanner
 	record  *record
 }
 
@@ -44,10 +42,7 @@ func (m *migration) pass(ctx context.Context, readOnly bool, act func(pass, *Pla
 	if m.program, err = m.lastingPath(j.record); err != nil {
 		return nil, err
 	}
-	p := pass{m, wrapPlanner{
-		judge: j, Options: m.Options, program: m.program, names: j.newNames(),
-		policies: map[string]*policy.Policy{}, steps: map[*clients.Entry]*Step{},
-	}, j.record}
+	p := pass{migration: m, record: j.record, planner: newWrapPlanner(j, m.Options, m.program)}
 	plan := p.planner.plan(report, m.sel)
 	return plan, act(p, plan)
 }
@@ -96,7 +91,7 @@ func (m *migration) survey(ctx context.Context, steps []*Step) error {
 		return nil
 	}
 	if err := m.sandboxes.survey(ctx, m.Progress); err != nil {
-		return withHint(err, "make sure that %s is writable and its disk has room", m.state.Root)
+		return m.stateError(err)
 	}
 	m.surveyed = true
 	return nil
@@ -113,7 +108,7 @@ func (m pass) apply(ctx context.Context, plan *Plan) error {
 		return err
 	}
 	for i := range plan.Files {
-		plan.Files[i] = m.planner.commit(ctx, plan.Files[i], m.sel, func(report *Report) (*FilePlan, error) {
+		plan.Files[i] = m.planner.commit(ctx, plan.Files[i], func(report *Report) (*FilePlan, error) {
 			again := m.planner.plan(report, m.sel).Files
 			if len(again) == 0 {
 				return newFilePlan(report.Files[0]), nil
@@ -197,10 +192,7 @@ func (m *migration) store(ctx context.Context, step *Step) error {
 	if err == nil {
 		err = m.carryIn(ctx, step)
 	}
-	if err != nil && hint.Of(err) == "" {
-		return m.stateError(err)
-	}
-	return err
+	return m.stateError(err)
 }
 
 func (m *migration) choose(ctx context.Context, step *Step) error {
@@ -210,8 +202,10 @@ func (m *migration) choose(ctx context.Context, step *Step) error {
 		return nil
 	}
 	asked := choiceOf(p)
-	if asked.Backend = cmp.Or(asked.Backend, m.Backend); step.staysLocal {
+	if step.staysLocal {
 		asked.Backend = cmp.Or(p.Backend, launch.Auto)
+	} else {
+		asked.Backend = cmp.Or(p.Backend, m.Backend)
 	}
 	backend, err := m.sandboxes.choose(ctx, step.server.wants.Shape, asked)
 	if err == nil {

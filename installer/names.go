@@ -2,10 +2,10 @@ package installer
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy"
 )
 
 // names hands out policy names. Entries share one only if they are the same in all that decides their grants.
@@ -13,18 +13,18 @@ type names struct {
 	record   *record
 	byLaunch map[string]string // a launch's fingerprint → its name
 	taken    map[string]bool   // in lower case, as some file systems compare them
-	tried    map[string]int
-	users    map[string]int
+	tried    map[string]int    // how many numbered forms of a name were found taken
+	users    map[string]int    // how many wrapped entries use a name
 }
 
 func (j *judge) newNames() *names {
 	n := &names{record: j.record, byLaunch: map[string]string{}, taken: map[string]bool{}, tried: map[string]int{}, users: map[string]int{}}
-	for name, launch := range j.record.Policies {
-		n.byLaunch[launch], n.taken[strings.ToLower(name)] = name, true
+	for name, launchPrint := range j.record.Policies {
+		n.byLaunch[launchPrint] = name
+		n.reserve(name)
 	}
-	files, _ := os.ReadDir(j.state.Path("servers"))
-	for _, file := range files {
-		n.taken[strings.ToLower(strings.TrimSuffix(file.Name(), ".toml"))] = true
+	for _, name := range policy.Names(j.state) {
+		n.reserve(name)
 	}
 	for _, h := range j.record.byEntry {
 		if h.Wrapped {
@@ -34,6 +34,9 @@ func (j *judge) newNames() *names {
 	return n
 }
 
+func (n *names) reserve(name string) { n.taken[strings.ToLower(name)] = true }
+
+// launchPrint is the same for entries that may share a policy. The record holds it, so it must not change.
 func (s *Server) launchPrint() string {
 	return fingerprint(append([]string{s.Name, s.file.Project, s.fingerprintOf(s.Command)}, s.cloudPrint()...))
 }
@@ -71,5 +74,6 @@ func (n *names) keep(s *Server) string {
 
 func (n *names) assign(name, launchPrint string) {
 	delete(n.byLaunch, n.record.Policies[name])
-	n.record.Policies[name], n.byLaunch[launchPrint], n.taken[strings.ToLower(name)] = launchPrint, name, true
+	n.record.Policies[name], n.byLaunch[launchPrint] = launchPrint, name
+	n.reserve(name)
 }

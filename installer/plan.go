@@ -159,15 +159,35 @@ func (p *Plan) OK() bool {
 	})
 }
 
+// describe fills in what is known only when all steps are done.
+func (p *Plan) describe(home string) {
+	// A file that was planned again has new steps, and it is those that count.
+	final := map[entryID]*Step{}
+	for _, s := range p.steps() {
+		final[s.server.id()] = s
+		if s.follows != nil {
+			path := s.follows.server.file.Path
+			s.Result, s.Reason = Left, "it inherits its command from "+path
+			if base := final[s.follows.server.id()]; base != nil {
+				s.Status, s.Result, s.Policy, s.policy = base.Status, base.Result, base.Policy, base.policy
+			}
+		}
+		if s.policy != nil {
+			s.Backend, s.Reach = s.policy.Backend, s.server.scrub(s.policy.Reach(home))
+			s.Secrets = new(s.policy.Custody(s.server.wants.Shape.Args, s.server.wants.Env))
+		}
+	}
+}
+
 // conclude names the clients to restart, and those that may undo our work if they are not.
 func (p *Plan) conclude() {
 	for _, f := range p.Files {
 		client := f.config.Client
-		changed := slices.ContainsFunc(f.Steps, func(s *Step) bool { return s.edit != nil })
-		if !changed || slices.Contains(p.Restart, client.Name) {
+		if len(f.edits()) == 0 || slices.Contains(p.Restart, client.Name) {
 			continue
 		}
-		if p.Restart = append(p.Restart, client.Name); client.Overwrites && client.Running() {
+		p.Restart = append(p.Restart, client.Name)
+		if client.Overwrites && client.Running() {
 			p.Notes = append(p.Notes, client.Name+" is running, and can overwrite its config. Quit it fully, tray icon too, then check with mcp-sandbox scan.")
 		}
 	}

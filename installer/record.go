@@ -69,14 +69,12 @@ func (in *Installer) saveRecord(rec *record) error {
 	rec.Entries = slices.SortedFunc(maps.Values(rec.byEntry), func(a, b *history) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Section, b.Section), cmp.Compare(a.Name, b.Name))
 	})
-	if err := state.WriteTOML(in.recordPath(), rec); err != nil {
-		return in.stateError(err)
-	}
-	return nil
+	return in.stateError(state.WriteTOML(in.recordPath(), rec))
 }
 
+// stateError gives a failure to write to the state folder its next step. It returns nil for nil.
 func (in *Installer) stateError(err error) error {
-	return hint.With(err, "make sure that %s is writable and its disk has room", in.state.Root)
+	return hint.Default(err, "make sure that %s is writable and its disk has room", in.state.Root)
 }
 
 // past returns what is known of an entry, which may be nothing.
@@ -107,6 +105,7 @@ func (r *record) configs() map[string][]string {
 	return configs
 }
 
+// fingerprint must not change: the record holds its results.
 func fingerprint(parts ...[]string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return hex.EncodeToString(sum[:16])

@@ -5,13 +5,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"mcp-sandbox/bridge"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
-	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/sandbox"
-	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/clients"
 )
 
@@ -28,8 +27,6 @@ type sandboxes interface {
 type realSandboxes struct {
 	*Installer
 	chooser *sandbox.Chooser
-	trial   *store.Trial // set by an update
-	tools   *pins.Trial  // what the check of such a trial saw
 }
 
 func (r *realSandboxes) survey(ctx context.Context, progress io.Writer) error {
@@ -45,25 +42,29 @@ func (r *realSandboxes) choose(ctx context.Context, shape launch.Shape, asked sa
 }
 
 func (r *realSandboxes) check(ctx context.Context, process clients.Process, progress io.Writer) (int, error) {
-	run, err := launch.ParseRun(process.Command[1:])
+	request, done, err := r.requestFor(process)
 	if err != nil {
 		return 0, err
 	}
-	request := sandbox.Request{State: r.state, Run: run, Dir: process.Dir, Protect: clients.UserPaths(r.system), Trial: r.trial}
-	request.Environ = append(request.Environ, r.environ...)
+	defer done()
+	return bridge.Check(ctx, request, progress)
+}
+
+// requestFor returns what the bridge would be asked if a client started process. Call done when the sandbox has ended.
+func (in *Installer) requestFor(process clients.Process) (request sandbox.Request, done func(), err error) {
+	run, err := launch.ParseRun(process.Command[1:])
+	if err != nil {
+		return sandbox.Request{}, nil, err
+	}
+	request = sandbox.Request{State: in.state, Run: run, Dir: process.Dir, Environ: slices.Clone(in.environ), Protect: clients.UserPaths(in.system)}
 	for key, value := range process.Env {
 		request.Environ = append(request.Environ, key+"="+value)
 	}
-	if !filepath.IsAbs(request.Dir) {
-		// An entry that names "." must not get the folder that the user happens to be in.
-		if request.Dir, err = os.MkdirTemp("", "mcp-sandbox-check-"); err != nil {
-			return 0, err
-		}
-		defer os.RemoveAll(request.Dir)
+	if filepath.IsAbs(request.Dir) {
+		return request, func() {}, nil
 	}
-	if r.trial != nil {
-		r.tools, err = bridge.Compare(ctx, request, progress)
-		return 0, err
-	}
-	return bridge.Check(ctx, request, progress)
+	// An entry that names "." must not get the folder that the user happens to be in.
+	empty, err := os.MkdirTemp("", "mcp-sandbox-check-")
+	request.Dir = empty
+	return request, func() { _ = os.RemoveAll(empty) }, err
 }

@@ -3,7 +3,6 @@ package installer
 import (
 	"slices"
 
-	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
@@ -83,6 +82,13 @@ func (r *Report) Clean() bool {
 	})
 }
 
+func (r *Report) servers() (all []*Server) {
+	for _, f := range r.Files {
+		all = append(all, f.Servers...)
+	}
+	return all
+}
+
 // Scan judges the entries of the selected files. It changes nothing, and does not look at sel.Names.
 func (in *Installer) Scan(sel Selection) (*Report, error) {
 	j, err := in.newJudge()
@@ -90,24 +96,6 @@ func (in *Installer) Scan(sel Selection) (*Report, error) {
 		return nil, err
 	}
 	return j.scan(sel)
-}
-
-// judge holds what one scan has read of our own state.
-type judge struct {
-	*Installer
-	record *record
-	rules  *policy.Rules
-	ours   map[string]bool // whether a path is our CLI
-}
-
-func (in *Installer) newJudge() (*judge, error) {
-	rec, err := in.loadRecord()
-	if err != nil {
-		return nil, err
-	}
-	// Broken settings stop each launch and migration with their cause. They must not stop undo.
-	rules, _ := machine.Rules(in.state, in.environ, clients.UserPaths(in.system))
-	return &judge{Installer: in, record: rec, rules: rules, ours: map[string]bool{}}, nil
 }
 
 func (j *judge) scan(sel Selection) (*Report, error) {
@@ -127,7 +115,8 @@ func (j *judge) scan(sel Selection) (*Report, error) {
 		}
 		for i, entry := range config.Entries {
 			s := j.server(config, entry)
-			if file.Servers[i] = s; s.Policy != "" {
+			file.Servers[i] = s
+			if s.Policy != "" {
 				watch = append(watch, policy.Path(j.state, s.Policy))
 			}
 		}

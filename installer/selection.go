@@ -8,6 +8,7 @@ import (
 
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
 )
 
 // Selection narrows a command. The zero value selects everything.
@@ -79,4 +80,12 @@ func (in *Installer) find(sel Selection, rec *record) (clients.Found, error) {
 		return clients.Open(system, sel.Config, client)
 	}
 	return clients.Find(system, all), nil
+}
+
+// shellName returns an entry's name as it must be typed.
+func shellName(name string) string {
+	if strings.HasPrefix(name, "-") {
+		return "-- " + plain.Word(name)
+	}
+	return plain.Word(name)
 }

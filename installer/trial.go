@@ -3,14 +3,19 @@ package installer
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
 )
 
-// verdict is how a server fared when it was started.
-type verdict struct {
+// startup is how a server fared when it was started.
+type startup struct {
 	tools int
 	err   error
 }
@@ -19,7 +24,7 @@ type verdict struct {
 func (s *Step) onTrial() bool { return s.check && s.Result == Wrapped }
 
 // tryFirst starts servers before their entries are touched. Their policies are stored under the lock, so that the
-// next pass hands out the same names, and finds the verdicts waiting.
+// next pass hands out the same names, and finds the results waiting.
 func (m *migration) tryFirst(ctx context.Context) error {
 	var stored []*Step
 	_, err := m.pass(ctx, false, func(p pass, plan *Plan) error {
@@ -92,9 +97,40 @@ func (m *migration) start(ctx context.Context, step *Step) bool {
 	}
 	if v.err != nil {
 		step.Result = Failing
-		step.Reason = s.scrub(hint.Text(withHint(v.err, "mcp-sandbox undo %s takes it out of its sandbox", shellName(s.Name))))
+		step.Reason = s.scrub(hint.Text(hint.Default(v.err, "mcp-sandbox undo %s takes it out of its sandbox", shellName(s.Name))))
 		return false
 	}
 	step.Tools = &v.tools
 	return true
+}
+
+// whyNotStart returns "" for a server that is to be started once.
+func (p *wrapPlanner) whyNotStart(s *Server) string {
+	switch lacks := s.file.Expand(p.system, s.entry, s.Command).Lacks(); {
+	case s.Disabled:
+		return "it is disabled"
+	case s.file.Scope == clients.Project:
+		return "it belongs to a project"
+	case p.RewriteOnly:
+		return "its first launch prepares it"
+	case lacks != "":
+		return "it needs " + lacks
+	case s.entry.Section != "" && !isDir(s.entry.Section):
+		return "its project is gone"
+	case s.wants.Dir == "" && relativeCode(s.wants.Shape):
+		return "its code is in whichever folder the client starts it from"
+	}
+	return ""
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func relativeCode(shape launch.Shape) bool {
+	relative := func(path string) bool {
+		return path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "${") && !strings.HasPrefix(path, "~")
+	}
+	return relative(shape.Script) || strings.ContainsAny(shape.Program, `/\`) && relative(shape.Program)
 }

@@ -19,14 +19,14 @@ func (in *Installer) Undo(ctx context.Context, sel Selection, dryRun bool) (*Pla
 	u := undoer{judge: j, sel: sel, restored: map[*clients.Entry][]string{}}
 	plan := newPlan(report)
 	for _, file := range report.Files {
-		if file.Scope != clients.User && file.Scope != clients.Project {
+		if !file.Scope.Rewritable() {
 			continue
 		}
 		f := u.plan(file)
 		if dryRun {
 			f.rewrite()
 		} else {
-			f = j.commit(ctx, f, sel, func(report *Report) (*FilePlan, error) { return u.plan(report.Files[0]), nil })
+			f = j.commit(ctx, f, func(report *Report) (*FilePlan, error) { return u.plan(report.Files[0]), nil })
 		}
 		u.note(f, file)
 		if !dryRun {
@@ -61,28 +61,35 @@ func (u undoer) plan(file *File) *FilePlan {
 			continue
 		}
 		step := newStep(s)
-		switch f.Steps = append(f.Steps, step); {
+		f.Steps = append(f.Steps, step)
+		switch {
 		case s.entry.Fixed != "":
 			step.leave(errors.New(s.entry.Fixed))
 		case !s.wrapper.removable():
 			step.leave(s.unfit)
 		default:
-			step.Status, step.Result, step.Policy = Unsandboxed, Restored, ""
-			past := u.record.past(s)
-			step.edit = &clients.Edit{Entry: s.entry, Command: slices.Concat(past.Converted, s.Command), Spelling: past.Spelling}
-			if base := s.entry.Base; base != nil {
-				if step.edit.Base = u.restored[base]; step.edit.Base == nil {
-					step.edit.Base = base.Command
-				}
-			}
-			if past.Converted != nil {
-				step.Status, step.Notes = Suspect, []string{"it runs through the TypeScript mcp-sandbox again"}
-			} else if slices.ContainsFunc(s.wrapper.run.Env, func(flag string) bool { return strings.Contains(flag, "=") }) {
-				step.Notes = []string{"the values that it set with --env are now only in the backup"}
-			}
+			u.restore(step)
 		}
 	}
 	return f
+}
+
+// restore plans the edit that gives the step's entry its own command back.
+func (u undoer) restore(step *Step) {
+	s := step.server
+	step.Status, step.Result, step.Policy = Unsandboxed, Restored, ""
+	past := u.record.past(s)
+	step.edit = &clients.Edit{Entry: s.entry, Command: slices.Concat(past.Converted, s.Command), Spelling: past.Spelling}
+	if base := s.entry.Base; base != nil {
+		if step.edit.Base = u.restored[base]; step.edit.Base == nil {
+			step.edit.Base = base.Command
+		}
+	}
+	if past.Converted != nil {
+		step.Status, step.Notes = Suspect, []string{"it runs through the TypeScript mcp-sandbox again"}
+	} else if slices.ContainsFunc(s.wrapper.run.Env, func(flag string) bool { return strings.Contains(flag, "=") }) {
+		step.Notes = []string{"the values that it set with --env are now only in the backup"}
+	}
 }
 
 // note records what was restored. The entries of first are those that other files' entries are merged over.

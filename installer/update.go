@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-sandbox/bridge"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/store"
@@ -33,14 +34,14 @@ type Update struct {
 	Result   Advance
 	Reason   string
 
-	trial   store.Trial
-	tools   *pins.Trial
-	verdict Verdict
+	trial    store.Trial
+	tools    *pins.Trial
+	decision Decision
 }
 
 // Update moves the selected servers to the newest versions that their entries allow, each only if it then starts.
 // It goes on to remove the stores that no server uses. No config changes.
-func (in *Installer) Update(ctx context.Context, sel Selection, progress io.Writer, judge Judge) ([]*Update, store.Cleaned, error) {
+func (in *Installer) Update(ctx context.Context, sel Selection, progress io.Writer, reviewer Reviewer) ([]*Update, store.Cleaned, error) {
 	_, report, _, err := in.begin(ctx, sel, true)
 	if err != nil {
 		return nil, store.Cleaned{}, err
@@ -59,29 +60,29 @@ func (in *Installer) Update(ctx context.Context, sel Selection, progress io.Writ
 			seen[key] = true
 			in.try(ctx, s, u, progress)
 		}
-		if updates = append(updates, u); ctx.Err() != nil {
+		updates = append(updates, u)
+		if ctx.Err() != nil {
 			return nil, store.Cleaned{}, ctx.Err()
 		}
 	}
-	reviewTools(updates, judge)
+	reviewTools(updates, reviewer)
 	keepWhatStarted(ctx, updates)
 	pinTools(ctx, updates)
+	cleaned, err := in.cleanStores()
+	return updates, cleaned, err
+}
+
+// cleanStores removes the stores that no entry of any client uses.
+func (in *Installer) cleanStores() (store.Cleaned, error) {
 	all, err := in.Scan(Selection{})
 	if err != nil {
-		return updates, store.Cleaned{}, err
+		return store.Cleaned{}, err
 	}
 	// A config that cannot be read may launch any of them.
 	unsure := slices.ContainsFunc(all.Files, func(f *File) bool { return f.Error != "" })
-	return updates, store.Clean(in.state, func(name string) bool {
+	return store.Clean(in.state, func(name string) bool {
 		return unsure || slices.ContainsFunc(all.servers(), func(s *Server) bool { return s.Policy == name })
 	}, 0), nil
-}
-
-func (r *Report) servers() (all []*Server) {
-	for _, f := range r.Files {
-		all = append(all, f.Servers...)
-	}
-	return all
 }
 
 // whyNotUpdate passes over what the user may never have approved, unless they name it.
@@ -107,10 +108,14 @@ func (in *Installer) try(ctx context.Context, s *Server, u *Update, progress io.
 	if process.Dir == "" {
 		process.Dir = s.Project
 	}
-	boxes := &realSandboxes{Installer: in, trial: &u.trial}
-	_, err := boxes.check(ctx, process, progress)
-	u.tools = boxes.tools
-	switch u.From, u.To = u.trial.From, u.trial.To; {
+	request, done, err := in.requestFor(process)
+	if err == nil {
+		defer done()
+		request.Trial = &u.trial
+		u.tools, err = bridge.Compare(ctx, request, progress)
+	}
+	u.From, u.To = u.trial.From, u.trial.To
+	switch {
 	case err != nil:
 		u.Result, u.Reason = KeptOld, s.scrub(hint.Text(err))
 	case u.trial.Key == "":

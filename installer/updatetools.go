@@ -8,26 +8,26 @@ import (
 	"mcp-sandbox/internal/hint"
 )
 
-// Verdict is the user's word on what a new version does to a server's tools.
-type Verdict int
+// Decision is the user's word on what a new version does to a server's tools.
+type Decision int
 
-// The verdicts.
+// The decisions.
 const (
-	Postpone Verdict = iota // switch, and leave the changes to approve
+	Postpone Decision = iota // switch, and leave the changes to approve
 	Approve
 	Decline // stay on the old version
 )
 
-// Judge is shown each new version whose tools or instructions differ, before any is switched to.
-type Judge func(*Update, *pins.Review) Verdict
+// Reviewer is shown each new version whose tools or instructions differ, before any is switched to.
+type Reviewer func(*Update, *pins.Review) Decision
 
-func reviewTools(updates []*Update, judge Judge) {
+func reviewTools(updates []*Update, reviewer Reviewer) {
 	for _, u := range updates {
 		if u.Result != Advanced {
 			continue
 		}
 		if review := u.tools.Review(); review.Diff() != "" {
-			if u.verdict = judge(u, review); u.verdict == Decline {
+			if u.decision = reviewer(u, review); u.decision == Decline {
 				u.Result, u.Reason = KeptOld, "its changes were not approved"
 			}
 		}
@@ -41,7 +41,7 @@ func pinTools(ctx context.Context, updates []*Update) {
 			continue
 		}
 		review, err := u.tools.Review(), u.tools.Keep(ctx)
-		if err == nil && u.verdict == Approve {
+		if err == nil && u.decision == Approve {
 			err = review.Approve(ctx)
 		} else if err == nil && !review.Empty() {
 			u.Reason = fmt.Sprintf("to review: %s (mcp-sandbox approve %s)", review.Flag(), review.Flag().Name)

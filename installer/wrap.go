@@ -4,17 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
-	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
-	"mcp-sandbox/internal/plain"
 )
 
 // wrapPlanner plans the wrapping of entries. It writes nothing.
@@ -27,13 +23,18 @@ type wrapPlanner struct {
 	steps    map[*clients.Entry]*Step
 }
 
+func newWrapPlanner(j *judge, opts Options, program string) *wrapPlanner {
+	return &wrapPlanner{
+		judge: j, Options: opts, program: program, names: j.newNames(),
+		policies: map[string]*policy.Policy{}, steps: map[*clients.Entry]*Step{},
+	}
+}
+
 func (p *wrapPlanner) plan(report *Report, sel Selection) *Plan {
 	plan := newPlan(report)
 	// A name that some entry uses without a policy is not free either.
-	for _, file := range report.Files {
-		for _, s := range file.Servers {
-			p.names.taken[strings.ToLower(s.Policy)] = true
-		}
+	for _, s := range report.servers() {
+		p.names.reserve(s.Policy)
 	}
 	for _, file := range report.Files {
 		fp := newFilePlan(file)
@@ -68,11 +69,10 @@ func (p *wrapPlanner) step(s *Server, named bool, held error) *Step {
 	base := p.steps[s.entry.Base]
 	switch {
 	case s.Status == Remote, s.Status == Exempt && !named, s.Status == Sandboxed && s.unfit != nil:
-	case s.entry.Inherits() && base != nil && s.entry.Cwd == base.server.entry.Cwd && maps.Equal(s.entry.Env, base.server.entry.Env) &&
-		slices.Equal(s.entry.Passed, base.server.entry.Passed):
+	case s.entry.Inherits() && base != nil && sameSurroundings(s.entry, base.server.entry):
 		step.follows = base
 	case s.unfit != nil:
-		step.leave(withHint(s.unfit, "to accept that: mcp-sandbox exempt %s", shellName(s.Name)))
+		step.leave(hint.Default(s.unfit, "to accept that: mcp-sandbox exempt %s", shellName(s.Name)))
 	case s.Status == Sandboxed && len(s.added) == 0 && s.policy == nil:
 		step.Reason = "its flags set what it may reach"
 	default:
@@ -86,6 +86,11 @@ func (p *wrapPlanner) step(s *Server, named bool, held error) *Step {
 		step.Notes = append(step.Notes, "it is merged over an entry that is now wrapped, and will not work until it is wrapped too")
 	}
 	return step
+}
+
+// sameSurroundings reports whether two entries give their servers the same folder and variables.
+func sameSurroundings(a, b *clients.Entry) bool {
+	return a.Cwd == b.Cwd && maps.Equal(a.Env, b.Env) && slices.Equal(a.Passed, b.Passed)
 }
 
 func (p *wrapPlanner) wrap(step *Step, named bool) error {
@@ -132,50 +137,4 @@ func (p *wrapPlanner) wrap(step *Step, named bool) error {
 		step.Reason = "not started: " + skip
 	}
 	return nil
-}
-
-func (p *wrapPlanner) whyNotStart(s *Server) string {
-	switch lacks := s.file.Expand(p.system, s.entry, s.Command).Lacks(); {
-	case s.Disabled:
-		return "it is disabled"
-	case s.file.Scope == clients.Project:
-		return "it belongs to a project"
-	case p.RewriteOnly:
-		return "its first launch prepares it"
-	case lacks != "":
-		return "it needs " + lacks
-	case s.entry.Section != "" && !isDir(s.entry.Section):
-		return "its project is gone"
-	case s.wants.Dir == "" && relativeCode(s.wants.Shape):
-		return "its code is in whichever folder the client starts it from"
-	}
-	return ""
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func relativeCode(shape launch.Shape) bool {
-	relative := func(path string) bool {
-		return path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "${") && !strings.HasPrefix(path, "~")
-	}
-	return relative(shape.Script) || strings.ContainsAny(shape.Program, `/\`) && relative(shape.Program)
-}
-
-// withHint gives err a next step unless it has one.
-func withHint(err error, format string, args ...any) error {
-	if hint.Of(err) != "" {
-		return err
-	}
-	return hint.With(err, format, args...)
-}
-
-// shellName returns an entry's name as it must be typed.
-func shellName(name string) string {
-	if strings.HasPrefix(name, "-") {
-		return "-- " + plain.Word(name)
-	}
-	return plain.Word(name)
 }

@@ -4,12 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/clients"
+	"mcp-sandbox/internal/lazy"
 )
 
 // wrapper is a command that launches us, or seems to.
@@ -20,7 +19,7 @@ type wrapper struct {
 	err     error      // why the arguments are not a valid run
 }
 
-var notLetter = regexp.MustCompile(`[^a-z]`)
+var notLetter = lazy.Regexp(`[^a-z]`)
 
 // wrapperOf returns nil for a command that makes no claim to be sandboxed.
 func (j *judge) wrapperOf(file *clients.File, command []string) *wrapper {
@@ -40,7 +39,7 @@ func (j *judge) wrapperOf(file *clients.File, command []string) *wrapper {
 		j.ours[w.program] = ours
 	}
 	w.ours = ours
-	if ours || name == programName || strings.Contains(notLetter.ReplaceAllString(name, ""), "mcpsandb") ||
+	if ours || name == programName || strings.Contains(notLetter().ReplaceAllString(name, ""), "mcpsandb") ||
 		w.err == nil && w.run.Name != "" && w.run.Client != "" {
 		return w
 	}
@@ -52,6 +51,17 @@ func (w *wrapper) removable() bool {
 	return w != nil && (w.ours || launch.ProgramName(w.program) == programName) && len(w.run.Command) > 0
 }
 
+// fault says what is wrong with the wrapper itself, or returns "".
+func (w *wrapper) fault() string {
+	switch {
+	case !w.ours:
+		return w.foreign()
+	case w.err != nil:
+		return "its arguments to mcp-sandbox are wrong: " + w.err.Error()
+	}
+	return ""
+}
+
 // foreign says why the program is not our installed CLI.
 func (w *wrapper) foreign() string {
 	if !filepath.IsAbs(w.program) {
@@ -61,29 +71,4 @@ func (w *wrapper) foreign() string {
 		return w.program + " does not exist"
 	}
 	return w.program + " is not the installed mcp-sandbox"
-}
-
-// loaderVariable returns a variable of the entry that makes the system load other code into the bridge, or "".
-func loaderVariable(e *clients.Entry) string {
-	for _, key := range e.EnvKeys() {
-		if strings.HasPrefix(key, "DYLD_") || slices.Contains([]string{"LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH", "GCONV_PATH"}, key) {
-			return key
-		}
-	}
-	return ""
-}
-
-// setsHome reports whether the entry moves the home folder, and with it the state that the bridge would find.
-func setsHome(e *clients.Entry) bool {
-	for key := range e.Env {
-		if key == "HOME" || strings.EqualFold(key, "USERPROFILE") {
-			return true
-		}
-	}
-	return false
-}
-
-// harmlessTrace reports whether a --trace file is a log. A server's words appended to any other could be run.
-func harmlessTrace(path string) bool {
-	return path == "" || slices.Contains([]string{".log", ".jsonl", ".ndjson", ".trace"}, filepath.Ext(path))
 }

@@ -13,33 +13,38 @@ import (
 	"mcp-sandbox/internal/hint"
 )
 
-// attempts bounds how often a file is planned anew because its client wrote to it meanwhile.
+// attempts bounds how often a file is planned and written, when its client keeps writing to it meanwhile.
 const attempts = 3
 
 var errChanged = errors.New("it changed while it was being rewritten")
 
 // commit writes a file's edits. If the file has changed since it was read, it is read and planned again.
-func (j *judge) commit(ctx context.Context, f *FilePlan, sel Selection, replan func(*Report) (*FilePlan, error)) *FilePlan {
-	sel.Client, sel.Config = f.Client, f.Path
-	for attempt := 1; ; attempt++ {
-		err := j.write(ctx, f)
-		if errors.Is(err, errChanged) && attempt < attempts {
-			var report *Report
-			var again *FilePlan
-			if report, err = j.scan(sel); err == nil && len(report.Files) > 0 {
-				if again, err = replan(report); err == nil {
-					f = again
-					continue
-				}
-			} else if err == nil {
-				err = errChanged
-			}
+func (j *judge) commit(ctx context.Context, f *FilePlan, replan func(*Report) (*FilePlan, error)) *FilePlan {
+	err := j.write(ctx, f)
+	for attempt := 1; attempt < attempts && errors.Is(err, errChanged); attempt++ {
+		var again *FilePlan
+		if again, err = j.planAgain(f, replan); err != nil {
+			break
 		}
-		if err != nil {
-			f.fail(withHint(fmt.Errorf("%s:1: %w", f.Path, err), "quit %s and try again", f.config.Client.Name))
-		}
-		return f
+		f = again
+		err = j.write(ctx, f)
 	}
+	if err != nil {
+		f.fail(hint.Default(fmt.Errorf("%s:1: %w", f.Path, err), "quit %s and try again", f.config.Client.Name))
+	}
+	return f
+}
+
+// planAgain gives replan a report that has only f's file, as that is now.
+func (j *judge) planAgain(f *FilePlan, replan func(*Report) (*FilePlan, error)) (*FilePlan, error) {
+	report, err := j.scan(Selection{Client: f.Client, Config: f.Path})
+	if err != nil {
+		return nil, err
+	}
+	if len(report.Files) == 0 {
+		return nil, errChanged
+	}
+	return replan(report)
 }
 
 func (in *Installer) write(ctx context.Context, f *FilePlan) error {
@@ -71,7 +76,7 @@ func (in *Installer) write(ctx context.Context, f *FilePlan) error {
 	if err != nil {
 		return in.stateError(fmt.Errorf("backing it up: %w", err))
 	}
-	removeLeftovers(filepath.Dir(target))
+	atomicfile.RemoveLeftovers(filepath.Dir(target)) // the lock on the configs keeps any other run from writing
 	err = atomicfile.Replace(target, raw, atomicfile.Options{
 		Prepare: func(tmp *os.File) error { return copyAttributes(tmp, target, info) },
 		Commit: func() error {
@@ -96,14 +101,6 @@ func withoutPath(err error) error {
 		return fmt.Errorf("%s: %w", pathErr.Op, pathErr.Err)
 	}
 	return err
-}
-
-// removeLeftovers deletes the half-written copies of a run that was killed. The lock keeps any other from writing.
-func removeLeftovers(dir string) {
-	names, _ := fs.Glob(os.DirFS(dir), ".mcp-sandbox-*.tmp")
-	for _, name := range names {
-		_ = os.Remove(filepath.Join(dir, name))
-	}
 }
 
 // checkWritable respects a read-only file, though a rename could replace it and root could write to it.

@@ -31,7 +31,7 @@ func newUpdate() *cobra.Command {
 				return err
 			}
 			sel.Names = names
-			updates, cleaned, err := in.Update(cmd.Context(), sel, cmd.ErrOrStderr(), judgeTools(cmd, yes))
+			updates, cleaned, err := in.Update(cmd.Context(), sel, cmd.ErrOrStderr(), reviewTools(cmd, yes))
 			if err != nil {
 				return err
 			}
@@ -48,9 +48,9 @@ func newUpdate() *cobra.Command {
 	return cmd
 }
 
-// judgeTools shows what a new version changes. Where nobody can be asked, the changes wait for approve.
-func judgeTools(cmd *cobra.Command, yes bool) installer.Judge {
-	return func(u *installer.Update, review *pins.Review) installer.Verdict {
+// reviewTools shows what a new version changes. Where nobody can be asked, the changes wait for approve.
+func reviewTools(cmd *cobra.Command, yes bool) installer.Reviewer {
+	return func(u *installer.Update, review *pins.Review) installer.Decision {
 		fmt.Fprintf(cmd.OutOrStdout(), "%s changes with %s:\n\n%s", plain.Line(u.Name), plain.Line(u.To), review.Diff())
 		switch {
 		case yes, review.Empty():

@@ -104,7 +104,10 @@ func (l Login) Suited() Program {
 
 func (l Login) command(program Program) []string {
 	path := filepath.Join(l.bin, "mcp-sandbox")
-	suffix := map[string]string{"windows": ".exe"}[runtime.GOOS]
+	var suffix string
+	if runtime.GOOS == "windows" {
+		suffix = ".exe"
+	}
 	if program == Tray {
 		return []string{path + "-tray" + suffix}
 	}

@@ -3,6 +3,7 @@
 package autostart
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -37,11 +38,7 @@ func (f file) write(command []string) error {
 func (f file) remove() error { return errors.Join(removeIfThere(f.link), removeIfThere(f.path)) }
 
 func (f file) active() bool {
-	path := f.path
-	if f.link != "" {
-		path = f.link
-	}
-	text, err := os.ReadFile(path)
+	text, err := os.ReadFile(cmp.Or(f.link, f.path))
 	return err == nil && (f.switchedOff == nil || !f.switchedOff.Match(text))
 }
 

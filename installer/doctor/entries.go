@@ -2,8 +2,6 @@ package doctor
 
 import (
 	"fmt"
-	"os"
-	"strings"
 
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/installer"
@@ -13,12 +11,7 @@ import (
 
 // policies returns the stored policies, and a check for each that cannot be read.
 func (d Doctor) policies() (readable []*policy.Policy, checks []Check) {
-	files, _ := os.ReadDir(d.State.Path("servers"))
-	for _, file := range files {
-		name, ok := strings.CutSuffix(file.Name(), ".toml")
-		if !ok {
-			continue
-		}
+	for _, name := range policy.Names(d.State) {
 		if p, err := policy.Load(d.State, name); err != nil {
 			checks = append(checks, fromError("policies", name, Failed, err))
 		} else {

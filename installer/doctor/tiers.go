@@ -33,26 +33,30 @@ func (d Doctor) tiers(ctx context.Context, policies []*policy.Policy) []Check {
 	for _, p := range policies {
 		needed = append(needed, choice(p.Backend, p.Runtime))
 	}
+	engine := choice(launch.Container, "")
+	candidates := append([]sandbox.Choice{choice(launch.Native, ""), engine, choice(launch.Container, "runsc")}, needed...)
 	var checks []Check
-	var tried []sandbox.Choice
 	anyWorks, noEngine := false, false
-	for _, c := range slices.Concat([]sandbox.Choice{choice(launch.Native, ""), choice(launch.Container, ""), choice(launch.Container, "runsc")}, needed) {
+	for i, c := range candidates {
 		isNeeded := slices.Contains(needed, c)
-		if slices.Contains(tried, c) || c.Backend != launch.Native && (c.Backend != launch.Container || noEngine && !isNeeded) {
+		switch {
+		case c.Backend != launch.Native && c.Backend != launch.Container, slices.Contains(candidates[:i], c):
 			continue
+		case c.Backend == launch.Container && noEngine && !isNeeded:
+			continue // it would only fail in the same way
 		}
-		tried = append(tried, c)
 		name := backend.Tier(c.Backend, c.Runtime, false)
 		fmt.Fprintf(d.Progress, "Trying %s\n", name)
 		found, err := d.try(ctx, c)
-		if err != nil {
-			status := Absent
-			if noEngine = noEngine || c == choice(launch.Container, ""); isNeeded {
-				status = Failed
-			}
-			found = []Check{fromError(name, "starts", status, err)}
+		switch {
+		case err == nil:
+			checks, anyWorks = append(checks, found...), true
+		case isNeeded:
+			checks = append(checks, fromError(name, "starts", Failed, err))
+		default:
+			checks = append(checks, fromError(name, "starts", Absent, err))
 		}
-		checks, anyWorks = append(checks, found...), anyWorks || err == nil
+		noEngine = noEngine || err != nil && c == engine
 	}
 	if !anyWorks {
 		checks = append(checks, Check{"sandboxes", "start", Failed, "no local backend works", "mend one of those above"})

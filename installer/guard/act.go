@@ -71,7 +71,7 @@ func (g *Guard) Ignore(e Entry) {
 // wrapUnasked only rewrites: the user has approved nothing, so nothing is installed or started.
 // It returns the failures. Success is for the next scan to find.
 func (g *Guard) wrapUnasked(entries []Entry) (failures []Event) {
-	g.work.RLock()
+	g.work.RLock() // not begin: the look that follows comes with the failures
 	defer g.work.RUnlock()
 	for len(entries) > 0 && g.auto.Load() {
 		// A scan lists a file's entries together, and they are wrapped in one write.

@@ -166,9 +166,10 @@ func subject(names []string) string {
 // short keeps a long name from pushing the verdict out of sight.
 func short(name string) string { return plain.Cut(cmp.Or(name, `""`), 48) }
 
+// sentence gives a reason its capital, unless it begins with somebody's path or name.
 func sentence(reason string) string {
-	if rest, ok := strings.CutPrefix(reason, "it"); ok {
-		return "It" + rest
+	if word, _, _ := strings.Cut(reason, " "); word == "it" || word == "its" {
+		return "I" + reason[1:]
 	}
 	return reason
 }

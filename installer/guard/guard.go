@@ -5,9 +5,7 @@ package guard
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,7 +14,6 @@ import (
 
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/guard/watch"
-	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/notify"
 	"mcp-sandbox/internal/state"
 )
@@ -30,9 +27,6 @@ const (
 	// blindRescan takes its place while something cannot be watched.
 	blindRescan = 3 * time.Second
 )
-
-// ErrRunning says that this user has a guard already.
-var ErrRunning = errors.New("a guard or a tray is running already")
 
 // Guard is the one guard of a user.
 type Guard struct {
@@ -52,15 +46,9 @@ type Guard struct {
 
 // Open becomes the user's guard, or fails with ErrRunning. warn is told of what hampers the guard without stopping it.
 func Open(dir state.Dir, in *installer.Installer, warn func(error)) (*Guard, error) {
-	locks, err := dir.Mkdir("locks")
+	lock, err := takeLock(dir)
 	if err != nil {
 		return nil, err
-	}
-	lock := flock.New(filepath.Join(locks, "guard"))
-	if got, err := lock.TryLock(); err != nil {
-		return nil, hint.With(err, "make %s writable", dir.Root)
-	} else if !got {
-		return nil, hint.With(ErrRunning, "quit that one first; the tray has a guard of its own")
 	}
 	g := &Guard{dir: dir, installer: in, warn: warn, lock: lock, wake: make(chan struct{}, 1)}
 	g.ctx, g.stop = context.WithCancel(context.Background())

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"mcp-sandbox/clients"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/guard/watch"
 	"mcp-sandbox/internal/hint"
@@ -36,7 +35,8 @@ func (r *round) look(now time.Time, failures []Event) (Update, time.Time) {
 	next := earliest(now.Add(period), recheck)
 	if r.auto.Load() && !r.wrapping {
 		due, later := r.pacer.due(seen, now)
-		if next = earliest(next, later); len(due) > 0 {
+		next = earliest(next, later)
+		if len(due) > 0 {
 			r.wrapping = true
 			go func() { r.wrapped <- r.wrapUnasked(due) }()
 		}
@@ -93,14 +93,6 @@ func snapshotOf(report *installer.Report) snapshot {
 		}
 	}
 	return seen
-}
-
-// ClientName returns the name that people know a client by.
-func ClientName(id string) string {
-	if client, err := clients.ByID(id); err == nil {
-		return client.Name
-	}
-	return id
 }
 
 // earliest takes the zero time for never.

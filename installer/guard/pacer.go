@@ -32,7 +32,7 @@ type attempt struct {
 	failure string // the entry's ID, once the user has been told that it failed
 }
 
-// wanted reports whether the guard may sandbox e unasked.
+// wanted reports whether the guard may sandbox an entry unasked.
 func wanted(status installer.Status, fixable, undone bool) bool {
 	return status.Flagged() && fixable && !undone
 }
@@ -45,7 +45,8 @@ func (p *pacer) due(seen snapshot, now time.Time) (due []Entry, later time.Time)
 			saves[path] = save{stamp, now}
 		}
 	}
-	if p.saves = saves; p.attempts == nil {
+	p.saves = saves
+	if p.attempts == nil {
 		p.attempts = map[place]*attempt{}
 	}
 	maps.DeleteFunc(p.attempts, func(_ place, a *attempt) bool { return now.Sub(a.last) > 2*longestRetry })

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mcp-sandbox/clients"
 	"mcp-sandbox/installer"
 )
 
@@ -94,4 +95,12 @@ type Update struct {
 	First  bool
 	Events []Event
 	Report Report
+}
+
+// ClientName returns the name that people know a client by.
+func ClientName(id string) string {
+	if client, err := clients.ByID(id); err == nil {
+		return client.Name
+	}
+	return id
 }

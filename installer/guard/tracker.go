@@ -52,7 +52,8 @@ func (t *tracker) observe(seen snapshot, now time.Time) (events []Event, recheck
 		if e.Reverted && old.Status == installer.Sandboxed && !lasted(e.place(), revertedFor) {
 			e = old
 		}
-		switch entries[e.place()] = e; {
+		entries[e.place()] = e
+		switch {
 		case e.Status.Flagged() && (!known || old.Status != e.Status || old.fingerprint != e.fingerprint):
 			events = append(events, Event{Flagged, e})
 		case !e.Status.Flagged() && old.Status.Flagged():

@@ -7,8 +7,8 @@ import "context"
 // Desktop is the user's graphical session, which on these systems always has a tray.
 type Desktop struct{}
 
-// FindDesktop returns an error if Run cannot work.
-func FindDesktop() (Desktop, error) { return Desktop{}, Built() }
+// FindDesktop never fails here.
+func FindDesktop() (Desktop, error) { return Desktop{}, nil }
 
 // Ended is never closed: these systems end the process at logout.
 func (Desktop) Ended() <-chan struct{} { return nil }

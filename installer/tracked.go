@@ -6,10 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // tracked reports whether git tracks a file or, for a link, the file behind it.
@@ -39,10 +40,10 @@ func gitTracks(path string) bool {
 	return !failed || exit.ExitCode() != 1
 }
 
-var syncedFolder = regexp.MustCompile(`(?i)[/\\](\.?dotfiles|Dropbox|OneDrive[^/\\]*|Google Drive|Nextcloud|Sync|Mobile Documents|CloudStorage)[/\\]`)
+var syncedFolder = lazy.Regexp(`(?i)[/\\](\.?dotfiles|Dropbox|OneDrive[^/\\]*|Google Drive|Nextcloud|Sync|Mobile Documents|CloudStorage)[/\\]`)
 
 // looksSynced reports whether a user's config seems to reach other machines.
 func looksSynced(path string) bool {
 	target, _ := filepath.EvalSymlinks(path)
-	return syncedFolder.MatchString(target) || tracked(path)
+	return syncedFolder().MatchString(target) || tracked(path)
 }
