@@ -34,7 +34,7 @@ func TestDataIsCarriedAtEachStart(t *testing.T) {
 
 func TestRoutedKeyStaysOutsideHoweverTheCommandGetsIt(t *testing.T) {
 	// Neither its name nor its value looks like a secret, so only the route makes it one.
-	const key, value = "ACCOUNT", "abcdefghijklmnopqrstuvwx"
+	const key, value = "ACCOUNT", "abcdefghijklmnopqr"
 	for how, command := range map[string][]string{
 		"set":    {"env", key + "=" + value, "~/app/server"},
 		"loaded": {"dotenv", "-e", "~/keys/vars", "--", "~/app/server"},
