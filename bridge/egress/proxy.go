@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"fmt"
 	"net"
@@ -21,9 +22,15 @@ import (
 )
 
 // Proxy is the user's proxy, spelled as in HTTPS_PROXY and NO_PROXY. The zero value dials directly.
-type Proxy struct{ URL, Except string }
+type Proxy struct {
+	URL, Except string
+	Roots       func() *x509.CertPool // who may vouch for it; needed if URL is https://
+}
 
-type upstream struct{ *url.URL }
+type upstream struct {
+	*url.URL
+	roots func() *x509.CertPool
+}
 
 func (p Proxy) route(host address.Host) *upstream {
 	if p.URL == "" {
@@ -34,7 +41,7 @@ func (p Proxy) route(host address.Host) *upstream {
 	if err != nil || via == nil {
 		return nil
 	}
-	return &upstream{via}
+	return &upstream{via, p.Roots}
 }
 
 // onThisMachine matters because such a proxy could resolve a name to this machine.
@@ -65,7 +72,7 @@ func (u *upstream) connect(ctx context.Context, target string) (net.Conn, error)
 	var dialer proxy.ContextDialer = &net.Dialer{}
 	port := "80"
 	if u.Scheme == "https" {
-		dialer, port = &tls.Dialer{}, "443"
+		dialer, port = &tls.Dialer{Config: &tls.Config{RootCAs: u.roots()}}, "443"
 	}
 	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port)))
 	if err != nil {

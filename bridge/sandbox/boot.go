@@ -3,10 +3,12 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -17,6 +19,7 @@ import (
 	"mcp-sandbox/bridge/egress"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/roots"
 )
 
 // guestAnswers is how long a guest may take to start the server.
@@ -112,10 +115,8 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 		p.event("not enforced: " + note)
 	}
 	guest.control, process.Stdin, process.Stdout = control, stdio, drained{stdio}
-	if direct, ok := box.(piped); ok {
-		if stdin, stdout := direct.Stdio(); stdin != nil {
-			process.Stdin, process.Stdout = stdin, closedAtEnd{stdout}
-		}
+	if stdin, stdout := box.Stdio(); stdin != nil {
+		process.Stdin, process.Stdout = stdin, closedAtEnd{stdout}
 	}
 	guest.deadline.Store(process.Deadline.UnixNano())
 	if p.keeper != nil {
@@ -128,7 +129,11 @@ func (s *site) connect(ctx context.Context, box backend.Sandbox, process *Proces
 // gateway returns a way out that follows rules, and reports to nobody.
 func (s *site) gateway(rules func() egress.Rules) *egress.Gateway {
 	network := s.machine.Network()
-	return &egress.Gateway{Rules: rules, Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy}, Report: func(egress.Event) {}}
+	trusted := sync.OnceValue(func() *x509.CertPool {
+		extra, _ := network.Authorities() // without them the proxy's certificate is refused, which is reported
+		return roots.With(extra)
+	})
+	return &egress.Gateway{Rules: rules, Proxy: egress.Proxy{URL: network.Proxy, Except: network.NoProxy, Roots: trusted}}
 }
 
 func errNoAnswer(cause error) error {

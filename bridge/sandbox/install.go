@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"io"
 	"net/http"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
+	"mcp-sandbox/internal/roots"
 )
 
 const installTTL = 20 * time.Minute
@@ -36,14 +36,9 @@ func (s *site) installRules(hosts, named []address.Host) func() egress.Rules {
 
 // reach returns what the bridge fetches with in an install's stead.
 func (s *site) reach(hosts, named []address.Host) (http.RoundTripper, error) {
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		return nil, err
-	}
 	extra, err := s.machine.Network().Authorities()
-	roots.AppendCertsFromPEM(extra)
 	gateway := s.gateway(s.installRules(hosts, named))
-	return &http.Transport{DialContext: gateway.DialContext, TLSClientConfig: &tls.Config{RootCAs: roots}, IdleConnTimeout: 10 * time.Second}, err
+	return &http.Transport{DialContext: gateway.DialContext, TLSClientConfig: &tls.Config{RootCAs: roots.With(extra)}, IdleConnTimeout: 10 * time.Second}, err
 }
 
 // runJob runs one step of an install.

@@ -2,11 +2,6 @@ package sandbox
 
 import "io"
 
-// piped is a sandbox whose server may have pipes straight from the bridge, which saves two hops or more on every message.
-type piped interface {
-	Stdio() (io.WriteCloser, io.ReadCloser)
-}
-
 type closedAtEnd struct{ io.ReadCloser }
 
 func (c closedAtEnd) Read(p []byte) (int, error) {
