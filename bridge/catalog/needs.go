@@ -71,7 +71,7 @@ type Data struct {
 	To string `toml:"to"`
 	// Variable moves the data. For a file in the package, which is read-only, that is how the server finds To.
 	Variable string `toml:"variable"`
-	// Only narrows a folder to the names that match. Options change those names, so it holds only without any.
+	// Only narrows a folder to the names that match.
 	Only string `toml:"only"`
 }
 

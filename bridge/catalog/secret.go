@@ -8,7 +8,7 @@ import (
 	"mcp-sandbox/bridge/address"
 )
 
-// Secret says where a server sends the value of one of its variables. It has at least one place.
+// Secret says where a server sends the value of one of its variables, or of an --option. It has at least one place.
 type Secret struct {
 	Variable string         `toml:"variable"`
 	Hosts    []address.Host `toml:"hosts"`

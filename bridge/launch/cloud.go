@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"mcp-sandbox/internal/lazy"
@@ -54,11 +53,10 @@ func SplitCopy(flag string) (from, to string) {
 func (r *Run) validateCloud() error {
 	for _, flag := range r.Copies {
 		from, to := SplitCopy(flag)
-		top, _, _ := strings.Cut(strings.TrimPrefix(to, "/"), "/")
 		switch {
 		case from == "" || to != "" && !path.IsAbs(to):
 			return fmt.Errorf("--fs %s is not PATH or PATH:TO, where TO is an absolute path in the sandbox", flag)
-		case to == "/" || slices.Contains([]string{"proc", "sys", "dev", "sandbox"}, top):
+		case reserved(to):
 			return fmt.Errorf("--fs %s: the sandbox needs %s for itself", flag, to)
 		}
 	}
@@ -73,17 +71,6 @@ func (r *Run) validateCloud() error {
 		return errors.New("E2B cannot share your files, so --mount has no effect there; --fs sends a copy")
 	case len(r.Secrets) > 0:
 		return errors.New("E2B cannot keep a secret outside its sandbox, so --secret needs a local backend")
-	}
-	return nil
-}
-
-// CheckEnv refuses a bare --env KEY that is not set. A run with a name is let off: its entry names every variable
-// that its client may pass.
-func (r *Run) CheckEnv(lookup func(string) (string, bool)) error {
-	for _, flag := range r.Env {
-		if _, set := lookup(flag); !set && r.Name == "" && !strings.Contains(flag, "=") {
-			return fmt.Errorf("--env %s: that variable is not set", flag)
-		}
 	}
 	return nil
 }

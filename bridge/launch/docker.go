@@ -221,11 +221,10 @@ func (d *Docker) addVolume(v Volume, goos string) error {
 }
 
 func checkTarget(target string) error {
-	if !strings.HasPrefix(target, "/") && !strings.HasPrefix(target, "${") {
+	if !strings.HasPrefix(target, "/") && !strings.HasPrefix(path.Clean(target), "${") {
 		return fmt.Errorf("the volume's place in the container, %q, is not an absolute path", target)
 	}
-	clean := path.Clean(target)
-	if top, _, _ := strings.Cut(clean[1:], "/"); clean != "/dev/shm" && slices.Contains([]string{"", "sandbox", "proc", "sys", "dev"}, top) {
+	if clean := path.Clean(target); clean != "/dev/shm" && reserved(clean) {
 		return fmt.Errorf("it mounts over %s, which a sandbox needs for itself", clean)
 	}
 	return nil

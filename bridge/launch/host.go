@@ -8,6 +8,14 @@ import (
 	"mcp-sandbox/internal/lazy"
 )
 
+// Interpreters' options whose value is code, or names code that is loaded before the script.
+const (
+	nodeInline   = "-e --eval -p --print"
+	nodePreload  = "-r --require --import --loader --experimental-loader"
+	pythonInline = "-c"
+	shellInline  = "-c -lc -ec -ic"
+)
+
 var pythonName = lazy.Regexp(`^(python[\d.]*|py)$`)
 
 // Interpreter returns "node", "python" or "shell" if s runs through one of them, and otherwise "".
@@ -29,12 +37,12 @@ func parseHost(argv []string, goos string) (Shape, error) {
 	s := Shape{Kind: Host, Program: argv[0], Args: argv[1:]}
 	switch s.Interpreter() {
 	case "node":
-		s.findScript([]string{"-e", "--eval", "-p", "--print"}, []string{"-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file", "-C", "--conditions"})
+		s.findScript(nodeInline, nodePreload+" --env-file -C --conditions")
 		return s, nil
 	case "python":
-		s.findScript([]string{"-c", "-m"}, []string{"-X", "-W"})
+		s.findPythonScript()
 	case "shell":
-		s.findScript([]string{"-c", "-lc", "-ec", "-ic"}, []string{"-o"})
+		s.findScript(shellInline, "-o")
 	}
 	if s.Interpreter() == "python" && venvPython().MatchString(s.Program) || goos == "linux" && !macProgram().MatchString(s.Program) {
 		return s, nil
@@ -65,14 +73,14 @@ func errForeign(s Shape, goos string) error {
 
 // findScript splits an interpreter's arguments at its script. After an option in inline there is no script;
 // an option in valued takes the next argument.
-func (s *Shape) findScript(inline, valued []string) {
+func (s *Shape) findScript(inline, valued string) {
 	for i := 0; i < len(s.Args); i++ {
 		switch arg := s.Args[i]; {
-		case slices.Contains(inline, arg):
+		case listed(arg, inline):
 			end := min(i+2, len(s.Args))
 			s.Options, s.Args = s.Args[:end], s.Args[end:]
 			return
-		case slices.Contains(valued, arg):
+		case listed(arg, valued):
 			i++
 		case !strings.HasPrefix(arg, "-"):
 			s.Options, s.Script, s.Args = s.Args[:i], arg, s.Args[i+1:]
@@ -80,3 +88,20 @@ func (s *Shape) findScript(inline, valued []string) {
 		}
 	}
 }
+
+func (s *Shape) findPythonScript() { s.findScript(pythonInline+" -m", "-X -W") }
+
+// CodeInOptions returns the words among the interpreter's options that hold code or load it. Stored policies have a
+// digest of them, so each interpreter's options count for all, and what this returns must not change.
+func (s Shape) CodeInOptions() (code []string) {
+	const options = nodeInline + " " + nodePreload + " " + pythonInline + " " + shellInline
+	for i, word := range s.Options {
+		name, _, joined := strings.Cut(word, "=")
+		if i > 0 && listed(s.Options[i-1], options) || joined && strings.HasPrefix(name, "--") && listed(name, options) {
+			code = append(code, word)
+		}
+	}
+	return code
+}
+
+func listed(word, list string) bool { return slices.Contains(strings.Fields(list), word) }

@@ -152,7 +152,11 @@ func parseMise(args []string, goos string) (Shape, error) {
 		if spec, ok := strings.CutPrefix(tool, "npm:"); ok {
 			npm = append(npm, "--package="+spec)
 		} else if spec, ok := strings.CutPrefix(tool, "pipx:"); ok {
-			pypi = append(pypi, map[bool]string{true: "--from=", false: "--with="}[pypi == nil]+spec)
+			option := "--with="
+			if pypi == nil {
+				option = "--from="
+			}
+			pypi = append(pypi, option+spec)
 		} else {
 			name, version, _ := strings.Cut(tool, "@")
 			versions[name] = plainVersion().FindString(version)

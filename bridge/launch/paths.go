@@ -39,6 +39,12 @@ func folder(path string) string {
 	return path
 }
 
+// reserved reports whether a sandbox needs a clean path of its own for itself.
+func reserved(path string) bool {
+	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return path == "/" || strings.HasPrefix(path, "/") && listed(top, "sandbox proc sys dev")
+}
+
 // from returns s as run after a change to dir, with its paths spelled from where the client starts it.
 func (s Shape) from(dir string) Shape {
 	all := func(paths []string) []string {

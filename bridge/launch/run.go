@@ -15,7 +15,6 @@ import (
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/internal/duration"
-	"mcp-sandbox/internal/lazy"
 )
 
 // The backends. Auto is a request to choose, and is never recorded for a server.
@@ -127,6 +126,17 @@ func (r *Run) Validate() error {
 	return cmp.Or(CheckBackend(r.Backend), r.validateCloud())
 }
 
+// CheckEnv refuses a bare --env KEY that is not set. A run with a name is let off: its entry names every variable
+// that its client may pass.
+func (r *Run) CheckEnv(lookup func(string) (string, bool)) error {
+	for _, flag := range r.Env {
+		if _, set := lookup(flag); !set && r.Name == "" && !strings.Contains(flag, "=") {
+			return fmt.Errorf("--env %s: that variable is not set", flag)
+		}
+	}
+	return nil
+}
+
 // Args returns the arguments that ParseRun reads back as r.
 func (r *Run) Args() []string {
 	args := []string{"run"}
@@ -194,29 +204,4 @@ func SplitMount(s string) (path string, readOnly bool) {
 		return path, true
 	}
 	return strings.TrimSuffix(s, ":rw"), false
-}
-
-const longestName = 64
-
-var (
-	unsafeInName = lazy.Regexp(`[^A-Za-z0-9._-]+`)
-	deviceName   = lazy.Regexp(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
-)
-
-// CheckName refuses a name that cannot be a file's name on every system.
-func CheckName(name string) error {
-	if name == "" || len(name) > longestName || unsafeInName().MatchString(name) || strings.ContainsAny(name[:1], ".-") {
-		return fmt.Errorf("name %q must be up to %d letters, digits, dots, dashes or underscores, and start with no dot or dash", name, longestName)
-	}
-	return nil
-}
-
-// SafeName turns an entry's name into one that CheckName accepts, with room left for a suffix.
-func SafeName(name string) string {
-	name = strings.TrimLeft(unsafeInName().ReplaceAllString(name, "-"), ".-")
-	name = strings.TrimRight(name[:min(len(name), longestName-16)], ".-")
-	if name == "" || deviceName().MatchString(name) {
-		return strings.TrimSuffix("server-"+name, "-")
-	}
-	return name
 }

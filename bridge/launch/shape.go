@@ -163,8 +163,10 @@ func (s Shape) Mentions() []string {
 func (s Shape) Identity() string {
 	names := make([]string, len(s.Packages))
 	for i, spec := range s.Packages {
-		if names[i] = DistributionName(spec); s.Kind == NPM {
+		if s.Kind == NPM {
 			names[i] = PackageName(spec)
+		} else {
+			names[i] = DistributionName(spec)
 		}
 	}
 	var words []string

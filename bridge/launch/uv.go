@@ -58,7 +58,8 @@ func parseUvx(early []option, args []string) (Shape, error) {
 	s := Shape{Kind: PyPI, Args: args[1:]}
 	var from string
 	for _, o := range slices.Concat(early, options) {
-		if s.takeUvOption(o); o.name == "from" {
+		s.takeUvOption(o)
+		if o.name == "from" {
 			from = o.value
 		}
 	}
@@ -89,7 +90,8 @@ func parseUvRun(early []option, args []string) (Shape, error) {
 	s := Shape{Kind: Project}
 	script := strings.HasSuffix(args[0], ".py")
 	for _, o := range slices.Concat(early, options) {
-		switch s.takeUvOption(o); {
+		s.takeUvOption(o)
+		switch {
 		case o.name == "project", o.name == "with-editable" && s.Program == "":
 			s.Program = folder(o.value)
 		case o.name == "module":
@@ -105,10 +107,12 @@ func parseUvRun(early []option, args []string) (Shape, error) {
 	if script {
 		args = slices.Concat([]string{"python"}, args)
 	}
-	if s.Bin, s.Args = args[0], args[1:]; pythonName().MatchString(ProgramName(s.Bin)) {
+	s.Bin, s.Args = args[0], args[1:]
+	if pythonName().MatchString(ProgramName(s.Bin)) {
 		s.Bin = "python"
 	}
-	switch s.findPythonCode(); {
+	s.findPythonCode()
+	switch {
 	case strings.Contains(s.Script, "://"):
 		return Shape{}, errors.New("uv fetches the script anew at each launch; save it, and name the file in the entry")
 	case strings.ContainsAny(s.Bin, `/\`):
@@ -127,7 +131,7 @@ func parseUvRun(early []option, args []string) (Shape, error) {
 func (s *Shape) findPythonCode() {
 	switch {
 	case s.Bin == "python":
-		s.findScript([]string{"-c", "-m"}, []string{"-X", "-W"})
+		s.findPythonScript()
 	case (s.Bin == "mcp" || s.Bin == "fastmcp") && len(s.Args) > 1 && s.Args[0] == "run" && strings.HasSuffix(s.Args[1], ".py"):
 		s.Options, s.Script, s.Args = s.Args[:1], s.Args[1], s.Args[2:]
 	}

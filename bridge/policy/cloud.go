@@ -18,7 +18,7 @@ func (p *Policy) UsualTTL() time.Duration {
 	if p.Backend == launch.E2B {
 		return cloudTTL
 	}
-	return DefaultTTL
+	return localTTL
 }
 
 // SetBackend records where the server runs. On E2B, what only the local backends can do is dropped.
@@ -74,22 +74,4 @@ func (p *Policy) StaysLocal(shape launch.Shape) error {
 		return fmt.Errorf("it needs %s, which a sandbox in the cloud cannot have", ties[0])
 	}
 	return nil
-}
-
-// excessStaging returns the first of the flags that furnish a sandbox to ask for more than p holds, or "".
-func (r *Rules) excessStaging(p *Policy, run launch.Run, dir string) string {
-	for _, flag := range run.Copies {
-		if _, ok := r.grantedCopy(p, flag, dir); !ok {
-			return "--fs " + flag
-		}
-	}
-	switch {
-	case run.Setup != "" && run.Setup != p.Setup:
-		return "--setup"
-	case run.Template != "" && run.Template != p.Template:
-		return "--template " + run.Template
-	case run.Where() == launch.E2B && p.Backend != launch.E2B: // also where no backend is chosen yet
-		return "--backend " + launch.E2B
-	}
-	return ""
 }

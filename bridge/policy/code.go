@@ -20,7 +20,7 @@ func (v *View) Code(name, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if v.allowedAbove(file) {
+	if v.rules.userAllowed(v.policy, file) {
 		return file, nil
 	}
 	if err := v.refuseCode(file, info); err != nil {
@@ -33,7 +33,7 @@ func (v *View) Code(name, file string) (string, error) {
 	if dir := packageRoot(file, v.rules.home); dir != "" {
 		if info, err := os.Stat(dir); err == nil && v.refuseCode(dir, info) == nil && !v.rules.shallowAppData(dir) {
 			root = dir
-		} else if v.rules.shallowAppData(dir) && v.rules.secret(dir) == nil && !v.Shows(dir) {
+		} else if v.rules.shallowAppData(dir) && v.rules.sensitive(dir) == nil && !v.Shows(dir) {
 			v.Refused = append(v.Refused, Refusal{"--path", dir + ":ro", errors.New("the server's code is in it, but it may hold more than that")})
 		}
 	}
@@ -50,7 +50,7 @@ func (v *View) Code(name, file string) (string, error) {
 func (v *View) CodeFolder(name, dir string) error {
 	dir = resolve(dir)
 	info, err := os.Stat(dir)
-	if err != nil || v.allowedAbove(dir) {
+	if err != nil || v.rules.userAllowed(v.policy, dir) {
 		return err
 	}
 	if err = v.refuseCode(dir, info); err == nil && (v.rules.shallowAppData(dir) || samePath(dir, v.rules.home)) {
@@ -80,18 +80,12 @@ func (v *View) Writes(path string) bool {
 	return slices.ContainsFunc(v.mounts, func(m Mount) bool { return !m.ReadOnly && overlapsAny(path, []string{m.Source}) })
 }
 
-func (v *View) allowedAbove(path string) bool {
-	return slices.ContainsFunc(v.policy.Shares, func(s Share) bool {
-		return !s.Inferred && within(path, resolve(s.Path)) && !samePath(resolve(s.Path), v.rules.home)
-	})
-}
-
 // refuseCode is laxer than refuse, because programs are installed in system folders and dot-folders.
 func (v *View) refuseCode(path string, info os.FileInfo) error {
 	if err := v.rules.forbid(path); err != nil {
 		return err
 	}
-	if err := v.rules.secret(path); err != nil {
+	if err := v.rules.sensitive(path); err != nil {
 		return err
 	}
 	installed := withinAny(path, []string{"/usr", "/bin", "/sbin", "/opt", "/nix/store", "/snap", "/home/linuxbrew"})
@@ -111,6 +105,12 @@ func (r *Rules) shallowAppData(dir string) bool {
 	return r.appData(dir) && (samePath(filepath.Dir(dir), r.home) || samePath(filepath.Dir(dir), filepath.Join(r.home, ".local")))
 }
 
+// CodeRoot returns the package or project around a program or a script, or else the file itself.
+func (r *Rules) CodeRoot(file string) string {
+	file = resolve(file)
+	return cmp.Or(packageRoot(file, r.home), file)
+}
+
 // packageRoot returns the folder that a program needs around file: the outermost node_modules that holds it, or
 // the nearest folder with a manifest. It is "" for a lone file, whose neighbours may be anything.
 func packageRoot(file, home string) string {
@@ -119,10 +119,8 @@ func packageRoot(file, home string) string {
 		if filepath.Base(dir) == "node_modules" {
 			root = dir
 		}
-		for _, manifest := range []string{"package.json", "node_modules", "pyproject.toml", "requirements.txt", "pyvenv.cfg"} {
-			if _, err := os.Stat(filepath.Join(dir, manifest)); err == nil && root == "" {
-				root = dir
-			}
+		if root == "" && holdsFile(dir, "package.json", "node_modules", "pyproject.toml", "requirements.txt", "pyvenv.cfg") {
+			root = dir
 		}
 	}
 	return root
@@ -134,7 +132,7 @@ func (r *Rules) Runtime(program string) ([]string, error) {
 	if strings.HasPrefix(program, "/usr/") || strings.HasPrefix(program, "/nix/store/") {
 		return nil, nil
 	}
-	if err := cmp.Or(r.forbid(program), r.secret(program)); err != nil {
+	if err := cmp.Or(r.forbid(program), r.sensitive(program)); err != nil {
 		return nil, fmt.Errorf("%s cannot be run: %w", program, err)
 	}
 	prefix := filepath.Dir(filepath.Dir(program))
@@ -148,7 +146,7 @@ func (r *Rules) Runtime(program string) ([]string, error) {
 	paths := []string{program}
 	for _, folder := range folders {
 		path := filepath.Join(prefix, folder)
-		if _, err := os.Stat(path); err == nil && resolve(path) == path && cmp.Or(r.forbid(path), r.secret(path)) == nil {
+		if _, err := os.Stat(path); err == nil && resolve(path) == path && cmp.Or(r.forbid(path), r.sensitive(path)) == nil {
 			paths = append(paths, path)
 		}
 	}

@@ -29,7 +29,7 @@ func (c Copy) target() string { return cmp.Or(c.To, path.Join(CopyHome, filepath
 
 func (r *Rules) copyFlag(flag, dir string) Copy {
 	from, to := launch.SplitCopy(flag)
-	return Copy{Path: cmp.Or(pattern(from, r.home, dir), pattern("./"+from, r.home, dir)), To: to}
+	return Copy{Path: filePattern(from, r.home, dir), To: to}
 }
 
 // copies reports whether a path in an entry stands for a copy, and so not for the user's own file.
@@ -41,7 +41,7 @@ func (p *Policy) copies(path string) bool {
 func (r *Rules) inferCopies(p *Policy, run launch.Run, dir string) error {
 	for _, flag := range run.Copies {
 		c := r.copyFlag(flag, dir)
-		if !variable().MatchString(c.Path) {
+		if !hasVariable(c.Path) {
 			if err := r.refuseCopy(run.Name, p, c.Path); err != nil {
 				return err
 			}
@@ -66,11 +66,7 @@ func (r *Rules) grantedCopy(p *Policy, flag, dir string) (Copy, bool) {
 			return c, true
 		}
 	}
-	return asked, r.userAllowed(p, asked.Path)
-}
-
-func (r *Rules) userAllowed(p *Policy, path string) bool {
-	return (&View{rules: r, policy: p}).allowedAbove(resolve(path))
+	return asked, r.userAllowed(p, resolve(asked.Path))
 }
 
 // refuseCopy applies the rules for shares to a copy.
@@ -84,7 +80,7 @@ func (r *Rules) refuseCopy(name string, p *Policy, path string) error {
 	case withinAny(resolve(path), p.DeniedPaths):
 		return Refusal{"--path", path, errors.New("it is denied")}.Err(name)
 	}
-	if refusal := r.inferShare(&Policy{Project: p.Project}, path, true); refusal != nil && (refusal.Flag == "" || !r.userAllowed(p, path)) {
+	if refusal := r.inferShare(&Policy{Project: p.Project}, path, true); refusal != nil && (refusal.Flag == "" || !r.userAllowed(p, resolve(path))) {
 		return refusal.Err(name)
 	}
 	return nil
@@ -133,7 +129,7 @@ func (s Source) Omits(path string, mode fs.FileMode) bool {
 	case samePath(filepath.Dir(path), r.home):
 		return strings.HasPrefix(filepath.Base(path), ".") || r.refuseNew(path, mode) != nil
 	}
-	return r.secret(path) != nil && !r.userAllowed(s.policy, path) || samePath(path, resolve(s.policy.Config))
+	return r.sensitive(path) != nil && !r.userAllowed(s.policy, resolve(path)) || samePath(path, resolve(s.policy.Config))
 }
 
 // Respell makes an argument that names a source by its full path name the copy.

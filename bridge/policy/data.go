@@ -45,7 +45,7 @@ func (r *Rules) inferData(p *Policy, e Entry, data catalog.Data, genuine bool) *
 		carry.Value, carry.To = value, fmt.Sprintf("%.4x-%s", sha256.Sum256([]byte(value)), data.To)
 		file := absolute(value, r.home, "") // to the server, any other path starts in its package
 		switch {
-		case variable().MatchString(value):
+		case hasVariable(value):
 			p.DataVariables = appendNew(p.DataVariables, data.Variable)
 			return nil
 		case file == "" && !filepath.IsLocal(value):
@@ -147,10 +147,4 @@ func isDatabase(path string) bool {
 	const magic = "SQLite format 3\x00"
 	head, _ := io.ReadAll(io.LimitReader(f, int64(len(magic))))
 	return string(head) == magic
-}
-
-// isFolder is false for a link to one.
-func isFolder(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.IsDir()
 }

@@ -54,7 +54,7 @@ func (r *Rules) Allow(p *Policy, c Change) error {
 	for _, path := range c.Paths {
 		err = cmp.Or(err, r.allowPath(p, path, c.Dir))
 	}
-	p.PublicHosts = appendNew(p.PublicHosts, slices.DeleteFunc(slices.Clone(c.Reached), p.deniesHost)...)
+	p.PublicHosts = appendNew(p.PublicHosts, slices.DeleteFunc(slices.Clone(c.Reached), p.Denies)...)
 	p.Listen, p.SignIn = appendNew(p.Listen, ports...), p.SignIn || c.SignIn
 	p.chooseNet(c.Net)
 	return err
@@ -82,7 +82,7 @@ func (r *Rules) Deny(p *Policy, c Change) error {
 
 func (p *Policy) allowHost(h address.Host) error {
 	p.DeniedHosts = slices.DeleteFunc(p.DeniedHosts, func(d address.Host) bool { return h.Covers(d) || d.Name == h.Name && d.Port == 0 })
-	if p.deniesHost(h) {
+	if p.Denies(h) {
 		return hint.With(fmt.Errorf("%s is under a wildcard that is denied", h), "allow the wildcard, or remove it from denied_hosts in the policy")
 	}
 	p.Hosts = appendNew(p.Hosts, h)
@@ -95,8 +95,8 @@ func (p *Policy) allowHost(h address.Host) error {
 // denyHost takes a host away, in every network mode. Without a port, that is on all ports.
 func (p *Policy) denyHost(h address.Host) {
 	p.DeniedHosts = appendNew(p.DeniedHosts, h)
-	p.Hosts = slices.DeleteFunc(p.Hosts, p.deniesHost)
-	p.PublicHosts = slices.DeleteFunc(p.PublicHosts, p.deniesHost)
+	p.Hosts = slices.DeleteFunc(p.Hosts, p.Denies)
+	p.PublicHosts = slices.DeleteFunc(p.PublicHosts, p.Denies)
 }
 
 // allowPath shares PATH or PATH:ro on the user's word. A relative path starts from dir.
@@ -122,4 +122,11 @@ func (r *Rules) denyPath(p *Policy, flag, dir string) {
 	path := r.mountFlag(flag, dir).Path
 	p.DeniedPaths = appendNew(p.DeniedPaths, resolve(path))
 	p.Shares = slices.DeleteFunc(p.Shares, func(s Share) bool { return within(s.Path, path) || within(resolve(s.Path), resolve(path)) })
+}
+
+// userAllowed reports whether the user has shared a resolved path, or a folder above it other than the home folder.
+func (r *Rules) userAllowed(p *Policy, path string) bool {
+	return slices.ContainsFunc(p.Shares, func(s Share) bool {
+		return !s.Inferred && within(path, resolve(s.Path)) && !samePath(resolve(s.Path), r.home)
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
@@ -44,11 +45,13 @@ func (r *Rules) Infer(e Entry, strict bool) (*Policy, []Refusal) {
 		Config:  e.Config,
 		Env:     slices.Sorted(maps.Keys(e.Env)),
 		Net:     address.Public,
+		Pins:    pins.Changed, // spelled out, so that the file shows how to change it
 		Limits:  Limits{}.withDefaults(),
 	}
-	p.Secrets = e.knownSecrets(p.Program)
-	p.inferPins(strict)
-	p.inferSignIn()
+	if strict {
+		p.Pins = pins.Strict
+	}
+	p.inferFromOwnRow(e)
 	var refused []Refusal
 	note := func(refusal *Refusal) {
 		if refusal != nil && !slices.ContainsFunc(refused, func(r Refusal) bool { return r.Value == refusal.Value }) {
@@ -80,7 +83,8 @@ func (r *Rules) Infer(e Entry, strict bool) (*Policy, []Refusal) {
 		}
 	}
 	r.inferDocker(p, e, note)
-	if p.CallTimeout = cmp.Or(duration.Value(e.CallTimeout), p.CallTimeout); p.CallTimeout == 0 && !strict && p.Net != address.None {
+	p.CallTimeout = cmp.Or(duration.Value(e.CallTimeout), p.CallTimeout)
+	if p.CallTimeout == 0 && !strict && p.Net != address.None {
 		p.CallTimeout = duration.Value(networkCallTimeout)
 	}
 	p.Inferred = p.networkPrint()
@@ -92,9 +96,9 @@ func (r *Rules) inferPath(p *Policy, text, dir string) *Refusal {
 	switch {
 	case path == "":
 		return nil
-	case !variable().MatchString(path):
+	case !hasVariable(path):
 		return r.inferNamed(p, path)
-	case !secretVariable(path):
+	case !noPathName().MatchString(path):
 		p.VariablePaths = appendNew(p.VariablePaths, path)
 	}
 	return nil
@@ -147,54 +151,4 @@ func (p *Policy) inferHost(h address.Host) *Refusal {
 		return &Refusal{"--host", h.String(), errors.New("a project's entry gets no local address")}
 	}
 	return nil
-}
-
-// TakeIn adds what an entry has come to name since its policy was made, leaving out what the user has denied or
-// narrowed. fresh is the entry's policy as inferred now. It returns what it added.
-func (p *Policy) TakeIn(fresh *Policy) (added []string) {
-	p.takeInSecrets(fresh)
-	for _, key := range fresh.Env {
-		if !slices.Contains(p.Env, key) {
-			p.Env, added = append(p.Env, key), append(added, "variable "+key)
-		}
-	}
-	for _, s := range fresh.Shares {
-		known := slices.ContainsFunc(p.Shares, func(old Share) bool { return samePath(old.Path, s.Path) })
-		if !known && !p.copies(s.Path) && !withinAny(s.Resolved, p.DeniedPaths) {
-			p.Shares, added = append(p.Shares, s), append(added, "path "+s.Path)
-		}
-	}
-	for _, v := range fresh.VariablePaths {
-		if !slices.Contains(p.VariablePaths, v) && !p.copies(v) {
-			p.VariablePaths, added = append(p.VariablePaths, v), append(added, "path "+v)
-		}
-	}
-	takeHosts := func(list *[]address.Host, hosts []address.Host) {
-		for _, h := range hosts {
-			if !slices.Contains(p.Hosts, h) && !slices.Contains(*list, h) && !p.deniesHost(h) {
-				*list, added = append(*list, h), append(added, "host "+h.String())
-			}
-		}
-	}
-	edited := p.networkEdited()
-	takeHosts(&p.Hosts, fresh.Hosts)
-	takeHosts(&p.PublicHosts, fresh.PublicHosts)
-	if fresh.VariableHosts && !p.VariableHosts {
-		p.VariableHosts, added = true, append(added, "the hosts in its variables")
-	}
-	if !edited {
-		if p.Net == address.None && p.namesHosts() {
-			p.Net = address.Allowlist // it had no network only for want of a host
-		}
-		p.Inferred = p.networkPrint()
-	}
-	p.DataVariables = appendNew(slices.Clip(p.DataVariables), fresh.DataVariables...)
-	if fresh.Dir != "" {
-		p.Dir = fresh.Dir
-	}
-	return added
-}
-
-func (p *Policy) deniesHost(h address.Host) bool {
-	return slices.ContainsFunc(p.DeniedHosts, func(d address.Host) bool { return d.Names(h.Name) && (d.Port == 0 || d.Port == h.Port) })
 }

@@ -1,9 +1,6 @@
 package policy
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,6 +71,15 @@ var (
 	memoryOption = lazy.Regexp(`^--max[-_]old[-_]space[-_]size=\d+$`)
 )
 
+// inferFromOwnRow applies the part of a row that is only for the package's own program from a registry, and not for
+// another program in it or a folder of its name.
+func (p *Policy) inferFromOwnRow(e Entry) {
+	row, _ := catalog.Find(p.Program)
+	p.Secrets, p.ExpectedTools = e.knownSecrets(row), row.ExpectedTools
+	// A repository's author chose the hosts of a project's entry, so the user is asked before those get the browser.
+	p.SignIn = row.SignIn && p.Project == ""
+}
+
 // inferKnown applies the entry's row, if it has one, once the entry's own grants are in p.
 func (r *Rules) inferKnown(p *Policy, e Entry, strict bool) (refused []*Refusal) {
 	row, known, genuine := e.row()
@@ -101,7 +107,8 @@ func (r *Rules) inferKnown(p *Policy, e Entry, strict bool) (refused []*Refusal)
 	for _, data := range row.Data {
 		refused = append(refused, r.inferData(p, e, data, genuine))
 	}
-	if p.Git = row.Git && genuine; row.Git && !genuine {
+	p.Git = row.Git && genuine
+	if row.Git && !genuine {
 		for _, s := range p.Shares {
 			if git := filepath.Join(s.Path, ".git"); isFolder(git) {
 				refused = append(refused, &Refusal{"--path", git, errCommit})
@@ -118,48 +125,8 @@ func (e Entry) replaces(row catalog.Server, h address.Host) bool {
 		if s.URLOption != "" && url == "" {
 			url, _ = catalog.Option(e.Shape.Args, s.URLOption)
 		}
-		return slices.Contains(s.Hosts, h) && len(Entry{Shape: launch.Shape{Args: []string{url}}}.hosts()) > 0
+		return slices.Contains(s.Hosts, h) && len(HostsIn(url)) > 0
 	})
 }
 
 func (p *Policy) namesHosts() bool { return len(p.Hosts)+len(p.PublicHosts) > 0 || p.VariableHosts }
-
-// networkPrint changes with any edit of the policy's network.
-func (p *Policy) networkPrint() string {
-	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, p.Net, p.Hosts, p.PublicHosts, p.DeniedHosts)))
-}
-
-func (p *Policy) networkEdited() bool { return p.Inferred != p.networkPrint() }
-
-// chooseNet sets the mode that the user asks for, if any. That is an edit even where it changes nothing.
-func (p *Policy) chooseNet(mode address.Mode) {
-	if mode != "" {
-		p.Net, p.Inferred = mode, ""
-	}
-}
-
-// Refresh brings p up to date with the catalog, which may have come to know its server. fresh is the entry's
-// policy as inferred now. It narrows the network only if the user has left that as it was inferred, and reports
-// whether it did.
-func (p *Policy) Refresh(fresh *Policy) (narrowed bool) {
-	if fresh.Known.Checked == "" {
-		return false
-	}
-	if p.Known.Checked == "" {
-		if p.Git = p.Git || fresh.Git; p.Limits == (Limits{}).withDefaults() {
-			p.Limits = fresh.Limits
-		}
-	}
-	p.Known, p.Carry = fresh.Known, slices.Clip(p.Carry)
-	for _, c := range fresh.Carry {
-		if !slices.ContainsFunc(p.Carry, func(old Carry) bool { return old.To == c.To }) {
-			p.Carry = append(p.Carry, c)
-		}
-	}
-	if p.networkEdited() || !p.Net.Exceeds(fresh.Net) || fresh.Net == address.None && p.namesHosts() {
-		return false
-	}
-	p.Net, p.PublicHosts = fresh.Net, appendNew(slices.Clip(p.PublicHosts), fresh.PublicHosts...)
-	p.Inferred, p.CallTimeout = p.networkPrint(), cmp.Or(p.CallTimeout, fresh.CallTimeout)
-	return true
-}

@@ -14,6 +14,9 @@ var (
 	pathName    = lazy.Regexp(`(?i)(^|_)(PATHS?|DIRS?|DIRECTORY|DIRECTORIES|FILE|FOLDER|ROOT|HOME|CREDENTIALS)$`)
 	addressName = lazy.Regexp(`(?i)(ur[il]|dsn|host|endpoint|connection_?string)\b`)
 	openHost    = lazy.Regexp(`://([^/\s]*@)?[^/@\s]*\$\{[^/@\s]*(/|$)`)
+	// One variable whose name says that it is no path, such as ${env:API_KEY}. That is not the same as naming a
+	// secret: ${KEY_FILE} and ${CREDENTIALS} are paths.
+	noPathName = lazy.Regexp(`(?i)^\$\{[^}]*(token|secret|passw|api_?key|_ur[il]|_id\b)[^}]*\}$`)
 )
 
 // handedOnPaths returns a pattern for each variable whose value is not known, and whose name says that it is a path.

@@ -7,13 +7,6 @@ import (
 	"slices"
 )
 
-func holdsFile(dir string, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		_, err := os.Stat(filepath.Join(dir, name))
-		return err == nil
-	})
-}
-
 // isProgram reports whether an interpreter could run a folder. Any other would be data that is passed off as a script.
 func isProgram(dir string) bool { return holdsFile(dir, "package.json", "index.js", "__main__.py") }
 

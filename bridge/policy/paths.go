@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -59,4 +60,19 @@ func absolute(s, home, dir string) string {
 		return filepath.Join(dir, s)
 	}
 	return ""
+}
+
+func components(path string) []string { return strings.Split(filepath.ToSlash(path), "/") }
+
+// isFolder is false for a link to one.
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+func holdsFile(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
@@ -16,12 +15,14 @@ import (
 // variable is a part of an entry that the client fills in at launch.
 var variable = lazy.Regexp(`\$\{[^}]*\}`)
 
+func hasVariable(s string) bool { return strings.Contains(s, "${") && variable().MatchString(s) }
+
 // workingDir stands for the launch's working directory in a stored pattern.
 const workingDir = "${cwd}"
 
 // match reports whether s is what a client could make of pattern, and what its first variable became.
 func match(pattern, s string) (first string, ok bool) {
-	if !variable().MatchString(pattern) {
+	if !hasVariable(pattern) {
 		return "", pattern == s
 	}
 	literals := variable().Split(filepath.ToSlash(pattern), -1)
@@ -51,20 +52,19 @@ func pattern(s, home, dir string) string {
 	return strings.TrimSuffix(workingDir+"/"+filepath.ToSlash(filepath.Clean(s)), "/.")
 }
 
+// filePattern is pattern for what is known to be a path, so that a bare name is relative too.
+func filePattern(s, home, dir string) string {
+	return cmp.Or(pattern(s, home, dir), pattern("./"+s, home, dir))
+}
+
 // program returns the identity of the entry's code, with its files named as pattern names them.
 func (e Entry) program(home string) string {
-	file := func(s string) string {
-		if p := pattern(s, home, e.Dir); p != "" {
-			return p
-		}
-		return pattern("./"+s, home, e.Dir)
-	}
 	shape := e.Shape
 	if shape.Script != "" {
-		shape.Script = file(shape.Script)
+		shape.Script = filePattern(shape.Script, home, e.Dir)
 	}
 	if strings.ContainsAny(shape.Program, `/\`) {
-		shape.Program = file(shape.Program)
+		shape.Program = filePattern(shape.Program, home, e.Dir)
 	}
 	identity := shape.Identity()
 	if shape.Bin != "" && shape.Kind == launch.NPM {
@@ -73,38 +73,26 @@ func (e Entry) program(home string) string {
 	return identity + extraCode(e.Shape)
 }
 
-var loadsCode = lazy.Regexp(`^--(import|require|loader|experimental-loader|eval|print)=`)
-
 // extraCode tells apart commands by the code that their interpreter's options hold or load. It is a digest, as inline
 // code may be long or secret, and a variable where the client may respell it.
 func extraCode(shape launch.Shape) string {
-	var code []string
-	for i, option := range shape.Options {
-		loaded := i > 0 && slices.Contains(strings.Fields("-e --eval -p --print -r --require --import --loader --experimental-loader -c -lc -ec -ic"), shape.Options[i-1])
-		if !loaded && !loadsCode().MatchString(option) {
-			continue
-		}
-		if variable().MatchString(option) || isRelative(option) || strings.HasPrefix(option, "~") {
-			return " with ${code}"
-		}
-		code = append(code, option)
-	}
+	code := shape.CodeInOptions()
 	if code == nil {
 		return ""
+	}
+	for _, word := range code {
+		if hasVariable(word) || isRelative(word) || strings.HasPrefix(word, "~") {
+			return " with ${code}"
+		}
 	}
 	return fmt.Sprintf(" with %.6x", sha256.Sum256(fmt.Appendf(nil, "%q", code)))
 }
 
 // localCode returns the folder or file of a script that the server will be able to read, or "".
 func (r *Rules) localCode(e Entry) string {
-	script := cmp.Or(pattern(e.Shape.Script, r.home, e.Dir), pattern("./"+e.Shape.Script, r.home, e.Dir))
-	if e.Shape.Script == "" || variable().MatchString(script) {
+	script := filePattern(e.Shape.Script, r.home, e.Dir)
+	if e.Shape.Script == "" || hasVariable(script) {
 		return ""
 	}
 	return r.CodeRoot(script)
 }
-
-var secretName = lazy.Regexp(`(?i)^\$\{[^}]*(token|secret|passw|api_?key|_ur[il]|_id\b)[^}]*\}$`)
-
-// secretVariable reports whether s is one variable whose name says that it is no path, such as ${env:API_KEY}.
-func secretVariable(s string) bool { return secretName().MatchString(s) }

@@ -5,15 +5,12 @@ package policy
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/docker/go-units"
 
 	"mcp-sandbox/bridge/address"
-	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/pins"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/internal/duration"
@@ -21,9 +18,9 @@ import (
 
 // Defaults for what a policy leaves out.
 const (
-	DefaultTTL         = 8 * time.Hour
 	DefaultIdle        = 30 * time.Minute
 	DefaultCallTimeout = 30 * time.Second
+	localTTL           = 8 * time.Hour
 	// networkCallTimeout gives a server time to wait for its vendor.
 	networkCallTimeout = 5 * time.Minute
 )
@@ -112,54 +109,6 @@ func (s *Size) UnmarshalText(text []byte) error {
 	n, err := units.RAMInBytes(string(text))
 	*s = Size(n)
 	return err
-}
-
-// Reach says in a few words what the server may reach. home is shortened to ~.
-func (p *Policy) Reach(home string) string {
-	var parts []string
-	shares := p.Shares
-	if p.Code != "" && !slices.ContainsFunc(shares, func(s Share) bool { return within(p.Code, resolve(s.Path)) }) {
-		shares = append(slices.Clip(shares), Share{Path: p.Code, ReadOnly: true})
-	}
-	for _, s := range shares {
-		part := s.Path
-		if within(s.Path, home) {
-			part = "~" + s.Path[len(home):]
-		}
-		if s.ReadOnly {
-			part += " (read-only)"
-		}
-		parts = append(parts, part)
-	}
-	if parts = append(parts, p.VariablePaths...); p.Backend == launch.E2B {
-		parts = nil
-	}
-	for _, c := range p.Copies {
-		parts = append(parts, "a copy of "+c.Path)
-	}
-	if p.Git {
-		parts = append(parts, "their .git")
-	}
-	if len(parts) == 0 {
-		parts = []string{"no files"}
-	}
-	files := strings.Join(parts, ", ")
-
-	var hosts []string
-	listed := slices.Concat(p.Hosts, p.PublicHosts)
-	if p.Net == address.Public {
-		hosts, listed = []string{"the public internet"}, p.Hosts
-	}
-	for _, h := range listed {
-		hosts = append(hosts, h.String())
-	}
-	if p.VariableHosts {
-		hosts = append(hosts, "the hosts in its variables")
-	}
-	if p.Net == address.None || len(hosts) == 0 {
-		hosts = []string{"no network"}
-	}
-	return fmt.Sprintf("%s; %s", files, strings.Join(hosts, ", "))
 }
 
 func appendNew[T comparable](list []T, items ...T) []T {

@@ -19,7 +19,12 @@ func (p *Policy) Names(h address.Host) bool {
 }
 
 // Denies reports whether the user has taken h away.
-func (p *Policy) Denies(h address.Host) bool { return p.deniesHost(h) }
+func (p *Policy) Denies(h address.Host) bool {
+	return slices.ContainsFunc(p.DeniedHosts, func(d address.Host) bool { return d.Names(h.Name) && (d.Port == 0 || d.Port == h.Port) })
+}
+
+// NeverSleeps reports whether the server has work to do while no client asks it anything.
+func (p *Policy) NeverSleeps() bool { return p.StayAwake || len(p.Listen) > 0 }
 
 // Settles reports whether the user has decided on path, by allowing it or by denying it.
 func (p *Policy) Settles(path string) bool {

@@ -83,9 +83,9 @@ func (r *Rules) forbid(path string) error {
 	return nil
 }
 
-// secret says why not even a read-only view of path can be inferred.
-func (r *Rules) secret(path string) error {
-	inStore := slices.ContainsFunc(strings.Split(filepath.ToSlash(path), "/"), func(name string) bool {
+// sensitive says why not even a read-only view of path can be inferred.
+func (r *Rules) sensitive(path string) error {
+	inStore := slices.ContainsFunc(components(path), func(name string) bool {
 		return slices.Contains([]string{".ssh", ".aws", ".gnupg", ".kube"}, strings.ToLower(name))
 	})
 	switch {
@@ -105,7 +105,7 @@ func (r *Rules) refuse(path string, mode fs.FileMode) error {
 	if err := r.forbid(path); err != nil || samePath(path, r.home) {
 		return err
 	}
-	if err := r.secret(path); err != nil {
+	if err := r.sensitive(path); err != nil {
 		return err
 	}
 	switch {

@@ -14,8 +14,7 @@ import (
 )
 
 // knownSecrets returns the catalog's routes for the secrets that an entry has.
-func (e Entry) knownSecrets(program string) (routes []secret.Route) {
-	row, _ := catalog.Find(program)
+func (e Entry) knownSecrets(row catalog.Server) (routes []secret.Route) {
 	for key := range e.Env {
 		// What a server sends through a proxy of its own is a tunnel, in which nothing can be swapped.
 		if slices.Contains([]string{"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"}, strings.ToUpper(key)) {
@@ -127,7 +126,7 @@ func (p *Policy) takeInSecrets(fresh *Policy) {
 	var taken []secret.Route
 	for _, r := range fresh.Secrets {
 		isNew := !r.IsOption() && !slices.Contains(p.Env, r.Key)
-		hasMoved := len(p.routesOf(r.Key)) > 0 && !p.Lists(r.Target()) && !p.deniesHost(r.Target())
+		hasMoved := len(p.routesOf(r.Key)) > 0 && !p.Lists(r.Target()) && !p.Denies(r.Target())
 		if (isNew || hasMoved) && p.Backend != launch.E2B {
 			taken = append(taken, r)
 		}
@@ -150,7 +149,7 @@ func (p *Policy) Custody(args []string, env map[string]string) Custody {
 		fit, _ := secret.Keep([]secret.Route{r}, args, env)
 		value := r.Value(args, env)
 		_, named := env[r.Key]
-		unknown := variable().MatchString(value) || value == "" && (named || r.IsOption() && args == nil)
+		unknown := hasVariable(value) || value == "" && (named || r.IsOption() && args == nil)
 		if p.swaps() && (len(fit) > 0 || unknown) {
 			c.Outside, kept = appendNew(c.Outside, r.Key), append(kept, fit...)
 		} else if named || value != "" {

@@ -16,8 +16,6 @@ var (
 	errRunsOnHost = errors.New("programs on this machine run code from it")
 )
 
-func components(path string) []string { return strings.Split(filepath.ToSlash(path), "/") }
-
 func runsOnHost(path string) bool {
 	return slices.ContainsFunc(components(path), func(name string) bool { return slices.Contains(hostExecuted(), name) })
 }

@@ -114,30 +114,7 @@ func (d *doorman) serve(door door, upstream http.RoundTripper) http.Handler {
 				r.Out.Header.Del("Range") // a page is respelled only when whole
 			}
 		},
-		ModifyResponse: func(r *http.Response) error {
-			if to, err := r.Location(); err == nil {
-				to.User = nil
-				r.Header.Set("Location", d.redirect(to.String()))
-			}
-			r.Header.Del("Set-Cookie")
-			kind := r.Header.Get("Content-Type")
-			var page []byte
-			switch {
-			case r.StatusCode >= http.StatusMultipleChoices: // its text may quote the login
-			case r.StatusCode == http.StatusOK && r.Request.Method == http.MethodGet && (strings.Contains(kind, "html") || strings.Contains(kind, "json")):
-				var err error
-				if page, err = io.ReadAll(io.LimitReader(r.Body, largestPage)); err != nil {
-					return err
-				}
-				page = []byte(d.redirect(rootedLink().ReplaceAllString(string(page), "${1}/"+door.key+"/${2}")))
-			default:
-				return nil
-			}
-			_ = r.Body.Close()
-			r.Body = io.NopCloser(bytes.NewReader(page))
-			r.Header.Set("Content-Length", strconv.Itoa(len(page)))
-			return nil
-		},
+		ModifyResponse: func(r *http.Response) error { return d.respell(door, r) },
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		repository := door.target.Path
@@ -148,4 +125,30 @@ func (d *doorman) serve(door door, upstream http.RoundTripper) http.Handler {
 		}
 		proxy.ServeHTTP(w, r)
 	})
+}
+
+// respell makes an answer's links lead back through the doors, and drops what may hold the login.
+func (d *doorman) respell(door door, r *http.Response) error {
+	if to, err := r.Location(); err == nil {
+		to.User = nil
+		r.Header.Set("Location", d.redirect(to.String()))
+	}
+	r.Header.Del("Set-Cookie")
+	kind := r.Header.Get("Content-Type")
+	var page []byte
+	switch {
+	case r.StatusCode >= http.StatusMultipleChoices: // its text may quote the login
+	case r.StatusCode == http.StatusOK && r.Request.Method == http.MethodGet && (strings.Contains(kind, "html") || strings.Contains(kind, "json")):
+		var err error
+		if page, err = io.ReadAll(io.LimitReader(r.Body, largestPage)); err != nil {
+			return err
+		}
+		page = []byte(d.redirect(rootedLink().ReplaceAllString(string(page), "${1}/"+door.key+"/${2}")))
+	default:
+		return nil
+	}
+	_ = r.Body.Close()
+	r.Body = io.NopCloser(bytes.NewReader(page))
+	r.Header.Set("Content-Length", strconv.Itoa(len(page)))
+	return nil
 }

@@ -17,8 +17,6 @@ import (
 // commitMark joins a version and the commit that it was built from, in a pin.
 const commitMark = " at "
 
-func fromIndex(pinned string) bool { return !strings.Contains(pinned, commitMark) }
-
 // distribution is one package in a Python environment.
 type distribution struct {
 	name, version string
@@ -37,8 +35,6 @@ type environment struct {
 	packages []distribution
 	programs []string
 }
-
-func readEnvironment(store string) (environment, error) { return readVenv(store, "venv") }
 
 // readVenv reads the environment at dir in top. A sandbox may have written it, so no link is followed out of top.
 func readVenv(top, dir string) (environment, error) {
@@ -131,12 +127,4 @@ func (e environment) pin(shape launch.Shape, restore func(string) string) (pin, 
 		return p, hint.With(fmt.Errorf("it has no program called %s", p.Bin), "check the package's name in the entry")
 	}
 	return p, hint.With(fmt.Errorf("it has no program called %s, only %s", p.Bin, strings.Join(tool.programs, ", ")), "name one: uvx --from %s PROGRAM", tool.name)
-}
-
-// describe says what is pinned, in a few words.
-func (s Store) describe(p pin) string {
-	if s.Shape.Kind == launch.PyPI || s.Shape.Kind == launch.NPM || p.Format == 0 {
-		return launch.WithoutUser(strings.Join(p.Packages, ", "))
-	}
-	return fmt.Sprintf("the %d packages of %s", len(p.Packages), s.title())
 }

@@ -139,3 +139,9 @@ func readNetrc(text string) map[string]*url.Userinfo {
 func (x Indexes) all() []string {
 	return slices.DeleteFunc(append(slices.Clone(x.Extra), x.Default), func(s string) bool { return s == "" })
 }
+
+// WithoutLogins leaves out those of .netrc.
+func (x Indexes) WithoutLogins() Indexes {
+	x.logins = nil
+	return x
+}

@@ -60,11 +60,6 @@ func (s Store) installNPM(ctx context.Context, dir string, p pin) (pin, error) {
 	return p, nil
 }
 
-// ExitError is how Run says that a job ran, and failed.
-type ExitError int
-
-func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
-
 func (s Store) npm(ctx context.Context, dir string, rc Npmrc, download bool, args []string) (string, error) {
 	hosts := rc.Hosts()
 	if s.Shape.Registry != "" {
@@ -90,21 +85,4 @@ func (s Store) npm(ctx context.Context, dir string, rc Npmrc, download bool, arg
 		output = strings.ReplaceAll(output, secret, "***")
 	}
 	return output, err
-}
-
-func npmAdvice(output string) string {
-	has := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(output, w) })
-	}
-	switch {
-	case has("E404", "ETARGET"):
-		return "check the package's name and version in the entry"
-	case has("E401", "E403", "ENEEDAUTH"):
-		return "check the registry's token in ~/.npmrc"
-	case has("CERT", "SELF_SIGNED", "UNABLE_TO_"):
-		return "name your network's certificate authority: mcp-sandbox config set ca FILE"
-	case has("/bin/false"):
-		return "git dependencies run code while they download, so they are refused while ~/.npmrc holds credentials; clone the server and name its script in the entry"
-	}
-	return "check that the registry can be reached; see registry and proxy in mcp-sandbox config get"
 }

@@ -12,6 +12,7 @@ import (
 	"gopkg.in/ini.v1"
 
 	"mcp-sandbox/bridge/address"
+	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/lazy"
 )
@@ -75,7 +76,10 @@ func hostsOf(urls ...string) []address.Host {
 		if err != nil {
 			continue
 		}
-		port := cmp.Or(u.Port(), map[string]string{"http": "80"}[u.Scheme], "443")
+		port := cmp.Or(u.Port(), "443")
+		if u.Scheme == "http" {
+			port = cmp.Or(u.Port(), "80")
+		}
 		if h, err := address.Parse(strings.TrimSuffix(u.Host, ":"+u.Port()) + ":" + port); err == nil {
 			hosts = append(hosts, h)
 		}
@@ -83,7 +87,7 @@ func hostsOf(urls ...string) []address.Host {
 	return hosts
 }
 
-// render returns the settings that an install needs, with or without the credentials, and whether there are any.
+// render returns the settings that an install needs, with or without the credentials, and in either case those.
 func (rc Npmrc) render(credentials bool) (file []byte, secrets []string) {
 	for _, key := range slices.Sorted(maps.Keys(rc)) {
 		value := rc[key]
@@ -106,4 +110,38 @@ func (rc Npmrc) render(credentials bool) (file []byte, secrets []string) {
 		file = fmt.Appendf(file, "%s=%q\n", key, strings.ReplaceAll(value, `\n`, "\n"))
 	}
 	return file, secrets
+}
+
+// WithoutCredentials returns the settings that may be shown to code that is not trusted.
+func (rc Npmrc) WithoutCredentials() Npmrc {
+	public := maps.Clone(rc)
+	for key, value := range rc {
+		if strings.HasPrefix(key, "//") {
+			delete(public, key)
+		} else if u, err := url.Parse(value); err == nil && isRegistry(key) {
+			u.User = nil
+			public[key] = u.String()
+		}
+	}
+	return public
+}
+
+// Variables returns the registries as npm's variables.
+func (rc Npmrc) Variables() map[string]string {
+	variables := map[string]string{}
+	for key, value := range rc {
+		if isRegistry(key) {
+			variables["npm_config_"+key] = value
+		}
+	}
+	return variables
+}
+
+// RegistryOf returns the registry that a package comes from.
+func (rc Npmrc) RegistryOf(spec string) string {
+	scope, _, _ := strings.Cut(launch.PackageName(spec), "/")
+	if registry := rc[scope+":registry"]; registry != "" {
+		return registry
+	}
+	return rc["registry"]
 }

@@ -67,7 +67,8 @@ func FindProject(dir, home string, environ map[string]string) (Source, error) {
 		s.takeIndexes(p.Tool.UV, environ)
 		for _, name := range manifestNames() {
 			text, _ := readManifest(filepath.Join(dir, name))
-			if s.manifests = append(s.manifests, text); name == "uv.toml" {
+			s.manifests = append(s.manifests, text)
+			if name == "uv.toml" {
 				var settings uvSettings
 				_ = toml.Unmarshal([]byte(text), &settings) // uv reports a bad one
 				s.takeIndexes(settings, environ)

@@ -45,7 +45,7 @@ func (s Store) installPython(ctx context.Context, dir string, p pin) (pin, error
 	if err := u.fill(ctx, p); err != nil {
 		return p, err
 	}
-	found, err := readEnvironment(dir)
+	found, err := readVenv(dir, "venv")
 	if err == nil && p.Packages == nil {
 		p, err = found.pin(s.Shape, u.doorman.restore)
 	}
@@ -153,11 +153,13 @@ func (u *uvInstall) fillWith(ctx context.Context, p pin, version string) (output
 		return "", nil
 	}
 	var constraints []string
-	for _, pinned := range p.Packages {
-		if fromIndex(pinned) && u.Shape.Kind == launch.PyPI {
-			constraints = append(constraints, pinned)
-		} else if _, commit, ok := strings.Cut(pinned, commitMark); ok && u.Shape.Kind == launch.PyPI {
-			specs[0] = launch.AtRevision(specs[0], commit)
+	if u.Shape.Kind == launch.PyPI {
+		for _, pinned := range p.Packages {
+			if _, commit, fromGit := strings.Cut(pinned, commitMark); fromGit {
+				specs[0] = launch.AtRevision(specs[0], commit)
+			} else {
+				constraints = append(constraints, pinned)
+			}
 		}
 	}
 	job = u.job
@@ -175,33 +177,10 @@ func pipOptions(options []string) []string {
 	respell := strings.NewReplacer("--no-build-package=", "--only-binary=", "--no-binary-package=", "--no-binary=")
 	options = slices.Clone(options)
 	for i, option := range options {
-		if options[i] = respell.Replace(option); option == "--no-binary" {
+		options[i] = respell.Replace(option)
+		if option == "--no-binary" {
 			options[i] = "--no-binary=:all:"
 		}
 	}
 	return options
-}
-
-func uvAdvice(output string) string {
-	output = strings.Join(strings.Fields(output), " ") // uv wraps its lines
-	has := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(output, w) })
-	}
-	switch {
-	case has("401 Unauthorized", "403 Forbidden", "authentication"):
-		return "check the index's login in its URL, in uv.toml or in ~/.netrc"
-	case has("certificate", "UnknownIssuer"):
-		return "name your network's certificate authority: mcp-sandbox config set ca FILE"
-	case has("python-build-standalone", "No interpreter found"):
-		return "install that Python with `uv python install`, or name an image that has it: mcp-sandbox config set images.python IMAGE"
-	case has("Distribution not found at: file"):
-		return "an install sees only the project's own folder; make that dependency a member of its workspace"
-	case has("No solution found"):
-		return "check the package's name and version in the entry"
-	case has("Git operation failed"):
-		return "check the repository's address; a private one needs https and a login in its URL or in ~/.netrc, and a local one: mcp-sandbox allow NAME --host HOST:443"
-	case has("Failed to build"):
-		return "a package has to be built and could not be; it may need a compiler or a library that the sandbox lacks"
-	}
-	return "check that the index can be reached; see python_index and proxy in mcp-sandbox config get"
 }

@@ -76,7 +76,7 @@ func venvWith(t *testing.T, site string) string {
 }
 
 func TestToolIsPinnedToItsVersionOrCommit(t *testing.T) {
-	e, err := readEnvironment(venvWith(t, "venv/lib/python3.12/site-packages"))
+	e, err := readVenv(venvWith(t, "venv/lib/python3.12/site-packages"), "venv")
 	must(t, err)
 	for _, c := range [][3]string{
 		{"My.Tool>=1", "my-tool", "[my-tool==1.2] my_tool <nil>"},

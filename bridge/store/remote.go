@@ -2,13 +2,9 @@ package store
 
 import (
 	"context"
-	"maps"
-	"net/url"
 	"os"
-	"strings"
 
 	"mcp-sandbox/bridge/launch"
-	"mcp-sandbox/internal/state"
 )
 
 // Records returns shell patterns for the files in a job's folder that a remote Run must bring back. Of those in a
@@ -33,9 +29,10 @@ func (s Store) InstallRemote(ctx context.Context, record bool, trial *Trial) (In
 	}
 	defer RemoveAll(dir)
 	if trial != nil {
+		trial.Key, trial.From = s.key(), s.describe(old)
 		fresh, err := s.fill(ctx, dir, pin{})
-		if s.compare(trial, old, fresh); err != nil {
-			trial.To = ""
+		if err == nil {
+			s.compare(trial, old, fresh)
 		}
 		return s.installed(fresh), err
 	}
@@ -43,7 +40,7 @@ func (s Store) InstallRemote(ctx context.Context, record bool, trial *Trial) (In
 	if err != nil || !record || old.Packages != nil {
 		return s.installed(p), err
 	}
-	unlock, err := s.State.Lock(ctx, "store-"+s.key())
+	unlock, err := s.lock(ctx)
 	if err != nil {
 		return Installed{}, err
 	}
@@ -51,45 +48,5 @@ func (s Store) InstallRemote(ctx context.Context, record bool, trial *Trial) (In
 	if other, err := s.readPin(); err != nil || other.Packages != nil {
 		return s.installed(p), err
 	}
-	return s.installed(p), state.WriteTOML(s.path("pin.toml"), p)
-}
-
-// WithoutLogins leaves out those of .netrc.
-func (x Indexes) WithoutLogins() Indexes {
-	x.logins = nil
-	return x
-}
-
-// WithoutCredentials returns the settings that may be shown to code that is not trusted.
-func (rc Npmrc) WithoutCredentials() Npmrc {
-	public := maps.Clone(rc)
-	for key, value := range rc {
-		if strings.HasPrefix(key, "//") {
-			delete(public, key)
-		} else if u, err := url.Parse(value); err == nil && isRegistry(key) {
-			u.User = nil
-			public[key] = u.String()
-		}
-	}
-	return public
-}
-
-// Variables returns the registries as npm's variables.
-func (rc Npmrc) Variables() map[string]string {
-	variables := map[string]string{}
-	for key, value := range rc {
-		if isRegistry(key) {
-			variables["npm_config_"+key] = value
-		}
-	}
-	return variables
-}
-
-// RegistryOf returns the registry that a package comes from.
-func (rc Npmrc) RegistryOf(spec string) string {
-	scope, _, _ := strings.Cut(launch.PackageName(spec), "/")
-	if registry := rc[scope+":registry"]; registry != "" {
-		return registry
-	}
-	return rc["registry"]
+	return s.installed(p), s.writePin(p)
 }

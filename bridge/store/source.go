@@ -66,7 +66,11 @@ func ReadScript(path string, environ map[string]string) (s Source, ok bool, err 
 	s = Source{Origin: path, Version: block.Python}
 	s.takeIndexes(block.Tool.UV, environ)
 	for i, index := range block.Tool.UV.Index {
-		s.Packages = append(s.Packages, map[bool]string{true: "--index-url ", false: "--extra-index-url "}[index.Default]+s.Indexes[i])
+		option := "--extra-index-url "
+		if index.Default {
+			option = "--index-url "
+		}
+		s.Packages = append(s.Packages, option+s.Indexes[i])
 	}
 	s.Packages = append(s.Packages, block.Dependencies...)
 	return s, true, nil
@@ -76,7 +80,8 @@ func (s *Source) takeIndexes(settings uvSettings, environ map[string]string) {
 	for _, index := range settings.Index {
 		s.Indexes, s.HasDefault = append(s.Indexes, withLogin(index.Name+"="+index.URL, environ)), s.HasDefault || index.Default
 	}
-	if s.Indexes = append(s.Indexes, settings.ExtraIndexURL...); settings.IndexURL != "" {
+	s.Indexes = append(s.Indexes, settings.ExtraIndexURL...)
+	if settings.IndexURL != "" {
 		s.Indexes, s.HasDefault = append(s.Indexes, settings.IndexURL), true
 	}
 }

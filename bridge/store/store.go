@@ -6,7 +6,6 @@ package store
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -39,6 +38,11 @@ type Job struct {
 	Named  []address.Host // those of the entry, which may be local only if its policy says so
 }
 
+// ExitError is how Run says that a job ran, and failed.
+type ExitError int
+
+func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
 // Store holds the packages of one launch shape, for one runtime.
 type Store struct {
 	State   state.Dir
@@ -65,17 +69,6 @@ type Installed struct {
 	Release  func() // to be called once no sandbox has it
 }
 
-// pin records what the shape's packages resolved to. All runtimes share it.
-type pin struct {
-	Format   int      `toml:"format"`
-	Asked    []string `toml:"asked"`
-	Packages []string `toml:"packages" comment:"Launches stay on these versions."`
-	Bin      string   `toml:"bin"`
-	Inputs   string   `toml:"inputs,omitempty" comment:"A digest of the project's files that name its dependencies."`
-}
-
-func (p pin) version() string { return digest(append([]string{p.Inputs}, p.Packages...)...) }
-
 func digest(parts ...string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
@@ -92,21 +85,17 @@ func (s Store) key() string {
 
 func (s Store) path(elem string) string { return s.State.Path("store", s.key(), elem) }
 
+// lock keeps other installs and pinnings of the same packages waiting.
+func (s Store) lock(ctx context.Context) (unlock func(), err error) {
+	return s.State.Lock(ctx, "store-"+s.key())
+}
+
 func (s Store) installed(p pin) Installed {
 	ready := Installed{Dir: s.path(p.version() + "-" + digest(s.Runtime)), Bin: p.Bin, Programs: venv + "/bin"}
 	if s.Shape.Kind == launch.NPM {
 		ready.Programs = wire.StoreDir + "/node_modules/.bin"
 	}
 	return ready
-}
-
-// readPin returns the zero pin if there is none, or if the project's dependencies have changed since.
-func (s Store) readPin() (p pin, err error) {
-	err = state.ReadTOML(s.path("pin.toml"), format, &p)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && p.Inputs != s.Source.inputs() {
-		return pin{}, nil
-	}
-	return p, err
 }
 
 // find returns the pin, and its store if that is installed for this runtime.
@@ -137,7 +126,7 @@ func (s Store) Prepare(ctx context.Context) (Installed, error) {
 }
 
 func (s Store) installOnce(ctx context.Context) (Installed, error) {
-	unlock, err := s.State.Lock(ctx, "store-"+s.key())
+	unlock, err := s.lock(ctx)
 	if err != nil {
 		return Installed{}, err
 	}
@@ -149,7 +138,7 @@ func (s Store) installOnce(ctx context.Context) (Installed, error) {
 	if p, ready, err = s.install(ctx, p); err != nil {
 		return Installed{}, err
 	}
-	if err := state.WriteTOML(s.path("pin.toml"), p); err != nil {
+	if err := s.writePin(p); err != nil {
 		ready.Release()
 		return Installed{}, err
 	}

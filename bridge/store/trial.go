@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
-	"mcp-sandbox/internal/state"
 )
 
 // Trial is a newer version that one launch tries out. Other launches stay on the old one until Keep is called.
@@ -19,7 +18,7 @@ type Trial struct {
 
 // Try installs the newest versions that the shape allows, beside the pinned ones, and describes them in trial.
 func (s Store) Try(ctx context.Context, trial *Trial) (Installed, error) {
-	unlock, err := s.State.Lock(ctx, "store-"+s.key())
+	unlock, err := s.lock(ctx)
 	if err != nil {
 		return Installed{}, err
 	}
@@ -33,21 +32,24 @@ func (s Store) Try(ctx context.Context, trial *Trial) (Installed, error) {
 	if err != nil {
 		return Installed{}, err
 	}
-	if s.compare(trial, old, fresh); trial.Keep == nil {
+	s.compare(trial, old, fresh)
+	if trial.Keep == nil {
 		_ = s.noteUse(ready) // as in Prepare
 	}
 	return ready, nil
 }
 
+// compare completes the trial once the newest versions are installed.
 func (s Store) compare(trial *Trial, old, fresh pin) {
-	if trial.Key, trial.From, trial.To = s.key(), s.describe(old), s.describe(fresh); old.Format != 0 && old.version() == fresh.version() {
+	trial.To = s.describe(fresh)
+	if old.Format != 0 && old.version() == fresh.version() {
 		return
 	}
 	if s.Shape.Kind != launch.NPM && s.Shape.Kind != launch.PyPI && old.Format != 0 {
 		trial.From, trial.To = without(old.Packages, fresh.Packages), without(fresh.Packages, old.Packages)
 	}
 	trial.Keep = func(context.Context) error {
-		if err := state.WriteTOML(s.path("pin.toml"), fresh); err != nil {
+		if err := s.writePin(fresh); err != nil {
 			return err
 		}
 		return s.noteUse(s.installed(fresh))

@@ -1,0 +1,122 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/duration"
+	"mcp-sandbox/internal/hint"
+)
+
+// Admit returns p as narrowed by the flags of a run. It refuses to lend p to other code or another project, and
+// refuses flags that ask for more than p holds.
+func (r *Rules) Admit(p *Policy, run launch.Run, e Entry) (*Policy, error) {
+	if _, ok := match(p.Program, e.program(r.home)); !ok {
+		return nil, hint.With(fmt.Errorf("the policy %s is for %s, not for %s", run.Name, p.Program, e.program(r.home)),
+			"mcp-sandbox sandbox-all gives the entry a policy of its own")
+	}
+	if r.otherProject(p, e) {
+		return nil, hint.With(fmt.Errorf("the policy %s is not for the project %s", run.Name, cmp.Or(e.Project, e.Dir)),
+			"mcp-sandbox sandbox-all gives the entry a policy of its own")
+	}
+	if flag := r.excess(p, run, e.Dir); flag != "" {
+		return nil, hint.With(fmt.Errorf("%s asks for more than the policy %s grants", flag, run.Name),
+			"remove the flag, or widen the policy with mcp-sandbox allow %s or in its file", run.Name)
+	}
+	narrow := *p
+	routes, _ := run.Routes()
+	narrow.Secrets = p.withSecrets(routes)
+	narrow.Net = cmp.Or(run.Net, p.Net)
+	narrow.TTL, narrow.Idle, narrow.CallTimeout = cmp.Or(run.TTL, p.TTL), cmp.Or(run.Idle, p.Idle), cmp.Or(run.CallTimeout, p.CallTimeout)
+	narrow.Runtime = cmp.Or(run.Runtime, p.Runtime)
+	narrow.Shares = slices.Clone(p.Shares)
+	for _, m := range run.Mounts {
+		if share := r.mountFlag(m, e.Dir); share.ReadOnly {
+			for i, s := range narrow.Shares {
+				narrow.Shares[i].ReadOnly = s.ReadOnly || within(s.Path, share.Path)
+			}
+		}
+	}
+	return &narrow, nil
+}
+
+// otherProject reports whether e belongs to another project than p. Migration knows an entry's project from its
+// config. A launch knows only its working directory, and clients also start servers in folders of no project.
+func (r *Rules) otherProject(p *Policy, e Entry) bool {
+	if e.Config != "" {
+		return resolve(e.Project) != resolve(p.Project)
+	}
+	dir := resolve(e.Dir)
+	if p.Project == "" || within(dir, resolve(p.Project)) || p.Dir != "" && samePath(dir, resolve(p.Dir)) || r.appData(dir) {
+		return false
+	}
+	for ; !within(r.home, dir) && filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+		for _, name := range hostExecuted() {
+			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// excess returns the first flag that asks for more than p holds, or "".
+func (r *Rules) excess(p *Policy, run launch.Run, dir string) string {
+	for _, key := range run.EnvKeys() {
+		if !slices.Contains(p.Env, key) {
+			return "--env " + key
+		}
+	}
+	for _, m := range run.Mounts {
+		if !p.covers(r.mountFlag(m, dir)) {
+			return "--mount " + m
+		}
+	}
+	hosts, _ := run.Hosts()
+	for _, h := range hosts {
+		if !p.Lists(h) {
+			return "--allow " + h.String()
+		}
+	}
+	longer := func(flag, granted duration.Value, otherwise time.Duration) bool {
+		return flag > cmp.Or(granted, duration.Value(otherwise))
+	}
+	switch {
+	case run.Net.Exceeds(p.Net):
+		return "--net " + run.Net.String()
+	case run.Image != "" && run.Image != p.Image:
+		return "--image " + run.Image
+	case run.Runtime != "" && run.Runtime != p.Runtime:
+		return "--runtime " + run.Runtime
+	case run.Backend != "" && run.Backend != launch.Auto && p.Backend != "" && run.Backend != p.Backend:
+		return "--backend " + run.Backend
+	case longer(run.TTL, p.TTL, p.UsualTTL()):
+		return "--ttl " + run.TTL.String()
+	case longer(run.Idle, p.Idle, DefaultIdle):
+		return "--idle " + run.Idle.String()
+	}
+	return cmp.Or(p.excessSecret(run), r.excessStaging(p, run, dir))
+}
+
+// excessStaging returns the first of the flags that furnish a sandbox to ask for more than p holds, or "".
+func (r *Rules) excessStaging(p *Policy, run launch.Run, dir string) string {
+	for _, flag := range run.Copies {
+		if _, ok := r.grantedCopy(p, flag, dir); !ok {
+			return "--fs " + flag
+		}
+	}
+	switch {
+	case run.Setup != "" && run.Setup != p.Setup:
+		return "--setup"
+	case run.Template != "" && run.Template != p.Template:
+		return "--template " + run.Template
+	case run.Where() == launch.E2B && p.Backend != launch.E2B: // also where no backend is chosen yet
+		return "--backend " + launch.E2B
+	}
+	return ""
+}

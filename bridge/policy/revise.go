@@ -1,0 +1,99 @@
+package policy
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"mcp-sandbox/bridge/address"
+)
+
+// This file brings a stored policy up to date with its entry and the catalog, without undoing what the user has done.
+
+// TakeIn adds what an entry has come to name since its policy was made, leaving out what the user has denied or
+// narrowed. fresh is the entry's policy as inferred now. It returns what it added.
+func (p *Policy) TakeIn(fresh *Policy) (added []string) {
+	p.takeInSecrets(fresh)
+	for _, key := range fresh.Env {
+		if !slices.Contains(p.Env, key) {
+			p.Env, added = append(p.Env, key), append(added, "variable "+key)
+		}
+	}
+	for _, s := range fresh.Shares {
+		known := slices.ContainsFunc(p.Shares, func(old Share) bool { return samePath(old.Path, s.Path) })
+		if !known && !p.copies(s.Path) && !withinAny(s.Resolved, p.DeniedPaths) {
+			p.Shares, added = append(p.Shares, s), append(added, "path "+s.Path)
+		}
+	}
+	for _, v := range fresh.VariablePaths {
+		if !slices.Contains(p.VariablePaths, v) && !p.copies(v) {
+			p.VariablePaths, added = append(p.VariablePaths, v), append(added, "path "+v)
+		}
+	}
+	takeHosts := func(list *[]address.Host, hosts []address.Host) {
+		for _, h := range hosts {
+			if !slices.Contains(p.Hosts, h) && !slices.Contains(*list, h) && !p.Denies(h) {
+				*list, added = append(*list, h), append(added, "host "+h.String())
+			}
+		}
+	}
+	edited := p.networkEdited()
+	takeHosts(&p.Hosts, fresh.Hosts)
+	takeHosts(&p.PublicHosts, fresh.PublicHosts)
+	if fresh.VariableHosts && !p.VariableHosts {
+		p.VariableHosts, added = true, append(added, "the hosts in its variables")
+	}
+	if !edited {
+		if p.Net == address.None && p.namesHosts() {
+			p.Net = address.Allowlist // it had no network only for want of a host
+		}
+		p.Inferred = p.networkPrint()
+	}
+	p.DataVariables = appendNew(slices.Clip(p.DataVariables), fresh.DataVariables...)
+	if fresh.Dir != "" {
+		p.Dir = fresh.Dir
+	}
+	return added
+}
+
+// networkPrint changes with any edit of the policy's network.
+func (p *Policy) networkPrint() string {
+	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, p.Net, p.Hosts, p.PublicHosts, p.DeniedHosts)))
+}
+
+func (p *Policy) networkEdited() bool { return p.Inferred != p.networkPrint() }
+
+// chooseNet sets the mode that the user asks for, if any. That is an edit even where it changes nothing.
+func (p *Policy) chooseNet(mode address.Mode) {
+	if mode != "" {
+		p.Net, p.Inferred = mode, ""
+	}
+}
+
+// Refresh brings p up to date with the catalog, which may have come to know its server. fresh is the entry's
+// policy as inferred now. It narrows the network only if the user has left that as it was inferred, and reports
+// whether it did.
+func (p *Policy) Refresh(fresh *Policy) (narrowed bool) {
+	if fresh.Known.Checked == "" {
+		return false
+	}
+	if p.Known.Checked == "" {
+		p.Git = p.Git || fresh.Git
+		if p.Limits == (Limits{}).withDefaults() {
+			p.Limits = fresh.Limits
+		}
+	}
+	p.Known, p.Carry = fresh.Known, slices.Clip(p.Carry)
+	for _, c := range fresh.Carry {
+		if !slices.ContainsFunc(p.Carry, func(old Carry) bool { return old.To == c.To }) {
+			p.Carry = append(p.Carry, c)
+		}
+	}
+	if p.networkEdited() || !p.Net.Exceeds(fresh.Net) || fresh.Net == address.None && p.namesHosts() {
+		return false
+	}
+	p.Net, p.PublicHosts = fresh.Net, appendNew(slices.Clip(p.PublicHosts), fresh.PublicHosts...)
+	p.Inferred, p.CallTimeout = p.networkPrint(), cmp.Or(p.CallTimeout, fresh.CallTimeout)
+	return true
+}

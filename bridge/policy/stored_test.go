@@ -1,0 +1,24 @@
+//go:build unix
+
+package policy
+
+import "testing"
+
+// A policy on a user's disk is refused, or counts as edited, if these come out differently.
+func TestStoredDigestsNeverChange(t *testing.T) {
+	h := newHouse(t)
+	for line, want := range map[string]string{
+		"node -r a --import=b --env-file c -C d /s.js": "node /s.js with 58ecbcf4a2a8, 4d94b42d",
+		"node --loader a -p b":                         "node with 6a870fc7816a, 4d94b42d",
+		"node -r ./a /s.js":                            "node /s.js with ${code}, 4d94b42d",
+		"python3 -X dev -c a":                          "python3 with 0eb5b8d6f81b, 4d94b42d",
+		"python3 -m a":                                 "python3 a, 4d94b42d",
+		"sh -e -u /s.sh":                               "sh /s.sh with 636cfab1a6d1, 4d94b42d",
+		"bash -lc a|b":                                 "bash with 6c2b14bbe61b, 4d94b42d",
+		"npx -p a b https://a.test":                    "npm:a as b, 19dd3a90",
+	} {
+		if p := h.infer(line); p.Program+", "+p.Inferred != want {
+			t.Errorf("%s: %s, %s", line, p.Program, p.Inferred)
+		}
+	}
+}
