@@ -34,6 +34,7 @@ type Server struct {
 	Memory      int64          `toml:"memory_mib"`
 	Processes   int            `toml:"processes"`
 	CallTimeout duration.Value `toml:"call_timeout"`
+	StayAwake   bool           `toml:"stay_awake"` // it listens, or works while no request is open
 
 	Git      bool      `toml:"git"`  // its job is to commit
 	Hide     []string  `toml:"hide"` // programs that break it by being there

@@ -88,6 +88,7 @@ func (r *Rules) inferKnown(p *Policy, e Entry, strict bool) (refused []*Refusal)
 	}
 	p.Known = Known{row.Checked, row.Hide, row.Settings}
 	p.Limits = Limits{Memory: Size(row.Memory << 20), Processes: row.Processes}.withDefaults()
+	p.StayAwake = row.StayAwake
 	if !strict {
 		p.CallTimeout = row.CallTimeout
 	}

@@ -105,6 +105,21 @@ func TestOlderPolicyIsNarrowedUnlessItWasEdited(t *testing.T) {
 	}
 }
 
+func TestServerThatWorksUnpromptedStaysAwakeUntilTheUserSaysOtherwise(t *testing.T) {
+	h := newHouse(t)
+	fresh, old := h.infer("npx @wonderwhy-er/desktop-commander"), h.infer("npx not-yet-known")
+	if !fresh.NeverSleeps() || old.NeverSleeps() || h.infer(reference+"github").NeverSleeps() {
+		t.Error("it must stay awake, and other servers must not")
+	}
+	if old.Refresh(fresh); !old.NeverSleeps() {
+		t.Error("a policy from before its row still sleeps")
+	}
+	old.StayAwake = false
+	if old.Refresh(fresh); old.NeverSleeps() {
+		t.Error("the user's edit was undone")
+	}
+}
+
 func TestOnlyAGenuineGitServerCanCommit(t *testing.T) {
 	h := newHouse(t)
 	const server = "npx @cyanheads/git-mcp-server ~/repo"

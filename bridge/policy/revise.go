@@ -79,7 +79,7 @@ func (p *Policy) Refresh(fresh *Policy) (narrowed bool) {
 		return false
 	}
 	if p.Known.Checked == "" {
-		p.Git = p.Git || fresh.Git
+		p.Git, p.StayAwake = p.Git || fresh.Git, p.StayAwake || fresh.StayAwake
 		if p.Limits == (Limits{}).withDefaults() {
 			p.Limits = fresh.Limits
 		}
