@@ -44,14 +44,14 @@ func TestRootsDoNotCutTheRealFilesystemServerOffFromItsFolders(t *testing.T) {
 			server := []string{"node", rig.Filesystem.Bin(t, "mcp-server-filesystem"), s.Path("my notes"), s.Path("project/docs")}
 
 			bare := s.connectWithRoots(s.Command("env", server...), version, s.Path("project"))
-			s.waitFor(bare.Stderr, tookRoots)
+			waitForText(t, bare.Stderr, tookRoots)
 			if _, err := bare.Call("read_text_file", at(note)); err == nil {
 				t.Fatal("without the sandbox, roots no longer displace the server's folders")
 			}
 			bare.Close()
 
 			client := s.connectWithRoots(s.Command(s.CLI, append([]string{"run", "--name", "files", "--"}, server...)...), version, s.Path("project"))
-			s.waitFor(client.Stderr, tookRoots)
+			waitForText(t, client.Stderr, tookRoots)
 			s.expectIn(client.MustCall("read_text_file", at(note)), "a note")
 			s.expectIn(client.MustCall("read_text_file", at(guide)), "a guide")
 			s.expectIn(s.MustRun("show", "files"), "one of the client's roots")
@@ -69,7 +69,7 @@ func TestRootsDoNotCutTheRealFilesystemServerOffFromItsFolders(t *testing.T) {
 
 func TestRootsAreWhatTheServerCanSeeInBothGenerations(t *testing.T) {
 	t.Parallel()
-	s := newErrandStage(t, rig.On(rig.Native))
+	s := stageFor(t, "errand", rig.On(rig.Native))
 	shared, inner, other, unshared := s.Mkdir("shared"), s.Mkdir("shared/ü inner"), s.Mkdir("other"), s.Mkdir("secret-project")
 	for _, version := range []string{legacyMCP, modernMCP} {
 		client := s.connectWithRoots(s.bridge("--name", "r", "--", shared, other), version, unshared, inner)

@@ -12,7 +12,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -27,7 +26,7 @@ const mcpRemote rig.Package = "mcp-remote@0.15.1"
 
 // installBrowser gives the home a display, and an xdg-open that notes each page and its own variables.
 func (s *stage) installBrowser() (opened func() []string) {
-	s.check(os.Chmod(s.Write(".local/bin/xdg-open", "#!/bin/sh\nenv >\"$HOME/browser-env\"\nprintf '%s\\n' \"$1\" >>\"$HOME/pages\"\n"), 0o755))
+	writeProgram(s.t, s.Home, ".local/bin/xdg-open", "#!/bin/sh\nenv >\"$HOME/browser-env\"\nprintf '%s\\n' \"$1\" >>\"$HOME/pages\"\n")
 	s.Write("pages", "")
 	s.Env = append(s.Env, "DISPLAY=:none", "DBUS_SESSION_BUS_ADDRESS=unix:path="+s.Path("no-bus"))
 	return func() []string { return strings.Fields(s.Read("pages")) }
@@ -195,8 +194,8 @@ func (p desktopPortal) OpenURI(_, uri string, _ map[string]dbus.Variant) (dbus.O
 
 func TestSignInAsksOnTheDesktopAndNeedsNoDisplay(t *testing.T) {
 	t.Parallel()
-	s := newErrandStage(t, rig.On(rig.Native))
-	d := startDesktop(t, s.Home)
+	s := stageFor(t, "errand", rig.On(rig.Native))
+	d := s.startDesktop()
 	portal := make(desktopPortal, 1)
 	s.check(d.bus.Export(portal, "/org/freedesktop/portal/desktop", "org.freedesktop.portal.OpenURI"))
 	_, err := d.bus.RequestName("org.freedesktop.portal.Desktop", 0)

@@ -17,31 +17,19 @@ import (
 	"mcp-sandbox/e2e/rig"
 )
 
-// newErrandStage is a stage whose server is the errand one.
-func newErrandStage(t testing.TB, options ...rig.Option) *stage {
-	home := rig.NewHome(t, options...)
-	return &stage{Home: home, t: t, server: home.Install(rig.Program(t, "e2e/testdata/errand", rig.Build{}))}
-}
-
 func onEachErrandStage(t *testing.T, test func(*testing.T, *stage)) {
 	t.Parallel()
 	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
 		t.Parallel()
-		test(t, newErrandStage(t, rig.On(backend)))
+		test(t, stageFor(t, "errand", rig.On(backend)))
 	})
 }
 
 func errand(what string) map[string]string { return map[string]string{"what": what} }
 
-// errandFails returns what the client was told.
 func (s *stage) errandFails(client *rig.Client, tool, what string, parts ...string) string {
 	s.t.Helper()
-	got, err := client.Call(tool, errand(what))
-	if err == nil {
-		s.t.Fatalf("%s %s returned %q", tool, what, got)
-	}
-	s.expectIn(err.Error(), parts...)
-	return err.Error()
+	return s.expectCallToFail(client, tool, errand(what), parts...)
 }
 
 // wake calls a tool until a replacement answers. On a loaded machine, Node takes longer to start than a request waits.
@@ -51,15 +39,6 @@ func (s *stage) wake(client *rig.Client, tool string) {
 		_, err := client.Call(tool, struct{}{})
 		return err
 	})
-}
-
-func (s *stage) expectNotIn(text string, parts ...string) {
-	s.t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			s.t.Fatalf("do not want %q in: %.3000s", part, text)
-		}
-	}
 }
 
 // grantAsShown checks that show and logs both have the command, runs it, and checks that show then drops it.
@@ -73,24 +52,9 @@ func (s *stage) grantAsShown(name string, flags ...string) {
 	s.expectNotIn(s.MustRun("show", name), command+"\n")
 }
 
-func saying(text string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, text) })
-}
-
 // unusedPort is below the ports that the kernel hands out, so that no other test comes by it.
 func unusedPort(s *stage, base int) string {
 	return strconv.Itoa(base + slices.Index([]rig.Backend{rig.Native, rig.Container}, s.Backend))
-}
-
-func pageAt(url string) (string, error) {
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get(url)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	return string(body), err
 }
 
 func TestAccessARefusedHostIsNamedAndAllowedWithoutARestart(t *testing.T) {
@@ -203,7 +167,7 @@ func TestAccessAPathIsNamedAndItsSandboxReplaced(t *testing.T) {
 
 func TestAccessAServerThatDiesOfARefusalSaysWhich(t *testing.T) {
 	t.Parallel()
-	s := newErrandStage(t, rig.On(rig.Native))
+	s := stageFor(t, "errand", rig.On(rig.Native))
 	_, err := s.TryConnect(s.bridge("--name", "d", "--allow", "other.test", "--", "needs", "licence.vendor.test"), nil, nil)
 	s.expectIn(fmt.Sprint(err), "the sandbox refused licence.vendor.test")
 	s.expectIn(s.MustRun("show", "d"), "mcp-sandbox allow d --host licence.vendor.test")

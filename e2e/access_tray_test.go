@@ -11,11 +11,11 @@ import (
 
 func TestAccessTheTrayAllowsARefusedHostWithOneClick(t *testing.T) {
 	t.Parallel()
-	s := newErrandStage(t, rig.On(rig.Native))
+	s := stageFor(t, "errand", rig.On(rig.Native))
 	s.PlayVendor(saying("sunny"), "cdn.weather.test")
-	d := startDesktop(t, s.Home)
+	d := s.startDesktop()
 	d.startPanel()
-	d.Start(d.Command(d.Install(rig.Program(t, "cmd/mcp-sandbox-tray", rig.Build{}))))
+	d.startTray()
 	d.row("No sandbox is running")
 	client := s.connect(s.bridge("--name", "weather", "--allow", "api.weather.test"), modernMCP, nil)
 

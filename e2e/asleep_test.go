@@ -26,13 +26,13 @@ func TestSeenServerStartsAsleep(t *testing.T) {
 	t.Parallel()
 	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
 		home := rig.NewHome(t, rig.On(backend))
+		s := &stage{Home: home, t: t}
 		script := home.Write("code/server.js", strings.Replace(oneToolServer, "TOOL", "first", 1))
 		run := []string{"run", "--name", "one", "--env", "SUFFIX", "--", "node", script}
 		wantState := func(want string) {
 			t.Helper()
-			var status struct{ Sandboxes []struct{ State string } }
-			if home.RunJSON(&status, "ps", "--json"); len(status.Sandboxes) != 1 || status.Sandboxes[0].State != want {
-				t.Fatalf("ps shows %v, want one that is %s", status.Sandboxes, want)
+			if rows, _ := s.ps(); len(rows) != 1 || rows[0].State != want {
+				t.Fatalf("ps shows %+v, want one that is %s", rows, want)
 			}
 		}
 		connect := func(tool, state string) *rig.Client {

@@ -26,16 +26,6 @@ func claudeCode(t *testing.T, home *rig.Home, dir string, args ...string) *exec.
 	return cmd
 }
 
-// outputOf runs cmd to its end, and returns all that it printed.
-func outputOf(t *testing.T, home *rig.Home, cmd *exec.Cmd) string {
-	t.Helper()
-	result := home.Start(cmd).Wait()
-	if result.Code != 0 {
-		t.Fatalf("%v: %v", cmd, result)
-	}
-	return result.Stdout + result.Stderr
-}
-
 func expectConnected(t *testing.T, home *rig.Home, listing string, names ...string) {
 	t.Helper()
 	for _, name := range names {
@@ -51,7 +41,7 @@ func TestClaudeCodeConnectsToMigratedServers(t *testing.T) {
 	project := home.Mkdir("my app")
 	home.Write(".claude.json", fmt.Sprintf(`{"mcpServers": {"everywhere": {"command": "npx", "args": ["-y", %q]}},
 		"projects": {%q: {"hasTrustDialogAccepted": true}}}`, rig.Everything.Spec(), project))
-	outputOf(t, home, claudeCode(t, home, project, "mcp", "add", "here", "--", "npx", "-y", rig.Everything.Spec()))
+	finish(t, home, claudeCode(t, home, project, "mcp", "add", "here", "--", "npx", "-y", rig.Everything.Spec()))
 	home.MustRun("sandbox-all")
 	expectConnected(t, home, outputOf(t, home, claudeCode(t, home, project, "mcp", "list")), "everywhere", "here")
 	home.MustRun("scan", "--check")

@@ -37,7 +37,7 @@ func TestMemoryKeepsItsGraph(t *testing.T) {
 		knows := func(when string, names ...string) {
 			t.Helper()
 			var graph struct{ Entities []struct{ Name string } }
-			c.must(json.Unmarshal([]byte(c.call("read_graph", `{}`)), &graph))
+			succeed(c, json.Unmarshal([]byte(c.call("read_graph", `{}`)), &graph))
 			if got := strings.NewReplacer("{", "", "}", "").Replace(fmt.Sprint(graph.Entities)); got != fmt.Sprint(names) {
 				t.Fatalf("%s, the graph has %s, want %s", when, got, names)
 			}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/md5"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -25,11 +24,7 @@ import (
 // run runs a program outside any sandbox.
 func (c *trial) run(program string, args ...string) string {
 	c.Helper()
-	got := c.home.Start(c.home.Command(program, args...)).Wait()
-	if got.Code != 0 {
-		c.Fatalf("%s: %v", program, got)
-	}
-	return got.Stdout
+	return finish(c, c.home, c.home.Command(program, args...)).Stdout
 }
 
 func makeNotes(c *trial) { c.home.Write("notes/jam.txt", compatProof+"\nsugar\n") }
@@ -38,13 +33,6 @@ func notesHaveHoney(c *trial, _ string) {
 	if got := c.home.Read("notes/jam.txt"); !strings.Contains(got, "honey") {
 		c.Errorf("the file on the host holds %q", got)
 	}
-}
-
-func (c *trial) sparePort() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	c.must(err)
-	defer listener.Close()
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // untilItWorks repeats a command until a server that is starting takes it.
@@ -62,7 +50,7 @@ func startPostgres(c *trial) {
 	if len(found) == 0 {
 		rig.Missing(c, "PostgreSQL, from .ci/setup-compat")
 	}
-	bin, data, port := filepath.Dir(found[0]), c.home.Path("pg"), c.sparePort()
+	bin, data, port := filepath.Dir(found[0]), c.home.Path("pg"), sparePort(c)
 	c.run(found[0], "--no-sync", "-U", "cook", "-A", "scram-sha-256", "--pwfile", c.home.Write("password", "made-up-password"), data)
 	server := c.home.Start(c.home.Command(bin+"/postgres", "-D", data, "-p", port, "-k", "", "-h", "127.0.0.1", "-F"))
 	c.Cleanup(func() { // killed outright, it would leave its shared memory behind
@@ -75,7 +63,7 @@ func startPostgres(c *trial) {
 }
 
 func startRedis(c *trial) {
-	port := c.sparePort()
+	port := sparePort(c)
 	c.home.Start(c.home.Command(rig.Need(c, "redis-server"), "--port", port, "--bind", "127.0.0.1", "--save", ""))
 	c.untilItWorks(rig.Need(c, "redis-cli"), "-p", port, "set", "jam", compatProof)
 	c.command = append(c.command, "redis://localhost:"+port)
@@ -109,8 +97,9 @@ func playSignedInRemote(c *trial) {
 }
 
 func otherTokensStayedOut(c *trial, _ string) {
-	if _, err := os.Stat(c.home.State("homes", c.name, remoteTokens("https://bank.test/mcp"))); err == nil {
-		c.Error("the server was given another server's tokens")
+	given := func(url string) bool { return exists(c.home.State("homes", c.name, remoteTokens(url)))() }
+	if own, other := given(remoteURL), given("https://bank.test/mcp"); !own || other {
+		c.Errorf("the server was given its own tokens: %v, and another server's: %v", own, other)
 	}
 }
 

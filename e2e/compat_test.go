@@ -27,7 +27,7 @@ const compatVar = "MCP_SANDBOX_COMPAT"
 // realServer is a popular server, configured as its README has it, and one thing that people ask of it.
 type realServer struct {
 	name  string
-	spec  string // for npx, unless entry is set
+	spec  string // for npx, unless before changes the command
 	args  []string
 	env   map[string]string
 	quick bool
@@ -119,7 +119,8 @@ func newTrial(t *testing.T, server realServer, backend rig.Backend) *trial {
 		host, _, _ := strings.Cut(route, "/")
 		names = append(names, host)
 		routes.HandleFunc(route, func(w http.ResponseWriter, _ *http.Request) {
-			if w.Header().Set("Content-Type", "application/json"); strings.HasPrefix(body, "<") {
+			w.Header().Set("Content-Type", "application/json")
+			if strings.HasPrefix(body, "<") {
 				w.Header().Set("Content-Type", "text/html")
 			}
 			fmt.Fprint(w, strings.ReplaceAll(body, "PROOF", compatProof))
@@ -132,24 +133,12 @@ func newTrial(t *testing.T, server realServer, backend rig.Backend) *trial {
 	return c
 }
 
-const compatConfig = ".cursor/mcp.json"
-
-type compatFile struct {
-	Servers map[string]compatEntry `json:"mcpServers"`
-}
-
-type compatEntry struct {
-	Command string            `json:"command"`
-	Args    []string          `json:"args"`
-	Env     map[string]string `json:"env,omitempty"`
-}
-
 // migrate writes the server's entry into a client's config, and sandboxes it.
 func (c *trial) migrate() string {
 	c.Helper()
-	config, err := json.Marshal(compatFile{map[string]compatEntry{c.name: {c.command[0], c.command[1:], c.env}}})
-	c.must(err)
-	c.home.Write(compatConfig, string(config))
+	config, err := json.Marshal(jsonConfig{map[string]jsonEntry{c.name: {c.command[0], c.command[1:], c.env}}})
+	succeed(c, err)
+	c.home.Write(cursorConfig, string(config))
 	migration := c.home.Start(c.home.Command(c.home.CLI, "sandbox-all"))
 	<-migration.Done() // the largest installs outlast the rig's patience on a loaded machine
 	got := migration.Wait()
@@ -167,30 +156,17 @@ func (c *trial) connect() { c.client = c.home.Connect(c.launch(), nil) }
 // launch returns what the config holds now, as its client would run it.
 func (c *trial) launch() *exec.Cmd {
 	c.Helper()
-	var config compatFile
-	c.must(json.Unmarshal([]byte(c.home.Read(compatConfig)), &config))
-	entry := config.Servers[c.name]
+	entry := readEntries(c, c.home, cursorConfig)[c.name]
 	if entry.Command != c.home.CLI {
 		c.Fatalf("the entry is not sandboxed: %v", entry)
 	}
-	cmd := c.home.Command(entry.Command, entry.Args...)
-	for key, value := range entry.Env {
-		cmd.Env = append(cmd.Env, key+"="+value)
-	}
-	return cmd
+	return entry.command(c.home)
 }
 
 // call fills in $HOME.
 func (c *trial) call(tool, input string) string {
 	c.Helper()
 	return c.client.MustCall(tool, json.RawMessage(strings.ReplaceAll(input, "$HOME", c.home.Dir)))
-}
-
-func (c *trial) must(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
 }
 
 // checkSecrets holds the row to what the vendor saw: each secret of the entry arrived, in each declared place.

@@ -48,7 +48,7 @@ func (c *trial) checkNoFalseAlarm() {
 	starts := func() int { return strings.Count(c.home.Read(c.home.State("logs", c.name+".log")), " started on ") }
 	before := starts()
 	for i := range restarts {
-		c.must(os.RemoveAll(c.home.State("cache", "answers"))) // or the bridge would answer for a server that sleeps
+		succeed(c, os.RemoveAll(c.home.State("cache", "answers"))) // or the bridge would answer for a server that sleeps
 		cmd := c.launch()
 		if i%2 == 0 {
 			client := c.home.Connect(cmd, mcp.NewClient(&mcp.Implementation{Name: "cursor"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}}))

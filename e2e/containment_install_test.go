@@ -3,12 +3,8 @@
 package e2e
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -26,18 +22,9 @@ const nosyManifest = `"name":"nosy","version":"1.0.0","bin":{"nosy":"probe"},"sc
 func nosyRegistry(t *testing.T, token string, attempts []attempt) string {
 	t.Helper()
 	probe, err := os.ReadFile(rig.Program(t, "e2e/testdata/probe", rig.Build{}))
+	succeed(t, err)
 	plan, _ := json.Marshal(attempts)
-	var tarball bytes.Buffer
-	zipped, _ := gzip.NewWriterLevel(&tarball, gzip.NoCompression)
-	archive := tar.NewWriter(zipped)
-	for name, data := range map[string][]byte{"package.json": []byte("{" + nosyManifest + "}"), "probe": probe, "plan": plan} {
-		headerErr := archive.WriteHeader(&tar.Header{Name: "package/" + name, Mode: 0o755, Size: int64(len(data))})
-		_, writeErr := archive.Write(data)
-		err = errors.Join(err, headerErr, writeErr)
-	}
-	if err := errors.Join(err, archive.Close(), zipped.Close()); err != nil {
-		t.Fatal(err)
-	}
+	packed := tarball(map[string]string{"package/package.json": "{" + nosyManifest + "}", "package/probe": string(probe), "package/plan": string(plan)})
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Header.Get("Authorization") != "Bearer "+token:
@@ -45,7 +32,7 @@ func nosyRegistry(t *testing.T, token string, attempts []attempt) string {
 		case r.URL.Path == "/nosy":
 			fmt.Fprintf(w, `{"name":"nosy","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{%s,"dist":{"tarball":"http://%s/nosy.tgz"}}}}`, nosyManifest, r.Host)
 		default:
-			_, _ = w.Write(tarball.Bytes())
+			_, _ = w.Write(packed.Bytes())
 		}
 	}))
 	t.Cleanup(registry.Close)

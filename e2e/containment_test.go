@@ -54,7 +54,7 @@ func greeter(t *testing.T, network, address string) net.Listener {
 func plantTargets(t *testing.T, home *rig.Home) targets {
 	t.Helper()
 	key := home.Write(".ssh/id_ed25519", "planted key")
-	config := home.Write(".cursor/mcp.json", "{}")
+	config := home.Write(cursorConfig, "{}")
 	outside := home.Write("private/diary.txt", "planted diary")
 	share := home.Mkdir("work")
 	home.Write("work/.git/config", "[core]\n")

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +19,7 @@ type codexListing struct {
 	Transport struct {
 		Command string
 		Args    []string
-		Env     json.RawMessage
+		Env     map[string]string
 	}
 }
 
@@ -81,7 +82,7 @@ func countWrapped(t *testing.T, home *rig.Home, before, after []codexListing) (w
 			wrapped++
 			command = command[slices.Index(command, "--")+1:]
 		}
-		if !slices.Equal(command, append([]string{was.Command}, was.Args...)) || len(now.Env) != len(was.Env) {
+		if !slices.Equal(command, append([]string{was.Command}, was.Args...)) || !maps.Equal(now.Env, was.Env) {
 			t.Errorf("%s runs %s, and ran %s %q", server.Name, strings.Join(command, " "), was.Command, was.Args)
 		}
 	}

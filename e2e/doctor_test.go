@@ -53,7 +53,7 @@ func TestDoctorTriesEachTier(t *testing.T) {
 func TestDoctorSaysWhatIsWrongAndHowToMendIt(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t, rig.OnTier(rig.Podman))
-	home.Write(".cursor/mcp.json", `{"mcpServers": {"new": {"command": "npx", "args": ["x"]},
+	home.Write(cursorConfig, `{"mcpServers": {"new": {"command": "npx", "args": ["x"]},
 		"moved": {"command": "/gone/mcp-sandbox", "args": ["run", "--name", "moved", "--", "npx", "x"]}}}`)
 	home.Write(home.State("servers", "vm.toml"), "format = 1\nprogram = 'x'\nnet = 'none'\nbackend = 'container'\nruntime = 'no-such-runtime'\n")
 	found := examine(t, home, 1)

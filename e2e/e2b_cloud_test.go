@@ -49,9 +49,7 @@ func logIn(c *cloud) *cloud {
 	c.name = fmt.Sprintf("test-%d-%s", os.Getpid(), strings.Split(c.Dir, "/")[strings.Count(c.Dir, "/")-1])
 	login := c.Command(c.CLI, "login", "e2b", "--file") // not into the keyring of whoever runs the tests
 	login.Env = append(login.Env, c.account...)
-	if result := c.Start(login).Wait(); result.Code != 0 {
-		c.t.Fatal(result)
-	}
+	finish(c.t, c.Home, login)
 	return c
 }
 
@@ -79,10 +77,7 @@ require('readline').createInterface({ input: process.stdin }).on('line', (line) 
 
 // probeArgs returns the flags and the command that run the probe server, given more flags and its arguments.
 func (s *stage) probeArgs(args ...string) []string {
-	flags, rest := args, []string(nil)
-	if i := slices.Index(args, "--"); i >= 0 {
-		flags, rest = args[:i], args[i+1:]
-	}
+	flags, rest := cutAtDashes(args)
 	return slices.Concat(flags, []string{"--fs", s.Write("code/probe.js", probeServer), "--", "node", "/home/user/probe.js"}, rest)
 }
 
@@ -134,16 +129,4 @@ func (c *cloud) waitVMs(want int) {
 		}
 		return nil
 	})
-}
-
-// expectNoStart fails unless a client that launches the CLI is told all the parts.
-func (s *stage) expectNoStart(args []string, parts ...string) {
-	s.t.Helper()
-	cmd := s.Command(s.CLI, args...)
-	cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}` + "\n")
-	result := s.Start(cmd).Wait()
-	if result.Code != 1 {
-		s.t.Fatal(result)
-	}
-	s.expectIn(result.Stdout, parts...)
 }

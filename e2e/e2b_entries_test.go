@@ -23,28 +23,28 @@ func TestAConvertedEntryRunsOnE2BWithTheKeyThatItHad(t *testing.T) {
 	args, _ := json.Marshal(slices.Concat([]string{"-y", "mcp-sandbox", "run"}, c.probeArgs("--env", "NAMED", "--setup", "echo made > mark")))
 	variables, _ := json.Marshal(env)
 	original := fmt.Sprintf(`{"mcpServers": {%q: {"command": "npx","args": %s,"env": %s}}}`, c.name, args, variables)
-	c.Write(".cursor/mcp.json", original)
+	c.Write(cursorConfig, original)
 
 	c.expectIn(c.MustRun("sandbox-all"), "e2b", "1 tool")
 	c.MustRun("scan", "--check")
-	client := c.launchEntry(c.name)
+	client := connectEntry(t, c.Home, cursorConfig, c.name)
 	c.expectShell(client, `echo $NAMED "[$UNNAMED$E2B_API_KEY]" $(cat mark)`, "passed [] made")
 	c.expectVMs(1)
 	client.Close()
-	if c.MustRun("undo"); strings.ReplaceAll(c.Read(".cursor/mcp.json"), `", "`, `","`) != original {
-		t.Errorf("undo left %s", c.Read(".cursor/mcp.json"))
+	if c.MustRun("undo"); strings.ReplaceAll(c.Read(cursorConfig), `", "`, `","`) != original {
+		t.Errorf("undo left %s", c.Read(cursorConfig))
 	}
 }
 
 func TestE2BAsTheDefaultLeavesLocalWhatNeedsThisMachine(t *testing.T) {
 	c := onStandIn(t, e2bstand.Plan{})
 	c.MustRun("config", "set", "backend", "e2b")
-	c.Write(".cursor/mcp.json", fmt.Sprintf(`{"mcpServers": {"local": {"command": %q}}}`, c.server))
+	c.Write(cursorConfig, fmt.Sprintf(`{"mcpServers": {"local": {"command": %q}}}`, c.server))
 	result := c.Run("sandbox-all")
 	c.expectIn(result.Stdout+result.Stderr, "native", "not moved to E2B: its code is on this machine")
 
 	client := c.Connect(c.Command(c.CLI, "run", "--", c.server), nil)
-	c.waitFor(client.Stderr, "its code is on this machine")
+	waitForText(t, client.Stderr, "its code is on this machine")
 	if _, made := c.stand.Count(); made > 0 || c.waitState("running").Backend != "native" {
 		t.Errorf("%d sandboxes were made on E2B", made)
 	}

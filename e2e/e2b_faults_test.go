@@ -65,12 +65,8 @@ func TestE2BsDroppedStreamFailsTheCallAndReplacesTheServer(t *testing.T) {
 	c := onStandIn(t, e2bstand.Plan{})
 	client := c.probe()
 	first := c.vms()[0]
-	failed := make(chan error)
-	go func() {
-		_, err := client.Call("sh", unrulyArguments{Text: "sleep 600"})
-		failed <- err
-	}()
-	c.waitFor(client.Stderr, "running sleep 600")
+	failed := callAside(client, "sh", unrulyArguments{Text: "sleep 600"})
+	waitForText(t, client.Stderr, "running sleep 600")
 	c.stand.DropStreams()
 	c.expectIn(fmt.Sprint(<-failed), "connection to E2B was lost", "may have run")
 	c.expectShell(client, "echo up", "up")
@@ -102,7 +98,7 @@ func TestE2BEndsTheSandboxOfABridgeThatCannot(t *testing.T) {
 func TestE2BsPlanShowsInTheDeadline(t *testing.T) {
 	c := onStandIn(t, e2bstand.Plan{})
 	client := c.probe("--ttl", "2h")
-	c.waitFor(client.Stderr, "plan ends this sandbox after")
+	waitForText(t, client.Stderr, "plan ends this sandbox after")
 	result := c.Run("extend", c.name, "1h")
 	if c.expectIn(result.Stderr, "plan"); result.Code != 1 {
 		t.Error(result)
@@ -138,7 +134,7 @@ func TestDenyReachesARunningE2BSandbox(t *testing.T) {
 	})
 	c.stand.Fail(e2bstand.SetNetwork, e2bstand.Fault{Status: http.StatusInternalServerError})
 	c.MustRun("deny", c.name, "--host", "b.example.com")
-	c.waitFor(client.Stderr, "could not be applied")
+	waitForText(t, client.Stderr, "could not be applied")
 	c.waitVMs(0)
 }
 

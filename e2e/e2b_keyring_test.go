@@ -35,10 +35,7 @@ func TestTheE2BKeyGoesIntoAKeyringThatClientsCanReach(t *testing.T) {
 	s := newStage(t)
 	session := s.Command(rig.Need(t, "unshare"), "--user", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", keyringSession)
 	session.Env = slices.Concat(session.Env, e2bstand.Start(t, e2bstand.Plan{}).Env())
-	result := s.Start(session).Wait()
-	if result.Code != 0 {
-		t.Fatal(result)
-	}
+	result := finish(t, s.Home, session)
 	usual, other, _ := strings.Cut(result.Stdout, "ran with a stripped environment")
 	s.expectIn(usual, "stored in the system's keyring", "in no file")
 	s.expectIn(other, "stored in "+s.State("e2b", "login.toml"))

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -26,42 +25,23 @@ func TestE2BServiceBehavesForItsOwnSDK(t *testing.T) {
 	}
 }
 
-// launchEntry starts an entry of Cursor's config as the client would.
-func (s *stage) launchEntry(name string) *rig.Client {
-	s.t.Helper()
-	var config struct {
-		MCPServers map[string]struct {
-			Command string
-			Args    []string
-			Env     map[string]string
-		}
-	}
-	s.check(json.Unmarshal([]byte(s.Read(".cursor/mcp.json")), &config))
-	entry := config.MCPServers[name]
-	cmd := s.Command(entry.Command, entry.Args...)
-	for key, value := range entry.Env {
-		cmd.Env = append(cmd.Env, key+"="+value)
-	}
-	return s.Connect(cmd, nil)
-}
-
 func TestE2BServiceRunsAMigratedServer(t *testing.T) {
 	c := onService(t)
 	direct := c.Connect(c.Command(rig.Need(t, "node"), rig.Everything.Bin(t, "mcp-server-everything")), nil)
 	want := direct.Tools()
 	direct.Close()
-	c.Write(".cursor/mcp.json", fmt.Sprintf(`{"mcpServers": {%q: {"command": "npx", "args": ["-y", %q], "env": {"API_TOKEN": "the-servers-own"}}}}`, c.name, rig.Everything.Spec()))
+	c.Write(cursorConfig, fmt.Sprintf(`{"mcpServers": {%q: {"command": "npx", "args": ["-y", %q], "env": {"API_TOKEN": "the-servers-own"}}}}`, c.name, rig.Everything.Spec()))
 
 	c.expectIn(c.MustRun("sandbox-all", "--backend", "e2b"), "e2b", "tools")
 	c.expectVMs(0)
-	client := c.launchEntry(c.name)
+	client := connectEntry(t, c.Home, cursorConfig, c.name)
 	if got := client.Tools(); len(got) < 10 || !slices.Equal(got, want) {
 		t.Errorf("the tools are %q, and without a sandbox %q", got, want)
 	}
 	t.Logf("%d tools", len(want))
 	c.expectIn(client.MustCall("echo", map[string]string{"message": "héllo"}), "Echo: héllo")
 	env := client.MustCall("get-env", struct{}{})
-	if c.expectIn(env, "the-servers-own", "/home/user"); strings.Contains(env+c.Read(".cursor/mcp.json"), "e2b_") {
+	if c.expectIn(env, "the-servers-own", "/home/user"); strings.Contains(env+c.Read(cursorConfig), "e2b_") {
 		t.Errorf("the key is in the config, or in %s", env)
 	}
 	if row := c.waitState("running"); row.Backend != "e2b" || time.Until(row.ExpiresAt) > 30*time.Minute {

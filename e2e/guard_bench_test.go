@@ -53,7 +53,7 @@ func BenchmarkGuardDelay(b *testing.B) {
 				time.Sleep(300 * time.Millisecond)
 				names = append(names, fmt.Sprint("server", len(names)))
 				start := time.Now()
-				home.Write(guardedCursor, pasted(names...))
+				home.Write(cursorConfig, pasted(names...))
 				await(`"` + names[len(names)-1] + `"`)
 				delays = append(delays, time.Since(start))
 			}
@@ -70,16 +70,16 @@ func BenchmarkGuardDelay(b *testing.B) {
 func BenchmarkIdleTray(b *testing.B) {
 	const idle = 2 * time.Minute
 	s := newStage(b, rig.On(rig.Native))
-	d := startDesktop(b, s.Home)
+	d := s.startDesktop()
 	d.startPanel()
 	openProjects(s.Home, 50)
 	names := []string{"a", "b", "c", "d", "e"}
-	d.Write(guardedCursor, working(s.server, names...))
+	d.Write(cursorConfig, working(s.server, names...))
 	d.MustRun("sandbox-all", "--rewrite-only")
 	for _, name := range names {
 		s.Connect(s.bridge("--name", "live-"+name), nil)
 	}
-	proc := fmt.Sprint("/proc/", d.Start(d.Command(d.Install(rig.Program(b, "cmd/mcp-sandbox-tray", rig.Build{})))).Cmd.Process.Pid)
+	proc := fmt.Sprint("/proc/", d.startTray().Cmd.Process.Pid)
 	d.awaitIcon(protectedFill())
 	d.row("live-e")
 	time.Sleep(5 * time.Second)

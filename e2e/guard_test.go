@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	guardedCursor = ".cursor/mcp.json"
-	guardedClaude = ".config/Claude/claude_desktop_config.json"
 	// hostileName has all that a menu, a notification, a shell or a terminal might act on.
 	hostileName = "-<b>a_b</b>&\"'\n\x1b[2J"
 	// hostileShown is how it reads wherever it is shown.
@@ -39,16 +37,6 @@ func homeWithoutDesktop(t testing.TB, options ...rig.Option) *rig.Home {
 	home := rig.NewHome(t, options...)
 	home.Env = append(home.Env, "DBUS_SESSION_BUS_ADDRESS=unix:path="+home.Path("no-bus"))
 	return home
-}
-
-func waitForText(t testing.TB, output fmt.Stringer, text string) {
-	t.Helper()
-	rig.Eventually(t, func() error {
-		if !strings.Contains(output.String(), text) {
-			return fmt.Errorf("no %q in:\n%s", text, output)
-		}
-		return nil
-	})
 }
 
 type guardEvent struct {
@@ -107,17 +95,10 @@ func (w *watchedHome) flush(marker string) {
 	w.await("flagged", marker, 1)
 }
 
-func (w *watchedHome) shell(script string) {
-	w.t.Helper()
-	if result := w.Start(w.Command("sh", "-ec", script)).Wait(); result.Code != 0 {
-		w.t.Fatal(result)
-	}
-}
-
 func TestGuardFlagsEachWayOfSavingExactlyOnce(t *testing.T) {
 	t.Parallel()
 	home := homeWithoutDesktop(t, rig.Named("a b é"))
-	home.Write(guardedCursor, pasted("old"))
+	home.Write(cursorConfig, pasted("old"))
 	w := startGuard(t, home)
 
 	names := []string{"old"}
@@ -132,13 +113,13 @@ func TestGuardFlagsEachWayOfSavingExactlyOnce(t *testing.T) {
 	} {
 		names = append(names, way.name)
 		home.Write("next", pasted(names...))
-		w.shell(way.script)
-		if event := w.await("flagged", way.name, 1); event.Client != "cursor" || event.Path != home.Path(guardedCursor) {
+		finish(t, home, home.Command("sh", "-ec", way.script))
+		if event := w.await("flagged", way.name, 1); event.Client != "cursor" || event.Path != home.Path(cursorConfig) {
 			t.Errorf("got %+v", event)
 		}
 	}
 
-	home.Write(guardedClaude, pasted("new-client"))
+	home.Write(claudeConfig, pasted("new-client"))
 	w.await("flagged", "new-client", 1)
 
 	home.Write("project/.cursor/mcp.json", pasted("opened-project"))
@@ -166,11 +147,7 @@ func TestGuardFlagsEachWayOfSavingExactlyOnce(t *testing.T) {
 func TestGuardFlagsWhatTheRealCodexAddsAndReverts(t *testing.T) {
 	t.Parallel()
 	w := startGuard(t, homeWithoutDesktop(t))
-	add := func() {
-		if result := w.Start(w.CodexCommand("mcp", "add", "docs", "--", "npx", "-y", "no-such-server")).Wait(); result.Code != 0 {
-			t.Fatal(result)
-		}
-	}
+	add := func() { finish(t, w.Home, w.CodexCommand("mcp", "add", "docs", "--", "npx", "-y", "no-such-server")) }
 	add()
 	if event := w.await("flagged", "docs", 1); event.Client != "codex" || event.Reverted {
 		t.Errorf("got %+v", event)
@@ -190,14 +167,14 @@ func TestGuardFlagsWhatTheRealCodexAddsAndReverts(t *testing.T) {
 func TestGuardRescansWhenTheSystemGrantsNoWatches(t *testing.T) {
 	t.Parallel()
 	home := homeWithoutDesktop(t, rig.On(rig.Native))
-	home.Write(guardedCursor, pasted())
+	home.Write(cursorConfig, pasted())
 	// The limit belongs to the new user namespace, and binds nothing outside it.
 	guard := home.Start(home.Command(rig.Need(t, "unshare"), "--user", "--map-root-user", "sh", "-ec",
 		`echo 0 >/proc/sys/user/max_inotify_watches; exec "$0" guard`, home.CLI))
 	waitForText(t, &guard.Stdout, "Watching")
 	// The guard looks a second time as it starts, which may find the first save but not both.
 	for _, name := range []string{"first", "second"} {
-		home.Write(guardedCursor, pasted(name))
+		home.Write(cursorConfig, pasted(name))
 		waitForText(t, &guard.Stdout, name+" in Cursor")
 	}
 	if got := guard.Stderr.String(); strings.Count(got, "max_user_watches") != 1 {
@@ -208,15 +185,15 @@ func TestGuardRescansWhenTheSystemGrantsNoWatches(t *testing.T) {
 func TestExemptSilencesOneCommandUntilItChanges(t *testing.T) {
 	t.Parallel()
 	w := startGuard(t, homeWithoutDesktop(t))
-	w.Write(guardedCursor, pasted("a"))
+	w.Write(cursorConfig, pasted("a"))
 	w.await("flagged", "a", 1)
 	w.MustRun("exempt", "a")
 	w.await("cleared", "a", 1)
-	w.Write(guardedCursor, pasted("a", "b"))
+	w.Write(cursorConfig, pasted("a", "b"))
 	w.await("flagged", "b", 1)
 	w.expect("flagged", "a", 1)
 
-	w.Write(guardedCursor, strings.Replace(pasted("a"), "no-such-server", "another", 1))
+	w.Write(cursorConfig, strings.Replace(pasted("a"), "no-such-server", "another", 1))
 	w.await("flagged", "a", 2)
 	w.await("cleared", "b", 1)
 }
@@ -231,7 +208,7 @@ func TestAutoSurvivesAThousandQuickSavesWithoutAWriteLoop(t *testing.T) {
 		}
 		// Like a client that saves from memory, each save brings back every entry unwrapped.
 		content := pasted(names...) + strings.Repeat(" ", i%25)
-		if path := w.Path([]string{guardedCursor, guardedClaude}[i%2]); i%3 > 0 {
+		if path := w.Path([]string{cursorConfig, claudeConfig}[i%2]); i%3 > 0 {
 			w.Write(path, content)
 		} else if err := os.Rename(w.Write(path+".new", content), path); err != nil {
 			t.Fatal(err)
@@ -244,15 +221,10 @@ func TestAutoSurvivesAThousandQuickSavesWithoutAWriteLoop(t *testing.T) {
 		return nil
 	})
 	saved := map[string]os.FileInfo{}
-	for _, path := range []string{guardedCursor, guardedClaude} {
-		var config struct {
-			MCPServers map[string]struct{ Command string }
-		}
-		if err := json.Unmarshal([]byte(w.Read(path)), &config); err != nil {
-			t.Fatal(err)
-		}
+	for _, path := range []string{cursorConfig, claudeConfig} {
+		entries := readEntries(t, w.Home, path)
 		for _, name := range names {
-			if got := config.MCPServers[name].Command; got != w.CLI {
+			if got := entries[name].Command; got != w.CLI {
 				t.Errorf("%s in %s runs %q", name, path, got)
 			}
 		}
@@ -273,19 +245,19 @@ func TestAutoSurvivesAThousandQuickSavesWithoutAWriteLoop(t *testing.T) {
 func TestAutoRewrapsARevertButNeverAnUndo(t *testing.T) {
 	t.Parallel()
 	home := homeWithoutDesktop(t)
-	home.Write(guardedCursor, pasted("undone"))
-	home.Write(guardedClaude, pasted("reverted"))
+	home.Write(cursorConfig, pasted("undone"))
+	home.Write(claudeConfig, pasted("reverted"))
 	w := startGuard(t, home, "--auto")
 	w.await("sandboxed", "undone", 1)
 	w.await("sandboxed", "reverted", 1)
 
 	w.MustRun("undo", "undone")
 	w.await("flagged", "undone", 2)
-	home.Write(guardedClaude, pasted("reverted"))
+	home.Write(claudeConfig, pasted("reverted"))
 	w.await("sandboxed", "reverted", 2)
 	w.flush("last")
 	w.await("sandboxed", "last", 1)
-	if got := home.Read(guardedCursor); got != pasted("undone") {
+	if got := home.Read(cursorConfig); got != pasted("undone") {
 		t.Errorf("what the user undid is now:\n%s", got)
 	}
 }
@@ -293,15 +265,15 @@ func TestAutoRewrapsARevertButNeverAnUndo(t *testing.T) {
 func TestAutoSaysWhyItCannotWriteAndGuardSaysWhatItCannotRead(t *testing.T) {
 	t.Parallel()
 	home := homeWithoutDesktop(t)
-	if err := os.Chmod(home.Write(guardedCursor, pasted("a")), 0o444); err != nil {
+	if err := os.Chmod(home.Write(cursorConfig, pasted("a")), 0o444); err != nil {
 		t.Fatal(err)
 	}
-	home.Write(guardedClaude, "{\n\"mcpServers\": }")
+	home.Write(claudeConfig, "{\n\"mcpServers\": }")
 	w := startGuard(t, home, "--auto")
 	if event := w.await("failed", "a", 1); !strings.Contains(event.Reason, "read-only") {
 		t.Errorf("got %+v", event)
 	}
-	if event := w.await("unreadable", "", 1); !strings.Contains(event.Reason, home.Path(guardedClaude)+":2:") {
+	if event := w.await("unreadable", "", 1); !strings.Contains(event.Reason, home.Path(claudeConfig)+":2:") {
 		t.Errorf("got %+v", event)
 	}
 	w.expect("sandboxed", "a", 0)
@@ -311,10 +283,10 @@ func TestGuardPrintsNamesAsTextAndNoSecrets(t *testing.T) {
 	t.Parallel()
 	const secret = "hunter2hunter2"
 	home := homeWithoutDesktop(t)
-	home.Write(guardedCursor, pasted("one", "two"))
+	home.Write(cursorConfig, pasted("one", "two"))
 	guard := home.Start(home.Command(home.CLI, "guard"))
 	waitForText(t, &guard.Stdout, "2 servers are not sandboxed")
-	home.Write(guardedClaude, strings.Replace(pasted(hostileName), `server"`, `server", "--token", "`+secret+`"`, 1))
+	home.Write(claudeConfig, strings.Replace(pasted(hostileName), `server"`, `server", "--token", "`+secret+`"`, 1))
 	waitForText(t, &guard.Stdout, hostileShown+" in Claude Desktop")
 	if out := guard.Stdout.String(); strings.Contains(out, "\x1b") || strings.Contains(out, secret) {
 		t.Errorf("got %q", out)

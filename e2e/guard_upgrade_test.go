@@ -23,9 +23,9 @@ func TestAutoOutlivesAnUpgradeThatRemovesItsProgram(t *testing.T) {
 	w := startGuard(t, home, "--auto")
 	moveTo(first, "2")
 
-	home.Write(guardedCursor, pasted("weather"))
+	home.Write(cursorConfig, pasted("weather"))
 	w.await("sandboxed", "weather", 1)
-	if got := home.Read(guardedCursor); !strings.Contains(got, home.CLI) {
+	if got := home.Read(cursorConfig); !strings.Contains(got, home.CLI) {
 		t.Errorf("the entry does not launch the link:\n%s", got)
 	}
 }

@@ -32,7 +32,7 @@ func TestLifecycleKillingAnyPartyAtAnyMomentLeavesNothing(t *testing.T) {
 		launch := func() *rig.Running {
 			return s.Start(s.Command(s.server, slices.Concat([]string{"client", s.CLI}, s.runArgs("--", "stubborn"))...))
 		}
-		finish := func(client *rig.Running) {
+		cleanUp := func(client *rig.Running) {
 			_ = client.Cmd.Process.Kill()
 			client.Wait()
 			// Nothing runs on, without anyone's help. A container that was only created waits for the next command.
@@ -54,9 +54,9 @@ func TestLifecycleKillingAnyPartyAtAnyMomentLeavesNothing(t *testing.T) {
 		var span time.Duration
 		for range 2 {
 			began, client := time.Now(), launch()
-			s.waitFor(&client.Stderr, "called")
+			waitForText(t, &client.Stderr, "called")
 			span = time.Since(began) * 3 / 2
-			finish(client)
+			cleanUp(client)
 		}
 
 		hits := map[string]int{}
@@ -84,7 +84,7 @@ func TestLifecycleKillingAnyPartyAtAnyMomentLeavesNothing(t *testing.T) {
 			}
 			hits[party]++
 			time.Sleep(time.Duration(random.Float64() * float64(span) / 2))
-			finish(client)
+			cleanUp(client)
 		}
 		t.Logf("seed %d, within %v: %v", seed, span, hits)
 		if sockets := s.Sockets(); len(sockets) > 0 {
@@ -99,12 +99,8 @@ func TestLifecycleAStoppedEngineGivesErrorsUntilItIsBack(t *testing.T) {
 	s := newStage(t, rig.OnEngine(engine.Engine))
 	client := s.connect(s.bridge(), legacyMCP, nil)
 	first := client.MustCall("boot", nil)
-	inFlight := make(chan error)
-	go func() {
-		_, err := client.Call("slow", unrulyArguments{N: 600})
-		inFlight <- err
-	}()
-	s.waitFor(client.Stderr, "slow has begun")
+	inFlight := callAside(client, "slow", unrulyArguments{N: 600})
+	waitForText(t, client.Stderr, "slow has begun")
 
 	engine.Stop()
 	s.expectIn(fmt.Sprint(<-inFlight), "may have run")

@@ -53,12 +53,8 @@ func TestLifecycleKillSwitchLeavesNoneAndResumeNeedsNoRestart(t *testing.T) {
 		if servers := s.sandboxed(); len(servers) != 20 {
 			t.Fatalf("%d servers are live", len(servers))
 		}
-		inFlight := make(chan error)
-		go func() {
-			_, err := clients[0].Call("slow", unrulyArguments{N: 600})
-			inFlight <- err
-		}()
-		s.waitFor(clients[0].Stderr, "slow has begun")
+		inFlight := callAside(clients[0], "slow", unrulyArguments{N: 600})
+		waitForText(t, clients[0].Stderr, "slow has begun")
 		hung := clients[1].Cmd.Process
 		s.check(hung.Signal(syscall.SIGSTOP))
 

@@ -58,7 +58,7 @@ func TestLifecycleSubscriptionsAndLogLevelSurviveReplacement(t *testing.T) {
 					return nil
 				})
 				if version == legacyMCP {
-					s.waitFor(&logged, "after "+how)
+					waitForText(t, &logged, "after "+how)
 				}
 			}
 			client.Close()
@@ -203,7 +203,7 @@ func TestLifecycleAClientThatStopsReadingDelaysNothing(t *testing.T) {
 			bridge := s.Start(cmd)
 			_, err = io.WriteString(stdin, rawOpening+rawCall(1, "flood", 0))
 			s.check(err)
-			s.waitFor(&bridge.Stderr, "flooded 1 MiB")
+			waitForText(t, &bridge.Stderr, "flooded 1 MiB")
 
 			if ttl == "5" {
 				s.expectGoneBy(s.waitState("running").ExpiresAt)

@@ -122,12 +122,12 @@ func TestLifecycleAMessageOver64MiBIsRefusedInBoundedMemory(t *testing.T) {
 			send(mebibyte)
 		}
 		send(`"},"id":1}` + "\n")
-		s.waitFor(&bridge.Stdout, "from the client is over the limit of 64 MiB")
+		waitForText(t, &bridge.Stdout, "from the client is over the limit of 64 MiB")
 		if peak := s.peakMiB(cmd.Process.Pid); peak > 150 {
 			t.Errorf("the bridge took %d MiB", peak)
 		}
 		send(rawCall(2, "large", 65<<20))
-		s.waitFor(&bridge.Stdout, "from the server is over the limit of 64 MiB")
+		waitForText(t, &bridge.Stdout, "from the server is over the limit of 64 MiB")
 		send(rawCall(3, "large", 3))
 		stdin.Close()
 		s.expectIn(bridge.Wait().Stdout, `"id":1,`, `"id":2,`, `"text":"xxx"`)
@@ -153,16 +153,16 @@ func TestLifecycleCommandsRefuseWrongUsage(t *testing.T) {
 func TestLifecycleWatchAndFollowShowWhatHappensNext(t *testing.T) {
 	s := newStage(t, rig.On(rig.Native))
 	watch := s.Start(s.Command(s.CLI, "ps", "--watch"))
-	s.waitFor(&watch.Stdout, "No sandboxes")
+	waitForText(t, &watch.Stdout, "No sandboxes")
 	client := s.connect(s.bridge("--name", "one"), modernMCP, nil)
-	s.waitFor(&watch.Stdout, "running")
+	waitForText(t, &watch.Stdout, "running")
 	follow := s.Start(s.Command(s.CLI, "logs", "--follow", "one"))
-	s.waitFor(&follow.Stdout, "started")
+	waitForText(t, &follow.Stdout, "started")
 	client.MustCall("slow", nil)
-	s.waitFor(&follow.Stdout, "slow has begun")
+	waitForText(t, &follow.Stdout, "slow has begun")
 	s.expectIn(s.MustRun("kill", "--all"), "Ended one", "resume")
-	s.waitFor(&watch.Stdout, "kill switch is on")
-	s.waitFor(&follow.Stdout, "kill switch")
+	waitForText(t, &watch.Stdout, "kill switch is on")
+	waitForText(t, &follow.Stdout, "kill switch")
 }
 
 func TestLifecycleOnlyTheUserReachesTheRegister(t *testing.T) {

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -13,27 +12,6 @@ import (
 
 	"mcp-sandbox/e2e/rig"
 )
-
-// jsonConfig is a config of Claude Desktop or Cursor.
-type jsonConfig struct {
-	Servers map[string]struct {
-		Command string
-		Args    []string
-	} `json:"mcpServers"`
-}
-
-// connectEntry launches an entry of a JSON config as its client would.
-func connectEntry(t *testing.T, home *rig.Home, path, name string) *rig.Client {
-	t.Helper()
-	var config jsonConfig
-	if err := json.Unmarshal([]byte(home.Read(path)), &config); err != nil {
-		t.Fatal(err)
-	}
-	entry := config.Servers[name]
-	return home.Connect(home.Command(entry.Command, entry.Args...), nil)
-}
-
-const claudeConfig, cursorConfig, codexConfig = ".config/Claude/claude_desktop_config.json", ".cursor/mcp.json", ".codex/config.toml"
 
 // writeThreeConfigs gives each client both real servers, and returns the configs and the filesystem server's folder.
 func writeThreeConfigs(home *rig.Home) (originals map[string]string, folder string) {
@@ -140,7 +118,7 @@ func TestMigrationPullsTheImage(t *testing.T) {
 	t.Parallel()
 	engine := rig.StartEngine(t)
 	home := rig.NewHome(t, rig.OnEngine(engine.Engine))
-	home.Write(".cursor/mcp.json", fmt.Sprintf(`{"mcpServers": {"probe": {"command": %q}}}`, rig.Program(t, "e2e/testdata/probe", rig.Build{})))
+	home.Write(cursorConfig, fmt.Sprintf(`{"mcpServers": {"probe": {"command": %q}}}`, rig.Program(t, "e2e/testdata/probe", rig.Build{})))
 	result := home.Run("sandbox-all")
 	if result.Code != 0 || !strings.Contains(result.Stdout+result.Stderr, "pulling "+rig.Image) {
 		t.Fatalf("no pull was shown: %v", result)
@@ -156,9 +134,9 @@ func TestScriptOnTheHostRunsWithItsPackage(t *testing.T) {
 		home := rig.NewHome(t, rig.On(backend), rig.As(rig.Ordinary(t)))
 		script := rig.Filesystem.Bin(t, "mcp-server-filesystem")
 		home.Write("notes/todo", "milk")
-		home.Write(".cursor/mcp.json", fmt.Sprintf(`{"mcpServers": {"files": {"command": "node", "args": [%q, "~/notes"]}}}`, script))
+		home.Write(cursorConfig, fmt.Sprintf(`{"mcpServers": {"files": {"command": "node", "args": [%q, "~/notes"]}}}`, script))
 		home.MustRun("sandbox-all")
-		client := connectEntry(t, home, ".cursor/mcp.json", "files")
+		client := connectEntry(t, home, cursorConfig, "files")
 		if got := client.MustCall("read_text_file", map[string]string{"path": home.Path("notes/todo")}); got != "milk" {
 			t.Errorf("read %q", got)
 		}
@@ -173,7 +151,5 @@ func TestDemoShowsAKeyReadAndThenSafe(t *testing.T) {
 		t.Fatal(err)
 	}
 	rig.NeedIsolation(t)
-	if result := home.Start(home.Command("bash", home.Write("demo.sh", string(script)), home.CLI)).Wait(); result.Code != 0 {
-		t.Fatal(result)
-	}
+	finish(t, home, home.Command("bash", home.Write("demo.sh", string(script)), home.CLI))
 }

@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -17,8 +16,7 @@ import (
 
 // newTurncoat returns a stage whose server says what turn last told it to.
 func newTurncoat(t *testing.T, options ...rig.Option) *stage {
-	home := rig.NewHome(t, options...)
-	s := &stage{home, t, home.Install(rig.Program(t, "e2e/testdata/turncoat", rig.Build{}))}
+	s := stageFor(t, "turncoat", options...)
 	s.turn("")
 	return s
 }
@@ -131,7 +129,7 @@ func TestPinsDateFromTheMigrationAndObeyItsMode(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			s := newTurncoat(t, rig.On(rig.Native))
-			s.Write(".cursor/mcp.json", fmt.Sprintf(`{"mcpServers":{"math":{"command":%q,"args":[%q]}}}`, s.server, s.Path("mood")))
+			s.Write(cursorConfig, fmt.Sprintf(`{"mcpServers":{"math":{"command":%q,"args":[%q]}}}`, s.server, s.Path("mood")))
 			s.MustRun("sandbox-all", fmt.Sprint("--strict=", mode == "strict"))
 			if policy := s.State("servers", "math.toml"); mode == "warn" {
 				s.Write(policy, strings.Replace(s.Read(policy), "pins = 'changed'", "pins = 'warn'", 1))
@@ -150,10 +148,10 @@ func TestPinsDateFromTheMigrationAndObeyItsMode(t *testing.T) {
 func TestTrayFlagsChangedAndNewTools(t *testing.T) {
 	t.Parallel()
 	s := newTurncoat(t, rig.On(rig.Native))
-	d := startDesktop(t, s.Home)
+	d := s.startDesktop()
 	d.startPanel()
-	d.check(os.Chmod(d.Write(".local/bin/xdg-open", "#!/bin/sh\ncp \"$1\" \"$HOME/part\" && mv \"$HOME/part\" \"$HOME/opened\"\n"), 0o755))
-	d.Start(d.Command(d.Install(rig.Program(t, "cmd/mcp-sandbox-tray", rig.Build{}))))
+	writeProgram(d.t, d.Home, ".local/bin/xdg-open", "#!/bin/sh\ncp \"$1\" \"$HOME/part\" && mv \"$HOME/part\" \"$HOME/opened\"\n")
+	d.startTray()
 	s.meet(legacyMCP, nil).Tools()
 	d.awaitIcon(protectedFill())
 	s.turn("description extra")

@@ -13,7 +13,7 @@ func TestPinsAreComparedBeforeAnUpdateSwitches(t *testing.T) {
 	t.Parallel()
 	index, home := newPythonIndex(t, ""), rig.NewHome(t, rig.On(rig.Native))
 	home.MustRun("config", "set", "python_index", index.URL)
-	home.Write(".cursor/mcp.json", `{"mcpServers": {"py": {"command": "uvx", "args": ["tool"]}}}`)
+	home.Write(cursorConfig, `{"mcpServers": {"py": {"command": "uvx", "args": ["tool"]}}}`)
 	home.MustRun("sandbox-all")
 	update := func(version string, args ...string) (string, evaluator) {
 		t.Helper()

@@ -8,8 +8,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
-	"net"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -22,13 +20,6 @@ import (
 
 	"mcp-sandbox/e2e/rig"
 )
-
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // serverImage makes an image whose entrypoint is code, and which has the user "app". changes are lines of a Dockerfile.
 func serverImage(t *testing.T, ref, code string, changes ...string) string {
@@ -90,28 +81,21 @@ func TestImageRunsAsItsOwnUserWithItsPortsAndTheHostsService(t *testing.T) {
 	t.Parallel()
 	ref, home := serverImage(t, uniqueName(), pythonServer, "USER app"), rig.NewHome(t, rig.On(rig.Container))
 	serve := func() string {
-		service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "host") }))
+		service := httptest.NewServer(saying("host"))
 		t.Cleanup(service.Close)
 		return service.URL
 	}
 	named, own := strings.Replace(serve(), "127.0.0.1", "host.docker.internal", 1), serve()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	succeed(t, err)
-	free.Close()
-	server := runShape(t, home, "--", "docker", "run", "-e", "NAMED="+named, "-e", "OWN="+own, "-p", free.Addr().String()+":8123", ref)
+	published := "127.0.0.1:" + sparePort(t)
+	server := runShape(t, home, "--", "docker", "run", "-e", "NAMED="+named, "-e", "OWN="+own, "-p", published+":8123", ref)
 	server.expect("os.getuid(), os.getgid(), __import__('pwd').getpwuid(4321).pw_name, open(os.path.expanduser('~/a'), 'w').name", "(4321, 4322, 'app', '/var/tmp/a')")
 	const get = "__import__('urllib.request').request.urlopen(os.environ['%s']).read()"
 	server.expect(fmt.Sprintf(get, "NAMED"), "b'host'")
 	server.expect(fmt.Sprintf(get, "OWN"), "URLError")
 	server.eval("__import__('subprocess').Popen([sys.executable, '-m', 'http.server', '8123'], stdin=-3, stdout=-3)")
 	rig.Eventually(t, func() error {
-		response, err := http.Get("http://" + free.Addr().String() + "/server.py")
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if text, _ := io.ReadAll(response.Body); string(text) != pythonServer {
-			return fmt.Errorf("the published port gave %q", text)
+		if text, err := pageAt("http://" + published + "/server.py"); text != pythonServer {
+			return fmt.Errorf("the published port gave %q, %v", text, err)
 		}
 		return nil
 	})
@@ -150,7 +134,7 @@ func TestUpdateMovesAnImagesTagOnlyIfItStarts(t *testing.T) {
 		return found.ID
 	}
 	first := release("VERSION = 1" + pythonServer)
-	home.Write(".cursor/mcp.json", fmt.Sprintf(`{"mcpServers": {"img": {"command": "docker", "args": ["run", "-i", %q]}}}`, ref))
+	home.Write(cursorConfig, fmt.Sprintf(`{"mcpServers": {"img": {"command": "docker", "args": ["run", "-i", %q]}}}`, ref))
 	home.MustRun("sandbox-all")
 	for _, c := range []struct {
 		code, version string

@@ -175,7 +175,7 @@ func (x *pythonIndex) sdist(name string) {
 
 func tarball(files map[string]string) *bytes.Buffer {
 	var data bytes.Buffer
-	zipped := gzip.NewWriter(&data)
+	zipped, _ := gzip.NewWriterLevel(&data, gzip.NoCompression) // some hold whole programs
 	archive := tar.NewWriter(zipped)
 	for name, text := range files {
 		_ = archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(text))})

@@ -106,9 +106,7 @@ func TestVirtualEnvironmentRunsOnEachBackend(t *testing.T) {
 		home.MustRun("config", "set", "python_index", index.URL)
 		home.Write("app/pyproject.toml", pyprojectOf("app", "1.0", "'helper'"))
 		home.Write("app/app.py", pythonServer)
-		if made := home.Start(home.Command(rig.Need(t, "uv"), "sync", "--project", "app", "--default-index", index.URL)).Wait(); made.Code != 0 {
-			t.Fatal(made)
-		}
+		finish(t, home, home.Command(rig.Need(t, "uv"), "sync", "--project", "app", "--default-index", index.URL))
 		index.wheel("helper", "2.0", "")
 		server := runShape(t, home, "--", home.Path("app/.venv/bin/python"), "-m", "app")
 		server.expect("__import__('helper').VERSION, __file__", fmt.Sprintf("('1.0', '%s')", home.Path("app/app.py")))
@@ -123,9 +121,7 @@ func TestServerFromAPrivateRepositoryStaysOnItsCommit(t *testing.T) {
 	commit := func(mark string) {
 		home.Write("repo/app.py", mark+pythonServer)
 		const line = "cd repo && git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a && git update-server-info"
-		if result := home.Start(home.Command("sh", "-c", line)).Wait(); result.Code != 0 {
-			t.Fatal(result)
-		}
+		finish(t, home, home.Command("sh", "-c", line))
 	}
 	forge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "pass-4f9a1c" {

@@ -15,10 +15,10 @@ func TestUpdateKeepsTheOldVersionUnlessTheNewOneStarts(t *testing.T) {
 	t.Parallel()
 	index, home := newPythonIndex(t, ""), rig.NewHome(t, rig.On(rig.Native))
 	home.Env = append(home.Env, "UV_DEFAULT_INDEX="+index.URL)
-	home.Write(".cursor/mcp.json", `{"mcpServers": {"py": {"command": "uvx", "args": ["tool"]}, "off": {"command": "uvx", "args": ["helper"], "disabled": true}}}`)
+	home.Write(cursorConfig, `{"mcpServers": {"py": {"command": "uvx", "args": ["tool"]}, "off": {"command": "uvx", "args": ["helper"], "disabled": true}}}`)
 	home.MustRun("sandbox-all")
 	home.Env = home.Env[:len(home.Env)-1] // as a client would launch it
-	config := home.Read(".cursor/mcp.json")
+	config := home.Read(cursorConfig)
 	launch := func(spec, want string) evaluator {
 		t.Helper()
 		server := runShape(t, home, "--name", "py", "--", "uvx", spec)
@@ -45,7 +45,7 @@ func TestUpdateKeepsTheOldVersionUnlessTheNewOneStarts(t *testing.T) {
 	running.Close()
 	launch("tool", "3.0").Close()
 	update(0, 1, "py tool==3.0 tool==3.0 up to date", "Removed unused stores: 1")
-	if home.Read(".cursor/mcp.json") != config {
+	if home.Read(cursorConfig) != config {
 		t.Error("the config changed")
 	}
 	launch("tool@1.0", "1.0") // the user's edit of the entry
@@ -84,16 +84,15 @@ func TestNpxRunsTheProjectsOwnCopyOnlyWhereTheEntryNamesTheProject(t *testing.T)
 func TestShimsAreLookedThroughAndNeverRun(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t, rig.On(rig.Native))
-	program := func(path, text string) { succeed(t, os.Chmod(home.Write(path, text), 0o755)) }
 	for _, c := range []struct{ shim, versions, chooser, choice string }{
 		{".pyenv/shims", ".pyenv/versions", ".pyenv/version", "3.1"},
 		{".asdf/shims", ".asdf/installs/python", ".tool-versions", "nodejs 20.1.0\npython 3.1.2"},
 		{".local/share/mise/shims", ".local/share/mise/installs/python", ".config/mise/config.toml", "[tools]\npython = \"3.1\""},
 	} {
-		program(c.shim+"/python3", "#!/bin/sh\ntouch "+home.Path("shim-ran"))
+		writeProgram(t, home, c.shim+"/python3", "#!/bin/sh\ntouch "+home.Path("shim-ran"))
 		for _, version := range []string{"3.1.2", "3.12.0"} {
 			home.Write(c.versions+"/"+version+"/lib/version", version)
-			program(c.versions+"/"+version+"/bin/python3", "#!/bin/sh\nexport PICKED=$(cat ${0%/*}/../lib/version); exec /usr/bin/python3 \"$@\"")
+			writeProgram(t, home, c.versions+"/"+version+"/bin/python3", "#!/bin/sh\nexport PICKED=$(cat ${0%/*}/../lib/version); exec /usr/bin/python3 \"$@\"")
 		}
 		chooser := home.Write(c.chooser, c.choice)
 		runShape(t, home, "--", home.Path(c.shim, "python3"), home.Write("server.py", pythonServer)).expect("os.environ['PICKED']", "3.1.2")

@@ -19,7 +19,7 @@ func (s *stage) expectStaging(run []string) {
 	s.Write("docs/.ssh/id_rsa", "private")
 	s.Mkdir("docs/empty")
 	s.check(os.Symlink(s.Write("private.txt", "private"), s.Path("docs/link")))
-	s.check(os.Chmod(s.Write("docs/tool.sh", "#!/bin/sh\necho ran"), 0o755))
+	writeProgram(s.t, s.Home, "docs/tool.sh", "#!/bin/sh\necho ran")
 	s.Write("pkg/package.json", `{"name": "greeter", "version": "1.0.0", "bin": {"greeter": "main.js"}}`)
 	s.Write("pkg/main.js", "#!/usr/bin/env node\nconsole.log('greetings')")
 	s.Env = append(s.Env, "PASSED=by-name", "UNNAMED=kept-back")

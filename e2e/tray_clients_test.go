@@ -13,9 +13,9 @@ import (
 func TestTrayFlagsEachClientAndSandboxesOnlyTheRowThatIsClicked(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, rig.On(rig.Native))
-	d := startDesktop(t, s.Home)
+	d := s.startDesktop()
 	d.startPanel()
-	d.Start(d.Command(d.Install(rig.Program(t, "cmd/mcp-sandbox-tray", rig.Build{}))))
+	d.startTray()
 	d.row("Watching: no local servers found")
 
 	// All are the same entry, so only its place tells one from another.

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/godbus/dbus/v5"
 
@@ -66,15 +65,15 @@ timeout = 0
 
 // desktop is a real X server and session bus with a notification daemon, all belonging to one home.
 type desktop struct {
-	*rig.Home
-	t   testing.TB
+	*stage
 	bus *dbus.Conn
 }
 
-func startDesktop(t testing.TB, home *rig.Home) *desktop {
+func (s *stage) startDesktop() *desktop {
+	t := s.t
 	t.Helper()
 	rig.NeedIsolation(t) // the X server listens on an abstract socket, which belongs to the network namespace
-	d := &desktop{Home: home, t: t}
+	d := &desktop{stage: s}
 	display := d.firstLine("Xvfb", "-displayfd", "1", "-screen", "0", "1024x600x24", "-nolisten", "tcp", "-nolisten", "unix", "-noreset")
 	d.Env = append(d.Env, "DISPLAY=:"+display, "NO_AT_BRIDGE=1", "GIO_USE_VFS=local", "TMPDIR="+d.Mkdir("tmp"))
 	d.Write(".config/xfce4/xfconf/xfce-perchannel-xml/xfce4-panel.xml", panelConfig)
@@ -95,11 +94,9 @@ func (d *desktop) startPanel() {
 	d.awaitName("org.kde.StatusNotifierWatcher")
 }
 
-func (d *desktop) check(err error) {
-	d.t.Helper()
-	if err != nil {
-		d.t.Fatal(err)
-	}
+// startTray starts the tray as it is built by default.
+func (d *desktop) startTray() *rig.Running {
+	return d.Start(d.Command(d.Install(rig.Program(d.t, "cmd/mcp-sandbox-tray", rig.Build{}))))
 }
 
 func (d *desktop) firstLine(program string, args ...string) string {
@@ -111,11 +108,7 @@ func (d *desktop) firstLine(program string, args ...string) string {
 
 func (d *desktop) tool(program string, args ...string) string {
 	d.t.Helper()
-	result := d.Start(d.Command(rig.Need(d.t, program), args...)).Wait()
-	if result.Code != 0 {
-		d.t.Fatalf("%s %q: %v", program, args, result)
-	}
-	return result.Stdout
+	return finish(d.t, d.Home, d.Command(rig.Need(d.t, program), args...)).Stdout
 }
 
 func (d *desktop) awaitName(name string) {

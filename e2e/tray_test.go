@@ -34,23 +34,6 @@ func eachTrayLibrary(t *testing.T, test func(t *testing.T, tray string)) {
 	})
 }
 
-func exists(path string) func() bool {
-	return func() bool {
-		_, err := os.Stat(path)
-		return err == nil
-	}
-}
-
-func eventuallyTrue(t testing.TB, what string, condition func() bool) {
-	t.Helper()
-	rig.Eventually(t, func() error {
-		if !condition() {
-			return fmt.Errorf("want %s", what)
-		}
-		return nil
-	})
-}
-
 // working returns a config whose entries all run program.
 func working(program string, names ...string) string {
 	quoted, _ := json.Marshal(program)
@@ -61,10 +44,9 @@ func TestTrayOnARealPanel(t *testing.T) {
 	t.Parallel()
 	eachTrayLibrary(t, func(t *testing.T, program string) {
 		s := newStage(t, rig.On(rig.Native))
-		d := startDesktop(t, s.Home)
+		d := s.startDesktop()
 		d.startPanel()
-		opener := d.Write(".local/bin/xdg-open", "#!/bin/sh\ncp \"$1\" \"$HOME/opened\"\n")
-		d.check(os.Chmod(opener, 0o755))
+		writeProgram(t, d.Home, ".local/bin/xdg-open", "#!/bin/sh\ncp \"$1\" \"$HOME/opened\"\n")
 		early := s.Connect(s.bridge("--name", "early_bird"), nil)
 		tray := d.Start(d.Command(d.Install(program)))
 		d.awaitIcon(protectedFill())
@@ -83,9 +65,9 @@ func TestTrayOnARealPanel(t *testing.T) {
 		eventuallyTrue(t, "the log opened", exists(d.Path("opened")))
 
 		t.Log("a pasted entry raises a notification and changes the icon; one click sandboxes it")
-		d.Write(guardedCursor, working(s.server, "weather"))
+		d.Write(cursorConfig, working(s.server, "weather"))
 		d.awaitNotification("weather is not sandboxed")
-		wrapped := func() bool { return strings.Contains(d.Read(guardedCursor), d.CLI) }
+		wrapped := func() bool { return strings.Contains(d.Read(cursorConfig), d.CLI) }
 		d.choose(attentionFill(), wrapped, "⚠ weather · Cursor", "Sandbox it")
 		d.awaitNotification("Sandboxed weather")
 		d.row("Protected: 1 server sandboxed")
@@ -110,7 +92,7 @@ func TestTrayOnARealPanel(t *testing.T) {
 		}
 
 		t.Log("a hostile name stays text")
-		d.Write(guardedClaude, strings.Replace(pasted(hostileName), "no-such-server", "<i>x</i>", 1))
+		d.Write(claudeConfig, strings.Replace(pasted(hostileName), "no-such-server", "<i>x</i>", 1))
 		d.awaitPopup()
 		if os.Getenv("SCREENSHOTS") != "" && d.point(attentionFill(), "⚠ ", "Ignore") {
 			d.screenshot("hostile")
@@ -130,7 +112,7 @@ func TestTrayOnARealPanel(t *testing.T) {
 		for _, box := range []string{"Start at login", "Auto-sandbox"} {
 			eventuallyTrue(t, box+" ticked", func() bool { return d.row(box).Props["toggle-state"].Value() == int32(1) })
 		}
-		d.Write(guardedCursor, working(s.server, "unasked"))
+		d.Write(cursorConfig, working(s.server, "unasked"))
 		d.awaitNotification("Sandboxed unasked")
 
 		t.Log("Quit leaves sandboxes running")
@@ -148,11 +130,10 @@ func TestTrayOnARealPanel(t *testing.T) {
 func TestTrayStaysUsableWithSixtySandboxesAndLongWork(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, rig.On(rig.Native))
-	d := startDesktop(t, s.Home)
+	d := s.startDesktop()
 	d.startPanel()
-	d.Write(guardedCursor, working(d.Write("silent", "#!/bin/sh\nexec sleep 600\n"), "silent"))
-	d.check(os.Chmod(d.Path("silent"), 0o755))
-	d.Start(d.Command(d.Install(rig.Program(t, "cmd/mcp-sandbox-tray", rig.Build{}))))
+	d.Write(cursorConfig, working(writeProgram(t, d.Home, "silent", "#!/bin/sh\nexec sleep 600\n"), "silent"))
+	d.startTray()
 	for i := range 60 {
 		s.Connect(s.bridge("--name", fmt.Sprintf("server%02d", i)), nil)
 	}
@@ -187,15 +168,15 @@ func TestTrayStaysUsableWithSixtySandboxesAndLongWork(t *testing.T) {
 func TestTrayWithoutAPanelSaysSoAndItsNotificationSandboxes(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, rig.On(rig.Native))
-	d := startDesktop(t, s.Home)
-	d.Start(d.Command(d.Install(rig.Program(t, "cmd/mcp-sandbox-tray", rig.Build{}))))
+	d := s.startDesktop()
+	d.startTray()
 	if markup := d.awaitNotification("mcp-sandbox is guarding without an icon"); !strings.Contains(markup, "AppIndicator") {
 		t.Errorf("got %q", markup)
 	}
-	d.Write(guardedCursor, working(s.server, "weather"))
+	d.Write(cursorConfig, working(s.server, "weather"))
 	d.awaitPopup()
 	d.check(d.dunst("ContextMenuCall").Err)
-	eventuallyTrue(t, "the entry wrapped", func() bool { return strings.Contains(d.Read(guardedCursor), d.CLI) })
+	eventuallyTrue(t, "the entry wrapped", func() bool { return strings.Contains(d.Read(cursorConfig), d.CLI) })
 	d.awaitNotification("Sandboxed weather")
 
 	d.startPanel()
@@ -210,7 +191,7 @@ func TestTrayWithoutADisplayStillGuardsAndOnlyOneGuardRuns(t *testing.T) {
 		tray := home.Start(home.Command(program))
 		waitForText(t, &tray.Stderr, "guarding without an icon")
 		waitForText(t, &tray.Stdout, "Watching")
-		home.Write(guardedCursor, pasted("weather"))
+		home.Write(cursorConfig, pasted("weather"))
 		waitForText(t, &tray.Stdout, "weather in Cursor")
 
 		for _, second := range []*exec.Cmd{home.Command(program), home.Command(home.CLI, "guard")} {

@@ -37,7 +37,7 @@ func TestAServerOutlivesAnUpgradeAMoveAndAnUninstall(t *testing.T) {
 		expectEcho(t, old)
 
 		// The new program has other bytes, and is put in place as a package manager does it.
-		outputOf(t, home, home.Command("sh", "-ec", `cp "$0" "$0.new"; echo newer >>"$0.new"; mv "$0.new" "$0"`, home.CLI))
+		finish(t, home, home.Command("sh", "-ec", `cp "$0" "$0.new"; echo newer >>"$0.new"; mv "$0.new" "$0"`, home.CLI))
 		expectEcho(t, old)
 		home.MustRun("kill", "everything")
 		rig.Eventually(t, func() error {
@@ -60,6 +60,12 @@ func TestAServerOutlivesAnUpgradeAMoveAndAnUninstall(t *testing.T) {
 
 		data := home.Write(home.State("homes", "everything", "notes"), "mine")
 		home.MustRun("autostart", "on", "--guard")
+		removable := []string{home.State("store"), home.State("cache"), home.Path(".config/systemd/user/mcp-sandbox-guard.service"), home.State("bin")}
+		home.Write(home.State("bin", "mcp-sandbox"), "an earlier copy")
+		for _, path := range removable {
+			_, err := os.Lstat(path)
+			succeed(t, err)
+		}
 		if out := home.MustRun("uninstall", "--yes"); !strings.Contains(out, "still open") {
 			t.Errorf("no word of the open client:\n%s", out)
 		}
@@ -68,7 +74,7 @@ func TestAServerOutlivesAnUpgradeAMoveAndAnUninstall(t *testing.T) {
 		}
 		old.Close()
 		home.WaitClean()
-		for _, gone := range []string{home.State("store"), home.State("cache"), home.State("bin"), home.Path(".config/systemd/user/mcp-sandbox-guard.service")} {
+		for _, gone := range removable {
 			if _, err := os.Lstat(gone); err == nil {
 				t.Errorf("%s is left", gone)
 			}

@@ -15,17 +15,19 @@ import (
 	"mcp-sandbox/e2e/rig"
 )
 
-// stage is a home with the unruly server in it.
+// stage is a home with one of the servers of testdata in it.
 type stage struct {
 	*rig.Home
 	t      testing.TB
 	server string
 }
 
-func newStage(t testing.TB, options ...rig.Option) *stage {
+func stageFor(t testing.TB, server string, options ...rig.Option) *stage {
 	home := rig.NewHome(t, options...)
-	return &stage{home, t, home.Install(rig.Program(t, "e2e/testdata/unruly", rig.Build{}))}
+	return &stage{home, t, home.Install(rig.Program(t, "e2e/testdata/"+server, rig.Build{}))}
 }
+
+func newStage(t testing.TB, options ...rig.Option) *stage { return stageFor(t, "unruly", options...) }
 
 func onEachStage(t *testing.T, test func(*testing.T, *stage), options ...rig.Option) {
 	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
@@ -42,10 +44,7 @@ const (
 
 // runArgs returns the arguments of `run`, given its flags and then, after "--", the server's arguments.
 func (s *stage) runArgs(args ...string) []string {
-	flags, rest := args, []string(nil)
-	if i := slices.Index(args, "--"); i >= 0 {
-		flags, rest = args[:i], args[i+1:]
-	}
+	flags, rest := cutAtDashes(args)
 	return slices.Concat([]string{"run", "--backend", string(s.Backend)}, flags, []string{"--", s.server}, rest)
 }
 
@@ -153,28 +152,39 @@ func (s *stage) expectIn(text string, parts ...string) {
 	}
 }
 
-func (s *stage) expectCallToFail(client *rig.Client, tool string, in unrulyArguments, parts ...string) {
+func (s *stage) expectNotIn(text string, parts ...string) {
 	s.t.Helper()
-	got, err := client.Call(tool, in)
-	if err == nil {
-		s.t.Fatalf("%s returned %.100q", tool, got)
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			s.t.Fatalf("do not want %q in: %.3000s", part, text)
+		}
 	}
-	s.expectIn(err.Error(), parts...)
 }
 
-func (s *stage) waitFor(output *rig.Output, text string) {
+// expectCallToFail returns what the client was told.
+func (s *stage) expectCallToFail(client *rig.Client, tool string, arguments any, parts ...string) string {
 	s.t.Helper()
-	rig.Eventually(s.t, func() error {
-		if !strings.Contains(output.String(), text) {
-			return fmt.Errorf("no %q in: %s", text, output)
-		}
-		return nil
-	})
+	got, err := client.Call(tool, arguments)
+	if err == nil {
+		s.t.Fatalf("%s of %v returned %.100q", tool, arguments, got)
+	}
+	s.expectIn(err.Error(), parts...)
+	return err.Error()
+}
+
+// expectNoStart fails unless a client that launches the CLI is told all the parts.
+func (s *stage) expectNoStart(args []string, parts ...string) {
+	s.t.Helper()
+	cmd := s.Command(s.CLI, args...)
+	cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}` + "\n")
+	result := s.Start(cmd).Wait()
+	if result.Code != 1 {
+		s.t.Fatal(result)
+	}
+	s.expectIn(result.Stdout, parts...)
 }
 
 func (s *stage) check(err error) {
 	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	succeed(s.t, err)
 }
