@@ -56,6 +56,7 @@ func TestKeyFollowsAnEnvFile(t *testing.T) {
 }
 
 func TestKeyIsTheSameBeforeAndAfterTheStart(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, "~/app/server", "~/notes")
 	d.put("app/server=#!/bin/sh\n", "notes/a")
 	r := d.resolve()

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"mcp-sandbox/bridge/backend/native"
@@ -52,6 +53,9 @@ func (d *desk) path(name string) string { return filepath.Join(d.State.Home, nam
 // put writes executable files in the home, each given as PATH or PATH=TEXT.
 func (d *desk) put(files ...string) {
 	d.t.Helper()
+	// A child that another test forked meanwhile would hold a file open for writing, and it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for _, file := range files {
 		name, text, _ := strings.Cut(file, "=")
 		d.must(os.MkdirAll(filepath.Dir(d.path(name)), 0o700))

@@ -14,6 +14,7 @@ import (
 )
 
 func TestDataIsCarriedAtEachStart(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, "~/app/server")
 	d.put("app/server=#!/bin/sh\ncat \"$GRAPH\"", "graph=one")
 	d.migrate(func(p *policy.Policy) {
@@ -33,6 +34,7 @@ func TestDataIsCarriedAtEachStart(t *testing.T) {
 }
 
 func TestRoutedKeyStaysOutsideHoweverTheCommandGetsIt(t *testing.T) {
+	t.Parallel()
 	// Neither its name nor its value looks like a secret, so only the route makes it one.
 	const key, value = "ACCOUNT", "abcdefghijklmnopqr"
 	for how, command := range map[string][]string{
@@ -40,6 +42,7 @@ func TestRoutedKeyStaysOutsideHoweverTheCommandGetsIt(t *testing.T) {
 		"loaded": {"dotenv", "-e", "~/keys/vars", "--", "~/app/server"},
 	} {
 		t.Run(how, func(t *testing.T) {
+			t.Parallel()
 			d := newDesk(t, command...)
 			d.put("app/server=#!/bin/sh\necho \"$"+key+"\"", "keys/vars="+key+"="+value)
 			if got := d.output(); got != value {
@@ -59,6 +62,7 @@ func TestRoutedKeyStaysOutsideHoweverTheCommandGetsIt(t *testing.T) {
 }
 
 func TestEachStartChecksWhereItsSharesLead(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, "~/app/server", "~/notes")
 	d.put("app/server=#!/bin/sh\ncat \"$1/a\"", "notes/a=mine", "other/a=not granted")
 	if got := d.output(); got != "mine" {
@@ -75,6 +79,7 @@ func TestEachStartChecksWhereItsSharesLead(t *testing.T) {
 }
 
 func TestFailedStartLeavesNoCopies(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, "~/app/server")
 	d.put("app/server=#!/bin/sh\n", "notes/a")
 	d.Run.Copies = []string{d.path("notes") + ":/data"}
