@@ -153,6 +153,7 @@ func TestReplacementServesAlthoughItsListFailsOrNeverEnds(t *testing.T) {
 		answer func(n int) string
 	}{
 		{1, func(int) string { return `"error":{"code":-32603,"message":"later"}` }},
+		{1, func(int) string { return goodTools + "," + goodTools }},
 		{2, func(int) string { return fmt.Sprintf(page, "") }},
 		{mostPages, func(n int) string { return fmt.Sprintf(page, fmt.Sprint(n)) }},
 	} {

@@ -3,6 +3,7 @@ package relay
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -242,7 +243,10 @@ func (r *relay) refuseOutput(s *server, line []byte, f jsonrpc.Frame, err error)
 		case jsonrpc.Request:
 			s.refuse(m.ID, why)
 		case jsonrpc.Response:
-			if c := r.calls.take(m.ID.Key()); c != nil {
+			if s.own[m.ID.Key()] != nil {
+				refusal, _ := json.Marshal(why.wire(""))
+				r.response(s, &jsonrpc.Message{Kind: jsonrpc.Response, ID: m.ID, Error: refusal})
+			} else if c := r.calls.take(m.ID.Key()); c != nil {
 				r.fail(c, why, hasRun)
 			}
 		}
