@@ -86,7 +86,7 @@ func (j *judge) server(file *clients.File, e *clients.Entry) *Server {
 }
 
 func (s *Server) fingerprintOf(command []string) string {
-	return fingerprint(command, s.entry.EnvKeys(), []string{s.entry.Cwd})
+	return fingerprint(slices.Concat(command, s.entry.Garbled), s.entry.EnvKeys(), []string{s.entry.Cwd})
 }
 
 // unwrap finds the server's own command.

@@ -88,6 +88,26 @@ func TestExemptionLastsUntilTheCommandChanges(t *testing.T) {
 	d.statuses(Unsandboxed, Exempt)
 }
 
+func TestExemptionOfAGarbledEntryEndsWhenItChanges(t *testing.T) {
+	const clineFile = ".cline/data/settings/cline_mcp_settings.json"
+	for _, entry := range []string{
+		`{"command": "old", "transport": {"command": "npx"}}`,
+		`{"command": "npx", "transport": {"command": "old"}}`,
+		`{"command": ["npx", "old"]}`,
+		`{"command": "npx", "args": "old"}`,
+	} {
+		t.Run(entry, func(t *testing.T) {
+			d := newDesk(t)
+			d.put(clineFile, servers(`"a": `+entry))
+			_, err := d.Exempt(context.Background(), Selection{Names: []string{"a"}}, true)
+			must(t, err)
+			d.statuses(Exempt)
+			d.replace(clineFile, "old", "new")
+			d.statuses(Unsandboxed)
+		})
+	}
+}
+
 func TestUndoAndRevertAreToldApart(t *testing.T) {
 	d := newDesk(t)
 	before := d.put(cursorFile, servers(npx("a", "pkg"), npx("b", "pkg")))
