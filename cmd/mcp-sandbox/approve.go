@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,12 +23,8 @@ func newApprove() *cobra.Command {
 		Example:           "  mcp-sandbox approve github",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completePolicies,
-		RunE: action(func(cmd *cobra.Command, args []string) error {
+		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
 			name, out := args[0], cmd.OutOrStdout()
-			dir, err := state.Find("")
-			if err != nil {
-				return err
-			}
 			if err := launch.CheckName(name); err != nil {
 				return err
 			}
@@ -61,32 +55,4 @@ func newApprove() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "show the changes and accept them without asking")
 	return cmd
-}
-
-// agrees asks a question, and takes anything but yes for no.
-func agrees(cmd *cobra.Command, question string) bool {
-	fmt.Fprintf(cmd.OutOrStdout(), "%s [y/N] ", question)
-	answer, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-	if err != nil {
-		fmt.Fprintln(cmd.OutOrStdout())
-	}
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
-}
-
-func (s shownServer) pins() []fact {
-	rule := "changed tools are withheld, and new ones flagged"
-	switch s.policy.Pins {
-	case pins.Strict:
-		rule = "changed and new tools are withheld"
-	case pins.Warn:
-		rule = "changed and new tools are only flagged"
-	}
-	var waiting string
-	if review, err := pins.Pending(s.dir, s.name); err != nil {
-		waiting = hint.Text(err)
-	} else if !review.Empty() {
-		waiting = fmt.Sprintf("to review: %s (mcp-sandbox approve %s)", review.Flag(), s.name)
-	}
-	return []fact{factOf("Pins", rule, waiting)}
 }

@@ -20,11 +20,7 @@ func newAutostart() *cobra.Command {
 		Example:   "  mcp-sandbox autostart on\n  mcp-sandbox autostart on --guard\n  mcp-sandbox autostart off",
 		ValidArgs: []string{"on", "off"},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
-		RunE: action(func(cmd *cobra.Command, args []string) error {
-			dir, err := state.Find("")
-			if err != nil {
-				return err
-			}
+		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
 			login, err := autostart.For(dir.Home)
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,7 @@ func newConfig() *cobra.Command {
 		Short:   "Read or change the settings",
 		Example: "  mcp-sandbox config get\n  mcp-sandbox config set backend native",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return usageError{fmt.Errorf("config needs get or set")} },
+		RunE:    func(*cobra.Command, []string) error { return usageError{errors.New("config needs get or set")} },
 	}
 	var keys []string
 	for _, s := range machine.Settings() {
@@ -28,7 +29,7 @@ func newConfig() *cobra.Command {
 		Example:   "  mcp-sandbox config get images.node",
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: keys,
-		RunE:      action(getConfig),
+		RunE:      inState(getConfig),
 	}, &cobra.Command{
 		Use:       "set KEY VALUE",
 		Short:     "Change a setting; an empty value restores its default",
@@ -40,11 +41,7 @@ func newConfig() *cobra.Command {
 	return cmd
 }
 
-func getConfig(cmd *cobra.Command, args []string) error {
-	dir, err := state.Find("")
-	if err != nil {
-		return err
-	}
+func getConfig(cmd *cobra.Command, dir state.Dir, args []string) error {
 	settings, err := dir.Settings()
 	if err != nil {
 		return err

@@ -129,10 +129,3 @@ func (p configPrinter) where(f *installer.FilePlan, s *installer.Step) string {
 	}
 	return f.Client + " " + string(f.Scope)
 }
-
-func exitUnless(ok bool) error {
-	if ok {
-		return nil
-	}
-	return exitCode(1)
-}

@@ -24,21 +24,14 @@ func newDoctor() *cobra.Command {
 			"It creates nothing that is billed. The exit code is 1 if a check failed.",
 		Example: "  mcp-sandbox doctor\n  mcp-sandbox doctor --json",
 		Args:    cobra.NoArgs,
-		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			dir, err := state.Find("")
-			if err != nil {
+		RunE: inState(func(cmd *cobra.Command, dir state.Dir, _ []string) error {
+			report := doctor.Doctor{State: dir, Environ: os.Environ(), Installer: installer.New(dir).Here(), Progress: cmd.ErrOrStderr()}.Examine(cmd.Context())
+			if !asJSON {
+				printChecks(cmd.OutOrStdout(), report.Checks)
+			} else if err := json.NewEncoder(cmd.OutOrStdout()).Encode(report); err != nil {
 				return err
 			}
-			report := doctor.Doctor{State: dir, Environ: os.Environ(), Installer: installer.New(dir).Here(), Progress: cmd.ErrOrStderr()}.Examine(cmd.Context())
-			if asJSON {
-				err = json.NewEncoder(cmd.OutOrStdout()).Encode(report)
-			} else {
-				printChecks(cmd.OutOrStdout(), report.Checks)
-			}
-			if err == nil && !report.Healthy {
-				return exitCode(1)
-			}
-			return err
+			return exitUnless(report.Healthy)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the checks as JSON")

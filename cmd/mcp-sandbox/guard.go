@@ -24,11 +24,7 @@ func newGuard() *cobra.Command {
 			"The guard notices and does not prevent: a client may start an entry before it is sandboxed.",
 		Example: "  mcp-sandbox guard\n  mcp-sandbox guard --auto --json",
 		Args:    cobra.NoArgs,
-		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			dir, err := state.Find("")
-			if err != nil {
-				return err
-			}
+		RunE: inState(func(cmd *cobra.Command, dir state.Dir, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			g, err := guard.Open(dir, installer.New(dir).Here(), func(err error) {

@@ -52,13 +52,3 @@ func newKill() *cobra.Command {
 }
 
 const killSwitchIsOn = "The kill switch is on: nothing starts until `mcp-sandbox resume`."
-
-func completeSandboxes(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	if dir, err := state.Find(""); err == nil {
-		status, _ := live.List(dir)
-		for _, s := range status.Sandboxes {
-			names = append(names, s.Name)
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}

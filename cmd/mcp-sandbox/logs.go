@@ -19,11 +19,7 @@ func newLogs() *cobra.Command {
 		Example:           "  mcp-sandbox logs github\n  mcp-sandbox logs --follow github",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeSandboxes,
-		RunE: action(func(cmd *cobra.Command, args []string) error {
-			dir, err := state.Find("")
-			if err != nil {
-				return err
-			}
+		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
 			log, err := logs.Open(dir, args[0])
 			if err != nil {
 				return err

@@ -28,11 +28,7 @@ func newPs() *cobra.Command {
 		Short:   "List the sandboxes",
 		Example: "  mcp-sandbox ps\n  mcp-sandbox ps --watch --json",
 		Args:    cobra.NoArgs,
-		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			dir, err := state.Find("")
-			if err != nil {
-				return err
-			}
+		RunE: inState(func(cmd *cobra.Command, dir state.Dir, _ []string) error {
 			show := printStatus
 			if asJSON {
 				show = func(w io.Writer, status live.Status) error { return json.NewEncoder(w).Encode(status) }

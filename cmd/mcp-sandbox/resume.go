@@ -15,11 +15,7 @@ func newResume() *cobra.Command {
 		Short:   "Let sandboxes start again after kill --all",
 		Example: "  mcp-sandbox resume",
 		Args:    cobra.NoArgs,
-		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			dir, err := state.Find("")
-			if err != nil {
-				return err
-			}
+		RunE: inState(func(cmd *cobra.Command, dir state.Dir, _ []string) error {
 			said := "The kill switch was not on."
 			if live.Paused(dir) {
 				said = "The kill switch is off. Open clients get fresh sandboxes at their next request."
@@ -27,7 +23,7 @@ func newResume() *cobra.Command {
 			if err := live.Resume(dir); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), said)
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), said)
 			return err
 		}),
 	}

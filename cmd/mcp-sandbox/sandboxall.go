@@ -16,8 +16,8 @@ import (
 )
 
 func newSandboxAll() *cobra.Command {
-	var row string
 	var (
+		row    string
 		sel    installer.Selection
 		opts   installer.Options
 		asJSON bool
@@ -53,9 +53,9 @@ func newSandboxAll() *cobra.Command {
 		}),
 	}
 	bindSelection(cmd, &sel)
-	cmd.Flags().StringVar(&row, "only", "", "only the entry that the tray showed")
-	_ = cmd.Flags().MarkHidden("only")
 	f := cmd.Flags()
+	f.StringVar(&row, "only", "", "only the entry that the tray showed")
+	_ = f.MarkHidden("only")
 	f.BoolVar(&asJSON, "json", false, "print JSON")
 	f.BoolVar(&opts.DryRun, "dry-run", false, "show the changes, with secrets masked, and make none")
 	f.StringVar(&opts.Backend, "backend", "", "`backend`: auto, container, native, or e2b for the cloud")

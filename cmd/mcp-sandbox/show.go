@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +15,6 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/duration"
-	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
 
@@ -28,11 +25,7 @@ func newShow() *cobra.Command {
 		Example:           "  mcp-sandbox show github",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completePolicies,
-		RunE: action(func(cmd *cobra.Command, args []string) error {
-			dir, err := state.Find("")
-			if err != nil {
-				return err
-			}
+		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
 			p, err := policy.Load(dir, args[0])
 			if err != nil {
 				return err
@@ -53,25 +46,6 @@ func newShow() *cobra.Command {
 			))
 			return unread
 		}),
-	}
-}
-
-// fact is a label and its lines. One with no lines is left out.
-type fact struct {
-	label string
-	lines []string
-}
-
-func factOf(label string, lines ...string) fact {
-	return fact{label, slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line == "" })}
-}
-
-func printFacts(w io.Writer, facts []fact) {
-	for _, f := range facts {
-		for _, line := range f.lines {
-			fmt.Fprintf(w, "%-13s %s\n", f.label, plain.Line(line))
-			f.label = ""
-		}
 	}
 }
 
@@ -179,17 +153,4 @@ func spell(hosts []address.Host) []string {
 		words = append(words, h.String())
 	}
 	return words
-}
-
-func completePolicies(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	var names []string
-	if dir, err := state.Find(""); err == nil && len(args) == 0 {
-		files, _ := os.ReadDir(dir.Path("servers"))
-		for _, file := range files {
-			if name, ok := strings.CutSuffix(file.Name(), ".toml"); ok {
-				names = append(names, name)
-			}
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -23,11 +23,7 @@ func newUninstall() *cobra.Command {
 			"The program itself is left for you, or your package manager, to remove.",
 		Example: "  mcp-sandbox uninstall\n  mcp-sandbox uninstall --purge --yes",
 		Args:    cobra.NoArgs,
-		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			dir, err := state.Find("")
-			if err != nil {
-				return err
-			}
+		RunE: inState(func(cmd *cobra.Command, dir state.Dir, _ []string) error {
 			question := "Take every server out of its sandbox, and remove what mcp-sandbox has installed?"
 			if purge {
 				question = "Take every server out of its sandbox, and delete " + dir.Root + ", with servers' data and your configs' backups?"

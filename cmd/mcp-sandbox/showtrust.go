@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/bridge/pins"
+	"mcp-sandbox/internal/hint"
 )
 
 func (s shownServer) secrets() []fact {
@@ -26,4 +29,21 @@ func (s shownServer) secrets() []fact {
 		lines = append(lines, key+": passed in, so the server holds it")
 	}
 	return []fact{factOf("Secrets", lines...)}
+}
+
+func (s shownServer) pins() []fact {
+	rule := "changed tools are withheld, and new ones flagged"
+	switch s.policy.Pins {
+	case pins.Strict:
+		rule = "changed and new tools are withheld"
+	case pins.Warn:
+		rule = "changed and new tools are only flagged"
+	}
+	var waiting string
+	if review, err := pins.Pending(s.dir, s.name); err != nil {
+		waiting = hint.Text(err)
+	} else if !review.Empty() {
+		waiting = fmt.Sprintf("to review: %s (mcp-sandbox approve %s)", review.Flag(), s.name)
+	}
+	return []fact{factOf("Pins", rule, waiting)}
 }
