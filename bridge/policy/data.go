@@ -19,7 +19,7 @@ import (
 
 // Carry is data that a server kept where its sandbox cannot write. It gets a copy in its private home.
 type Carry struct {
-	From     []string `toml:"from,omitempty" comment:"Copied once, from the first of these that exists."`
+	From     []string `toml:"from,omitempty" comment:"Copied from the first of these that exists, whenever that is newer."`
 	Only     string   `toml:"only,omitempty"`
 	To       string   `toml:"to"`
 	Variable string   `toml:"variable,omitempty" comment:"Names the copy, in a launch that leaves it unset or gives it the value below."`

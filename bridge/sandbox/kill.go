@@ -12,8 +12,8 @@ import (
 	"mcp-sandbox/bridge/backend/e2b"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
-	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/state"
+	"mcp-sandbox/internal/wipe"
 )
 
 // Kill ends a sandbox from any process. It returns nil only once the sandbox is gone.
@@ -39,10 +39,11 @@ func Sweep(ctx context.Context, dir state.Dir, keep func(id string) bool) error 
 	homes, _ := os.ReadDir(dir.Path(scratchFolder))
 	for _, home := range homes {
 		if !keep(strings.TrimSuffix(home.Name(), filepath.Ext(home.Name()))) {
-			store.RemoveAll(dir.Path(scratchFolder, home.Name()))
+			wipe.Folder(dir.Path(scratchFolder, home.Name()))
 		}
 	}
-	return errors.Join(err, nativeOf(dir).Sweep(keep), cloudReaper(dir).Sweep(ctx, keep))
+	nativeOf(dir).Sweep(keep)
+	return errors.Join(err, cloudReaper(dir).Sweep(ctx, keep))
 }
 
 // cloudReaper takes its route from the settings alone, as the process may have a server's variables.

@@ -8,9 +8,9 @@ import (
 	"mcp-sandbox/bridge/egress"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/sandbox/keeper"
-	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/swap"
 	"mcp-sandbox/bridge/wire"
+	"mcp-sandbox/internal/wipe"
 )
 
 // plan is one sandbox, in the terms that all backends share.
@@ -41,7 +41,7 @@ type plan struct {
 // discard removes what goes with the sandbox.
 func (p *plan) discard() {
 	if p.scratch != "" {
-		store.RemoveAll(p.scratch)
+		wipe.Folder(p.scratch)
 	}
 }
 

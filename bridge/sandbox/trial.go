@@ -16,9 +16,9 @@ import (
 	"mcp-sandbox/bridge/guest/trial"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/state"
+	"mcp-sandbox/internal/wipe"
 )
 
 // Trial is a sandbox like a server's, with the public network, that runs a trial.Order.
@@ -50,7 +50,7 @@ func (t Trial) Run(ctx context.Context, order trial.Order, hooks Hooks) (Outcome
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer store.RemoveAll(share)
+	defer wipe.Folder(share)
 	order.Folder, order.File = wire.HomeDir, inside(order.File)
 	// Granting another host on the order's port opens the guest's side, so that it is the bridge which refuses.
 	port, _ := strconv.ParseUint(order.Port, 10, 16)

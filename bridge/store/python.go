@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/lazy"
+	"mcp-sandbox/internal/wipe"
 )
 
 const venv = wire.StoreDir + "/venv"
@@ -134,9 +135,9 @@ func (u *uvInstall) fillWith(ctx context.Context, p pin, version string) (output
 		job.Env = append(slices.Clone(job.Env), "UV_PYTHON="+version)
 	}
 	job.Argv = []string{"uv", "venv", "--quiet", "--no-config", "--no-project", venv}
-	RemoveAll(filepath.Join(job.Dir, "venv"))
+	wipe.Folder(filepath.Join(job.Dir, "venv"))
 	if project := u.Source.Project; project != nil {
-		defer RemoveAll(job.Dir + "-project")
+		defer wipe.Folder(job.Dir + "-project")
 		draft, err := project.draft(job.Dir+"-project", u.doorman.redirect)
 		if err != nil {
 			return "", err

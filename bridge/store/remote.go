@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/internal/wipe"
 )
 
 // Records returns shell patterns for the files in a job's folder that a remote Run must bring back. Of those in a
@@ -27,7 +28,7 @@ func (s Store) InstallRemote(ctx context.Context, record bool, trial *Trial) (In
 	if err != nil {
 		return Installed{}, err
 	}
-	defer RemoveAll(dir)
+	defer wipe.Folder(dir)
 	if trial != nil {
 		trial.Key, trial.From = s.key(), s.describe(old)
 		fresh, err := s.fill(ctx, dir, pin{})

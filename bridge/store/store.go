@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/wire"
 	"mcp-sandbox/internal/state"
+	"mcp-sandbox/internal/wipe"
 )
 
 const (
@@ -156,14 +156,14 @@ func (s Store) install(ctx context.Context, p pin) (pin, Installed, error) {
 	leftovers, _ := os.ReadDir(parent)
 	for _, entry := range leftovers {
 		if strings.HasPrefix(entry.Name(), partial) {
-			RemoveAll(filepath.Join(parent, entry.Name()))
+			wipe.Folder(filepath.Join(parent, entry.Name()))
 		}
 	}
 	dir, err := os.MkdirTemp(parent, partial)
 	if err != nil {
 		return p, Installed{}, err
 	}
-	defer RemoveAll(dir)
+	defer wipe.Folder(dir)
 	if p, err = s.fill(ctx, dir, p); err != nil {
 		return p, Installed{}, err
 	}
@@ -189,18 +189,4 @@ func (s Store) fill(ctx context.Context, dir string, p pin) (pin, error) {
 	p, err := install(ctx, dir, p)
 	p.Format, p.Inputs = format, s.Source.inputs()
 	return p, err
-}
-
-// RemoveAll removes a folder that a sandbox wrote, which may hold folders without write permission.
-func RemoveAll(dir string) {
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(dir)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"mcp-sandbox/internal/state"
+	"mcp-sandbox/internal/wipe"
 )
 
 // usersFolder has a file for each user of a store. No store's name starts with a dot, and no policy's with a dash.
@@ -121,7 +122,7 @@ func removeIdle(dir state.Dir, folder string, rest time.Duration) (size int64, r
 		}
 		return nil
 	})
-	RemoveAll(doomed)
+	wipe.Folder(doomed)
 	return size, true
 }
 

@@ -13,12 +13,12 @@ import (
 
 	"mcp-sandbox/bridge/backend/e2b"
 	"mcp-sandbox/bridge/live"
-	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/autostart"
 	"mcp-sandbox/installer/guard"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
+	"mcp-sandbox/internal/wipe"
 )
 
 // Result is how far an uninstall got.
@@ -99,7 +99,7 @@ func empty(dir state.Dir, purge, connected bool) (kept []string, err error) {
 		case connected && live.Owns(name):
 			// Without the latch, a bridge would install its server again at the next request.
 		default:
-			store.RemoveAll(dir.Path(name))
+			wipe.Folder(dir.Path(name))
 			if _, statErr := os.Lstat(dir.Path(name)); !errors.Is(statErr, fs.ErrNotExist) {
 				err = errors.Join(err, fmt.Errorf("%s could not be removed", dir.Path(name)))
 			}

@@ -46,7 +46,7 @@ func processState(pid int) (born string, alive bool) {
 }
 
 // Sweep removes the empty cgroups that killed bridges left. Their processes ended with their guests.
-func (b Backend) Sweep(keep func(id string) bool) error {
+func (b Backend) Sweep(keep func(id string) bool) {
 	prefix := "mcp-sandbox." + b.Owner + "."
 	for _, parent := range cgroupParents() {
 		children, _ := os.ReadDir(parent)
@@ -57,5 +57,4 @@ func (b Backend) Sweep(keep func(id string) bool) error {
 			}
 		}
 	}
-	return nil
 }

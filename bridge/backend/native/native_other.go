@@ -32,4 +32,4 @@ func (Backend) Create(context.Context, backend.Spec) (backend.Sandbox, error) {
 func (Backend) Kill(context.Context, backend.Handle) error { return errLinuxOnly() }
 
 // Sweep has nothing to remove here.
-func (Backend) Sweep(func(id string) bool) error { return nil }
+func (Backend) Sweep(func(id string) bool) {}
