@@ -2,6 +2,7 @@
 # Builds a release into dist/. Run it as `make dist`, which sets VERSION, TARGETS, LDFLAGS and GUESTS.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source packaging/toolchain.sh
 
 readonly nfpm=github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 readonly dist=$PWD/dist
