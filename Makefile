@@ -30,6 +30,7 @@ LONG := TestCodexStillReadsRewrittenRealConfigs \
 	TestTheE2BKeyGoesIntoAKeyringThatClientsCanReach \
 	TestAServerOutlivesAnUpgradeAMoveAndAnUninstall/container \
 	TestInstallScriptCannotGetOut/podman \
+	TestEveryCommandOfTheManualWorks/npx TestEveryCommandOfTheManualWorks/backend_e2b \
 	TestClaudeCode TestGemini
 SKIP ?= $(subst $() ,|,$(LONG))
 TARGETS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64

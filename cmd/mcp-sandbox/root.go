@@ -40,6 +40,7 @@ func newRoot() *cobra.Command {
 		newUninstall(),
 		newVersion(),
 	)
+	addCompletion(root, "Setup")
 	return root
 }
 
