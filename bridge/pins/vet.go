@@ -68,11 +68,15 @@ func (s *Session) vetOpening(result []byte) ([]byte, error) {
 		if def == noInstructions {
 			return p.see(p.Accepted[0]) // to say nothing misleads no model
 		}
+		remasked := p.remask(def, func() definition {
+			plain, _ := canonical(all[i].value, unmasked)
+			return plain
+		}, s.mask)
 		withhold = s.withholds(p, def)
 		if !p.accepts(def) {
 			s.flag("the server's instructions have changed", withhold)
 		}
-		return p.see(def)
+		return p.see(def) || remasked
 	})
 	if err != nil {
 		return nil, err
@@ -96,6 +100,11 @@ type listed struct {
 	raw, name string
 	def       definition
 	err       error // why it cannot be pinned
+}
+
+func (l listed) plain() definition {
+	_, def, _ := readTool(gjson.Parse(l.raw), unmasked)
+	return def
 }
 
 func (s *Session) vetPage(cursor gjson.Result, result []byte) ([]byte, error) {
@@ -151,6 +160,7 @@ func (s *Session) pinPage(page []listed, first bool) (news bool) {
 	added, changed := map[string]bool{}, map[string]bool{}
 	for i, tool := range page {
 		p := r.Tools[tool.name]
+		news = tool.err == nil && p.remask(tool.def, tool.plain, s.mask) || news
 		switch {
 		case tool.err != nil:
 		case p != nil && p.accepts(tool.def):
