@@ -85,6 +85,12 @@ func (s *server) failAsk(shown jsonrpc.Key, why *fault) {
 	}
 }
 
+func (s *server) failAsks(why *fault) {
+	for shown := range s.asks {
+		s.failAsk(shown, why)
+	}
+}
+
 // refuse answers a request of the server, unless it has stopped reading: it must not be able to fill our memory.
 func (s *server) refuse(id jsonrpc.ID, why *fault) {
 	if !s.in.congested() {

@@ -50,10 +50,18 @@ func (r *relay) awaitRoom() bool {
 	r.client.settle()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.held.bytes > maxBacklog {
+	for r.held.bytes > r.mostHeld() {
 		r.room.Wait()
 	}
 	return r.quitting.IsZero()
+}
+
+// mostHeld makes room for one more line while the server waits for the client, whose answer may come behind it.
+func (r *relay) mostHeld() int {
+	if r.server != nil && r.server.waitsForClient() {
+		return maxBacklog + jsonrpc.MaxLine
+	}
+	return maxBacklog
 }
 
 // parse reads a line, or the outline of one that was too long.

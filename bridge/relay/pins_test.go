@@ -169,3 +169,39 @@ func TestReplacementServesAlthoughItsListFailsOrNeverEnds(t *testing.T) {
 		})
 	}
 }
+
+// askRootsBeforeListing plays a replacement that lists its tools only once it has an answer about the roots.
+func askRootsBeforeListing(h *harness) (b *fakeBox, list, ask string) {
+	b = h.reopen()
+	list = b.expect(listTools)
+	b.send(`"id":0,"method":"roots/list"`)
+	return b, list, h.client.expect("roots/list")
+}
+
+func TestALargeWaitingCallDoesNotHoldBackTheRoots(t *testing.T) {
+	playPinned(t, func(h *harness, b *fakeBox, _ func()) {
+		b.crash(1)
+		h.client.send(`"id":2,"method":"tools/call","params":{"name":"t","arguments":{"x":"%s"}}`, strings.Repeat("a", 2*maxBacklog))
+		b, list, ask := askRootsBeforeListing(h)
+		h.client.send(`"id":%s,"result":{"roots":[]}`, idOf(ask))
+		b.expect(`"roots"`)
+		b.reply(list, goodTools)
+		b.expect(`"id":2`)
+	})
+}
+
+func TestAReplacementDoesNotWaitForAClientThatHasClosedItsInput(t *testing.T) {
+	playPinned(t, func(h *harness, b *fakeBox, _ func()) {
+		b.crash(1)
+		h.client.send("%s", toolCall(2))
+		_ = h.client.out.Close()
+		b, list, _ := askRootsBeforeListing(h)
+		b.expect(`"id":0`, "closed its input")
+		b.reply(list, goodTools)
+		b.reply(b.expect(`"id":2`), `"result":{}`)
+		h.client.expect(`"id":2`, `"result"`)
+		if !within(time.Minute, h.done) {
+			h.Error("the relay is still running")
+		}
+	})
+}

@@ -18,7 +18,7 @@ type relay struct {
 	gating sync.Mutex
 
 	mu      sync.Mutex
-	room    sync.Cond // signalled when held shrinks
+	room    sync.Cond // signalled when held shrinks, or mostHeld grows
 	server  *server   // nil while asleep
 	calls   calls
 	held    held

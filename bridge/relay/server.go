@@ -144,6 +144,7 @@ func (r *relay) fromServer(s *server, m *jsonrpc.Message) []byte {
 			r.session.rooted = true
 		}
 		r.pokeAtEOF()
+		r.room.Broadcast()
 		return s.ask(m)
 	}
 	switch m.Method {

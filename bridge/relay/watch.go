@@ -24,6 +24,9 @@ func (r *relay) watch(s *server, now time.Time, stalled bool) {
 	if s.phase == stopping {
 		return
 	}
+	if r.eof && s.phase == replaying {
+		s.failAsks(&fault{codeLost, errors.New("the client has closed its input")}) // it may need an answer to get ready
+	}
 	limits := s.box.Limits()
 	if stalled || s.waitsForClient() || r.Guide.AwaitsUser() {
 		r.excuse(s, now)
