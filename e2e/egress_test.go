@@ -80,3 +80,26 @@ func TestInstallUsesTheUsersProxy(t *testing.T) {
 		t.Errorf("the proxy's password was printed:\n%s", client.Stderr)
 	}
 }
+
+func TestALocalNameThatOnlyTheProxyKnowsNeedsAGrant(t *testing.T) {
+	t.Parallel()
+	rig.NeedIsolation(t)
+	var asked atomic.Int32
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	defer proxy.Close()
+	s := stageFor(t, "probe", rig.On(rig.Native))
+	s.MustRun("config", "set", "proxy", proxy.URL)
+	client := s.Connect(s.bridge("--name", "probe"), nil)
+	wiki := attempt{What: "tcp", Target: "wiki.corp:443"}
+	s.expectCallToFail(client, "try", wiki, "refused wiki.corp", "local network")
+	if s.expectIn(s.MustRun("logs", "probe"), "allow probe --host wiki.corp:443"); asked.Load() > 0 {
+		t.Error("the proxy was asked before the grant")
+	}
+	s.MustRun("allow", "probe", "--host", "wiki.corp:443")
+	if _, _ = client.Call("try", wiki); asked.Load() == 0 {
+		t.Error("the proxy was not asked after the grant")
+	}
+}

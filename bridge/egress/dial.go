@@ -57,6 +57,9 @@ func (g *Gateway) dial(ctx context.Context, rules Rules, host address.Host) (net
 		conn, err := via.connect(ctx, host.String()) // behind some proxies, only the proxy can resolve
 		return conn, allowed, Event{Failed: err}
 	}
+	if err != nil && via != nil && host.LooksLocal() {
+		return nil, allowed, Event{Refused: errLocal} // so the user is told how to grant it
+	}
 	if err == nil {
 		allowed.own, err = ownNetworks()
 	}

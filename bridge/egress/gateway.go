@@ -101,11 +101,17 @@ func (g *Gateway) carry(ctx context.Context, stream *yamux.Stream, host address.
 	if err != nil {
 		return
 	}
-	if g.Divert != nil {
-		conn = g.Divert(host, conn, func(ctx context.Context) (net.Conn, error) { return g.DialContext(ctx, "tcp", host.String()) })
-	}
 	ctx, done := context.WithCancel(ctx)
 	defer done()
+	if g.Divert != nil {
+		conn = g.Divert(host, conn, func(dialing context.Context) (net.Conn, error) {
+			again, allowed, err := g.open(dialing, g.Rules(), host)
+			if err == nil {
+				go g.watch(ctx, allowed, again) // the name may lead elsewhere by now
+			}
+			return again, err
+		})
+	}
 	go g.watch(ctx, allowed, conn)
 	if wire.Send(stream, wire.Answer{OK: true}) != nil {
 		return
