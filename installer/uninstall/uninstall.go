@@ -31,7 +31,9 @@ type Result struct {
 }
 
 // usersOwn names what cannot be had again: servers' data, and the user's decisions and old configs.
-func usersOwn() []string { return []string{"backups", "homes", "pins", "servers", "settings.toml"} }
+func usersOwn() []string {
+	return []string{"backups", "carried", "homes", "output", "pins", "servers", "settings.toml"}
+}
 
 // Run restores every entry, and then removes the login item, the sandboxes and the state folder. Unless purge is
 // set, what is the user's own stays in that folder.
