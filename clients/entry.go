@@ -30,7 +30,7 @@ type Entry struct {
 	ToolTimeout time.Duration // zero if the entry sets none
 	// Fixed says why the entry cannot be rewritten, if so.
 	Fixed string
-	// Garbled has all the words of an entry whose command cannot be read in full, so that a change to it still shows.
+	// Garbled has the words of a command that cannot be read into Command, so that a change to it still shows.
 	Garbled []string
 	// Base is the entry of the same name in another file, over which this one is merged.
 	Base *Entry
@@ -91,7 +91,7 @@ func (f *File) entry(t table, whole *document.Value) *Entry {
 	e.value, e.Cwd = v, v.Get("cwd").Text()
 	// Which of the two runs depends on the client's version, so neither can be vouched for.
 	if v != whole && whole.Get("command").Text() != "" {
-		e.Fixed, e.Garbled = f.at(whole, "it has both a command and a %s; remove one", v.Key), allWords(whole)
+		e.Fixed, e.Garbled = f.at(whole, "it has both a command and a %s; remove one", v.Key), slices.Concat(e.launchWords(whole), e.launchWords(v))
 		return e
 	}
 	for _, variable := range v.Get("env").Children() {
@@ -119,7 +119,7 @@ func (e *Entry) readCommand(f *File) {
 	notString := func(item *document.Value) bool { return item.Kind() != document.String }
 	switch {
 	case command.Kind() > document.Null && notString(command):
-		e.Fixed, e.Garbled = f.at(command, "command is not a string"), allWords(v)
+		e.Fixed, e.Garbled = f.at(command, "command is not a string"), e.launchWords(v)
 	case command.Text() == "":
 		e.Remote = v.Get("url").Text() != "" || v.Get("serverUrl").Text() != "" || v.Get("httpUrl").Text() != ""
 	case f.Client.splits && len(args.Children()) == 0 && args.Text() == "":
@@ -128,14 +128,22 @@ func (e *Entry) readCommand(f *File) {
 		e.Command = append([]string{command.Text()}, texts(args)...)
 	}
 	if args.Kind() > document.Null && (args.Kind() != document.Array || slices.ContainsFunc(args.Children(), notString)) {
-		e.Fixed, e.Garbled = f.at(args, "args is not a list of strings"), allWords(v)
+		e.Fixed = f.at(args, "args is not a list of strings")
+		if nested := func(item *document.Value) bool { return len(item.Children()) > 0 }; args.Kind() != document.Array || slices.ContainsFunc(args.Children(), nested) {
+			e.Garbled = e.launchWords(v)
+		}
 	}
 }
 
-// allWords returns the keys and texts below v, at any depth.
-func allWords(v *document.Value) (words []string) {
+// launchWords returns the texts of a table's program and args, whatever their shape.
+func (e *Entry) launchWords(table *document.Value) []string {
+	return slices.Concat(allTexts(table.Get(e.program)), allTexts(table.Get("args")))
+}
+
+func allTexts(v *document.Value) []string {
+	words := []string{v.Text()}
 	for _, child := range v.Children() {
-		words = append(append(words, child.Key, child.Text()), allWords(child)...)
+		words = append(words, allTexts(child)...)
 	}
 	return words
 }

@@ -95,12 +95,15 @@ func TestExemptionOfAGarbledEntryEndsWhenItChanges(t *testing.T) {
 		`{"command": "npx", "transport": {"command": "old"}}`,
 		`{"command": ["npx", "old"]}`,
 		`{"command": "npx", "args": "old"}`,
+		`{"command": "npx", "args": [["old"]]}`,
+		`{"command": "old", "args": [3000]}`,
 	} {
 		t.Run(entry, func(t *testing.T) {
 			d := newDesk(t)
-			d.put(clineFile, servers(`"a": `+entry))
+			d.put(clineFile, servers(`"a": {"env": {"TOKEN": "first"}, `+entry[1:]))
 			_, err := d.Exempt(context.Background(), Selection{Names: []string{"a"}}, true)
 			must(t, err)
+			d.replace(clineFile, "first", "second")
 			d.statuses(Exempt)
 			d.replace(clineFile, "old", "new")
 			d.statuses(Unsandboxed)
