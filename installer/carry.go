@@ -65,6 +65,7 @@ func (u undoer) noteNewerData(ctx context.Context, f *FilePlan) {
 
 // CopyBack copies what the selected servers stored in their sandboxes over what they had before, which it backs
 // up. It works for entries that are no longer sandboxed too. It returns a line for each thing that it did.
+// One server that fails does not stop the others.
 func (in *Installer) CopyBack(ctx context.Context, sel Selection) (done []string, err error) {
 	j, report, unlock, err := in.begin(ctx, sel, false)
 	if err != nil {
@@ -77,12 +78,10 @@ func (in *Installer) CopyBack(ctx context.Context, sel Selection) (done []string
 		if !sel.has(s) || name == "" {
 			continue
 		}
-		lines, err := in.copyBack(ctx, name, s)
-		if done = append(done, lines...); err != nil {
-			return done, err
-		}
+		lines, failed := in.copyBack(ctx, name, s)
+		done, err = append(done, lines...), errors.Join(err, failed)
 	}
-	return done, nil
+	return done, err
 }
 
 // copyBack is CopyBack for one server, whose policy has that name.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -30,10 +31,9 @@ func newUndo() *cobra.Command {
 			if copyBack && dryRun {
 				return usageError{errors.New("--copy-back has no dry run; undo without it says what it would copy")}
 			}
+			var uncopied error // the entries are restored all the same, and the data can be copied later
 			if copyBack {
-				if err := copyDataBack(cmd, in, sel); err != nil {
-					return err
-				}
+				uncopied = copyDataBack(cmd, in, sel)
 			}
 			plan, err := in.Undo(cmd.Context(), sel, dryRun)
 			if err != nil {
@@ -43,7 +43,7 @@ func newUndo() *cobra.Command {
 			if !copyBack || !plan.OK() || len(plan.Restart) > 0 {
 				configPrinter{cmd.OutOrStdout(), cmd.ErrOrStderr(), home}.undo(plan, dryRun)
 			}
-			return exitUnless(plan.OK())
+			return cmp.Or(uncopied, exitUnless(plan.OK()))
 		}),
 	}
 	bindSelection(cmd, &sel)
