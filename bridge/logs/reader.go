@@ -10,6 +10,7 @@ import (
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -23,7 +24,7 @@ type Reader struct {
 // Open returns a reader at the oldest line that is kept.
 func Open(dir state.Dir, name string) (*Reader, error) {
 	path := Path(dir, name)
-	if launch.CheckName(name) != nil || !exists(path) && !exists(path+olderExt) {
+	if launch.CheckName(name) != nil || !peek.Exists(path) && !peek.Exists(path+olderExt) {
 		return nil, hint.With(fmt.Errorf("there is no log for %q", name), "the names are those of the files in %s", dir.Path("logs"))
 	}
 	return &Reader{path: path}, nil
@@ -37,7 +38,7 @@ func (r *Reader) Next() ([]byte, error) {
 		if older, same, err = r.read(r.path + olderExt); err == nil && !same {
 			older, err = r.begin(r.path + olderExt)
 		}
-		if err == nil && exists(r.path) {
+		if err == nil && peek.Exists(r.path) {
 			lines, err = r.begin(r.path)
 		}
 	}
@@ -73,9 +74,4 @@ func (r *Reader) read(path string) (lines []byte, same bool, err error) {
 	}
 	r.offset += int64(len(lines))
 	return lines, true, err
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
