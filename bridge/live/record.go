@@ -88,7 +88,7 @@ func writeJSON(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	return inuse.Retry(func() error { return atomicfile.Replace(path, data, atomicfile.Options{Volatile: true}) })
+	return atomicfile.Replace(path, data, atomicfile.Options{Volatile: true})
 }
 
 func readJSON(path string, v any) error {

@@ -1,5 +1,5 @@
 // Package atomicfile replaces a file so that a crash or a full disk leaves the old content or the new.
-// It imports nothing of the project.
+// It imports only internal/inuse.
 package atomicfile
 
 import (
@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"mcp-sandbox/internal/inuse"
 )
 
 const temporary = ".mcp-sandbox-*.tmp"
@@ -41,11 +43,8 @@ func Replace(path string, data []byte, opts Options) error {
 		return err
 	}
 	err = errors.Join(fill(tmp, data, opts), tmp.Close())
-	if err == nil && opts.Commit != nil {
-		err = opts.Commit()
-	}
 	if err == nil {
-		err = os.Rename(tmp.Name(), path)
+		err = inuse.Retry(func() error { return commit(tmp.Name(), path, opts) })
 	}
 	if err != nil {
 		_ = os.Remove(tmp.Name())
@@ -55,6 +54,15 @@ func Replace(path string, data []byte, opts Options) error {
 		syncDir(filepath.Dir(path))
 	}
 	return nil
+}
+
+func commit(tmp, path string, opts Options) error {
+	if opts.Commit != nil {
+		if err := opts.Commit(); err != nil {
+			return err
+		}
+	}
+	return os.Rename(tmp, path)
 }
 
 // RemoveLeftovers deletes the half-written files that a killed process left in dir. The caller must know that no
