@@ -29,13 +29,16 @@ func lockAsClient(ctx context.Context, path string, kind clients.Lock) (release 
 	// An interrupt does not end the wait, since the configs that are planned are then still written.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockPatience)
 	defer cancel()
-	for {
+	for unexplained := 0; ; {
 		err := lock.take()
 		if err == nil {
 			return lock.keepFresh(), nil
 		}
 		info, statErr := os.Lstat(lock.dir)
-		if statErr != nil && !errors.Is(err, fs.ErrExist) {
+		// Windows says only "access denied" of a rename onto a held lock, which may be released before we look.
+		if unexplained++; statErr == nil || errors.Is(err, fs.ErrExist) {
+			unexplained = 0
+		} else if unexplained == 3 {
 			return nil, fmt.Errorf("taking its client's lock: %w", withoutPath(err))
 		}
 		if statErr == nil && info.IsDir() && time.Since(info.ModTime()) > lockAbandoned {
