@@ -22,7 +22,7 @@ func machine(t testing.TB, goos string, env, files map[string]string) System {
 	home := filepath.Join(t.TempDir(), "Zoë [x]")
 	for name, content := range files {
 		path := filepath.Join(home, name)
-		content = strings.ReplaceAll(content, "$URI", (&url.URL{Scheme: "file", Path: home}).String())
+		content = strings.ReplaceAll(content, "$URI", (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(home), "/")}).String())
 		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		must(t, os.WriteFile(path, []byte(strings.ReplaceAll(content, "$HOME", filepath.ToSlash(home))), 0o600))
 	}
@@ -116,7 +116,7 @@ func TestProjectsComeFromWhatClientsRemember(t *testing.T) {
 }
 
 func TestWindowsFileURIsBecomeDrivePaths(t *testing.T) {
-	if got, _ := (System{OS: "windows"}).localPath("file:///c%3A/Users/Zo%C3%AB/my%20app"); got != `C:\Users\Zoë\my app` {
+	if got, _ := localPath("file:///c%3A/Users/Zo%C3%AB/my%20app"); got != `C:\Users\Zoë\my app` {
 		t.Errorf("got %q", got)
 	}
 }

@@ -14,10 +14,10 @@ func (f *finder) workspaces(editor string) []string {
 	for _, dir := range f.appData() {
 		for _, path := range f.existing(place{dir, editor + "/User/workspaceStorage/*/workspace.json"}) {
 			record := f.consult(path, document.JSON)
-			if folder, ok := f.localPath(record.Get("folder").Text()); ok {
+			if folder, ok := localPath(record.Get("folder").Text()); ok {
 				dirs = append(dirs, folder)
 			}
-			if workspace, ok := f.localPath(record.Get("workspace").Text()); ok {
+			if workspace, ok := localPath(record.Get("workspace").Text()); ok {
 				dirs = append(dirs, f.roots(workspace)...)
 			}
 		}
@@ -29,7 +29,7 @@ func (f *finder) workspaces(editor string) []string {
 func (f *finder) roots(workspace string) []string {
 	var dirs []string
 	for _, root := range f.consult(workspace, document.JSON).Get("folders").Children() {
-		if dir, ok := f.localPath(root.Get("uri").Text()); ok {
+		if dir, ok := localPath(root.Get("uri").Text()); ok {
 			dirs = append(dirs, dir)
 		} else if dir := root.Get("path").Text(); filepath.IsAbs(dir) {
 			dirs = append(dirs, dir)
@@ -41,12 +41,12 @@ func (f *finder) roots(workspace string) []string {
 }
 
 // localPath reads a file URI. One with a host is passed over, since looking at an absent share can hang.
-func (s System) localPath(uri string) (string, bool) {
+func localPath(uri string) (string, bool) {
 	u, err := url.Parse(uri)
 	if err != nil || u.Scheme != "file" || u.Host != "" || u.Path == "" {
 		return "", false
 	}
-	if s.OS == "windows" && len(u.Path) > 2 && u.Path[2] == ':' {
+	if len(u.Path) > 2 && u.Path[2] == ':' {
 		return strings.ReplaceAll(strings.ToUpper(u.Path[1:2])+u.Path[2:], "/", `\`), true
 	}
 	return filepath.FromSlash(u.Path), true

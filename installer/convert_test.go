@@ -2,6 +2,7 @@ package installer
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +38,7 @@ func TestTypeScriptEntriesStayOnE2BAndComeBackWithUndo(t *testing.T) {
 			d.statuses(Suspect)
 			d.results(d.wrap(Options{Backend: launch.Native}), Wrapped)
 			s := d.servers()[0]
-			got := strings.ReplaceAll(strings.Join(s.entry.Command[1:], " "), d.home, "$HOME")
+			got := strings.ReplaceAll(strings.Join(s.entry.Command[1:], " "), filepath.ToSlash(d.home), "$HOME")
 			if want := "run --name s --client cursor " + c.want; got != want || s.Reason != "" {
 				t.Errorf("the entry is\n%s (%s), want\n%s", got, s.Reason, want)
 			}

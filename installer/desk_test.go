@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -84,6 +85,16 @@ func deskAt(t fatal, home string) *desk {
 	}
 	d.put(".local/bin/"+filepath.Base(d.self), "the program")
 	return d
+}
+
+// link makes a symbolic link. Windows may refuse that, and Wine only pretends.
+func link(t *testing.T, target, name string) {
+	t.Helper()
+	err := os.Symlink(target, name)
+	if _, missing := os.Lstat(name); missing != nil && runtime.GOOS == "windows" {
+		t.Skip("missing: symbolic links")
+	}
+	must(t, err)
 }
 
 func must(t fatal, err error) {

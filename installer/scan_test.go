@@ -3,18 +3,20 @@ package installer
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
 
 func TestATamperedEntryIsSuspectUntilRepaired(t *testing.T) {
+	inJSON := func(path string) string { return strings.ReplaceAll(filepath.FromSlash(path), `\`, `\\`) }
 	for name, c := range map[string]struct {
 		old, with, reason string
 		repairable        bool
 	}{
-		"moved program": {".local/bin/", "gone/", "does not exist", true},
-		"other program": {".local/bin/", "other/", "not the installed", true},
-		"look-alike":    {"bin/mcp-sandbox", "bin/mcp_sandb0x", "does not exist", false},
+		"moved program": {inJSON(".local/bin/"), inJSON("gone/"), "does not exist", true},
+		"other program": {inJSON(".local/bin/"), inJSON("other/"), "not the installed", true},
+		"look-alike":    {inJSON("bin/mcp-sandbox"), inJSON("bin/mcp_sandb0x"), "does not exist", false},
 		"mount":         {`"--",`, `"--mount", "$HOME", "--",`, "--mount", true},
 		"network":       {`"--",`, `"--net", "public", "--",`, "--net public", true},
 		"state":         {`"--",`, `"--state", "/elsewhere", "--",`, "another state folder", true},
@@ -26,7 +28,7 @@ func TestATamperedEntryIsSuspectUntilRepaired(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDesk(t)
-			d.put("other/mcp-sandbox", "another program")
+			d.put("other/"+filepath.Base(d.self), "another program")
 			d.put(cursorFile, servers(npx("a", "pkg", `"env": {}`)))
 			d.wrap(Options{Strict: true})
 			d.statuses(Sandboxed)
@@ -130,13 +132,14 @@ func TestAProgramInAPassingPlaceIsCopied(t *testing.T) {
 	d := newDesk(t)
 	must(t, os.Remove(d.self))
 	d.put("src/go.mod", "")
-	d.put("src/bin/mcp-sandbox", "a build")
-	d.self = d.path("src/bin/mcp-sandbox")
-	must(t, os.Symlink(d.self, d.path(".local/bin/mcp-sandbox")))
+	program := filepath.Base(d.self)
+	d.put("src/bin/"+program, "a build")
+	d.self = d.path("src/bin/" + program)
+	link(t, d.self, d.path(".local/bin/"+program))
 	d.put(cursorFile, servers(npx("a", "pkg")))
 	plan := d.wrap(Options{})
-	d.holds(".mcp-sandbox/bin/mcp-sandbox", "a build")
-	if !strings.Contains(d.get(cursorFile), d.keptCopy()) || len(plan.Notes) != 1 {
+	d.holds(".mcp-sandbox/bin/"+program, "a build")
+	if d.servers()[0].entry.Command[0] != d.keptCopy() || len(plan.Notes) != 1 {
 		t.Errorf("notes %q for\n%s", plan.Notes, d.get(cursorFile))
 	}
 }

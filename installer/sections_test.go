@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func TestOneNameInSeveralProjectsIsSeveralServers(t *testing.T) {
 	}
 	d.undo("db-2")
 	d.statuses(Sandboxed, Unsandboxed, Sandboxed, Sandboxed)
-	if s := d.servers(); !s[1].Undone || s[1].Project != d.path("two") {
+	if s := d.servers(); !s[1].Undone || filepath.Clean(s[1].Project) != d.path("two") {
 		t.Errorf("got %+v", s[1])
 	}
 	d.undo()

@@ -15,13 +15,15 @@ func TestLinkAndModeSurviveAndTheOldFileIsBackedUp(t *testing.T) {
 	before := d.put("dotfiles/mcp.json", servers(npx("a", "pkg")))
 	must(t, os.Chmod(d.path("dotfiles/mcp.json"), 0o664))
 	must(t, os.Mkdir(d.path(".cursor"), 0o700))
-	must(t, os.Symlink("../dotfiles/mcp.json", d.path(cursorFile)))
+	link(t, filepath.FromSlash("../dotfiles/mcp.json"), d.path(cursorFile))
+	was, err := os.Stat(d.path(cursorFile))
+	must(t, err)
 	f := d.wrap(Options{}).Files[0]
 	d.statuses(Sandboxed)
 	if _, err := os.Readlink(d.path(cursorFile)); err != nil {
 		t.Error(err)
 	}
-	if info, err := os.Stat(d.path(cursorFile)); err != nil || info.Mode() != 0o664 {
+	if info, err := os.Stat(d.path(cursorFile)); err != nil || info.Mode() != was.Mode() {
 		t.Errorf("got %v, %v", info, err)
 	}
 	if backup, err := os.ReadFile(f.Backup); string(backup) != before || len(f.Warnings) != 1 {

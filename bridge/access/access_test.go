@@ -10,6 +10,7 @@ import (
 
 	"mcp-sandbox/bridge/address"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -85,7 +86,7 @@ func TestAClickJudgesItsPathAgain(t *testing.T) {
 	_, err := policy.Update(t.Context(), dir, "s", func(*policy.Policy) (*policy.Policy, error) { return &policy.Policy{Net: address.None}, nil })
 	check(t, err)
 	check(t, os.Mkdir(keys, 0o700))
-	if os.Symlink(keys, notes) != nil {
+	if os.Symlink(keys, notes) != nil || !peek.Exists(notes) { // Wine only pretends
 		t.Skip("this system makes no links")
 	}
 	plain := Block{Kind: Path, What: notes, Grant: notes}
