@@ -104,7 +104,8 @@ test-wine:
 
 # Records what this version stores in e2e/testdata/state/NAME.txtar, for every later version to open.
 fixture:
-	CI=true go test -count=1 -run TestStateOf ./e2e -record-state=$(or $(NAME),first)
+	@test -n '$(NAME)' -a ! -e 'e2e/testdata/state/$(NAME).txtar' || { echo "give the fixture a new name: make fixture NAME=v1.2.0"; exit 1; }
+	CI=true go test -count=1 -run TestStateOf ./e2e -record-state='$(NAME)'
 
 clean:
 	rm -rf bin dist $(GUESTS)/guest-*
