@@ -68,7 +68,8 @@ func (c *controller) run(ctx context.Context) {
 			} else if len(c.state.Live.Sandboxes) > 0 {
 				wait = recheck
 			}
-			if !m.Stale.IsZero() {
+			// Minutes wait for the recheck, which turns several rows at once: a panel reads the whole menu after each redraw.
+			if m.InSeconds {
 				wait = min(wait, time.Until(m.Stale))
 			}
 			select {

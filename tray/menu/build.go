@@ -22,7 +22,7 @@ func Build(s State) Menu {
 		optional(s.Live.Paused, s.command("Resume", "Resuming…", Action{Verb: Resume})),
 	}
 	sandboxAll := s.command("Sandbox all", "Sandboxing all…", Action{Verb: SandboxAll})
-	return Menu{Icon: icon, Summary: summary, Stale: stale, Groups: slices.Concat(
+	return Menu{Icon: icon, Summary: summary, Stale: stale, InSeconds: inSeconds(s), Groups: slices.Concat(
 		[]Group{
 			single(Row{Title: summary}),
 			divided(optional(len(sandboxes) == 0 || s.LiveErr != nil, Row{Title: noSandboxes(s)})),

@@ -37,6 +37,8 @@ type Menu struct {
 	Groups  []Group
 	// Stale is when the passing of time alone changes the menu, or zero if it never does.
 	Stale time.Time
+	// InSeconds says that some countdown shows seconds, so that a late redraw would be seen.
+	InSeconds bool
 }
 
 // Group is a run of top-level rows of one kind.

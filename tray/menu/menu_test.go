@@ -128,6 +128,9 @@ func TestCountdownIsRedrawnExactlyWhenItChanges(t *testing.T) {
 		if text != "ending" && (title(next.Add(-1)) != text || title(next) == text) {
 			t.Fatalf("%q does not last until it is stale", text)
 		}
+		if seconds := !strings.HasSuffix(text, "m left"); Build(State{Now: now, Live: s.Live}).InSeconds != seconds {
+			t.Fatalf("%q: InSeconds is %v", text, !seconds)
+		}
 		shown, now = append(shown, text), next
 	}
 	for i, want := range map[int]string{0: "1h 01m left", 2: "59m left", 51: "10m 00s left", 52: "9m 59s left", 650: "0m 01s left"} {

@@ -46,6 +46,12 @@ func sandboxRows(s State) (rows []Row, stale time.Time) {
 	return rows, stale
 }
 
+func inSeconds(s State) bool {
+	return slices.ContainsFunc(s.Live.Sandboxes, func(box live.Sandbox) bool {
+		return box.ExpiresAt != nil && box.ExpiresAt.Sub(s.Now) <= finalStretch
+	})
+}
+
 // countdown returns the time left, rounded up, and how long that text stays true.
 func countdown(left time.Duration) (text string, lasts time.Duration) {
 	if left <= 0 {
