@@ -55,7 +55,9 @@ func changePolicy(cmd *cobra.Command, dir state.Dir, name string, apply func(*po
 	}
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "%s may reach: %s\n", name, plain.Line(p.Reach(dir.Home)))
-	printFacts(out, []fact{factOf("Denied hosts", spell(p.DeniedHosts)...), factOf("Denied paths", p.DeniedPaths...)})
+	if len(change.Hosts)+len(change.Paths) > 0 {
+		printFacts(out, []fact{factOf("Denied hosts", spell(p.DeniedHosts)...), factOf("Denied paths", p.DeniedPaths...)})
+	}
 	if len(change.Listen) > 0 || change.SignIn {
 		printFacts(out, shownServer{policy: p}.browser())
 	}
