@@ -23,6 +23,7 @@ BENCH    ?= .
 LONG := TestCodexStillReadsRewrittenRealConfigs \
 	TestLifecycleEveryCallGetsOneAnswerAcrossReplacements/container \
 	TestLifecycleAStoppedEngineGivesErrorsUntilItIsBack \
+	TestLifecycleAHungEngineIsNeverSaidToHaveKilled \
 	TestLifecycleWatchdogCutsOffOnlyTheSpinningTool/container \
 	TestMigratedServersKeepTheirTools/native/root \
 	TestMemoryKeepsItsGraph/container \

@@ -121,9 +121,7 @@ func TestLifecycleAStoppedEngineGivesErrorsUntilItIsBack(t *testing.T) {
 }
 
 func TestLifecycleAHungEngineIsNeverSaidToHaveKilled(t *testing.T) {
-	if os.Getenv("MCP_SANDBOX_ROUNDS") == "" {
-		t.Skip("waits out several timeouts; set MCP_SANDBOX_ROUNDS")
-	}
+	t.Parallel()
 	engine := rig.StartEngine(t)
 	engine.Pull()
 	s := newStage(t, rig.OnEngine(engine.Engine))
@@ -134,13 +132,14 @@ func TestLifecycleAHungEngineIsNeverSaidToHaveKilled(t *testing.T) {
 	s.check(syscall.Kill(pid, syscall.SIGSTOP))
 	defer syscall.Kill(pid, syscall.SIGCONT) //nolint:errcheck // in case the test fails first
 
-	s.expectCallToFail(client, "boot", unrulyArguments{}, "may have run")
+	client.MustCall("boot", nil) // its pipes do not pass through the engine
 	// By the second time, the bridge has given up on its container.
 	for range 2 {
 		got := s.Run("kill", "--all")
 		if s.expectIn(got.Stderr, "one (", "may still be running"); got.Code != 1 {
 			t.Fatal(got)
 		}
+		s.expectCallToFail(client, "boot", unrulyArguments{}, "kill switch")
 		s.waitState("asleep")
 	}
 	s.check(syscall.Kill(pid, syscall.SIGCONT))
