@@ -44,7 +44,7 @@ func layers() []layer {
 		{packages: "bridge/policy/...", imports: "bridge/policy/... bridge/launch bridge/files/... assets/servers", never: "os/exec bridge/machine", why: "deciding what a server gets starts nothing"},
 		{packages: "bridge/store", imports: "bridge/machine bridge/guest/wire", notItself: "os/exec", why: "a package's code must run only in the sandbox that the caller provides"},
 		{packages: "bridge/plan/...", imports: "bridge/plan/copyin bridge/policy bridge/store", notItself: "os/exec net net/http/... internal/atomicfile internal/wipe", never: "bridge/driver/...", why: "a plan is data, which starts and writes nothing, and is the same for every driver with the same traits"},
-		{packages: "bridge/driver", imports: "bridge/plan bridge/network/egress", notItself: "bridge/policy/...", never: "bridge/driver/*", why: "the interface holds no driver"},
+		{packages: "bridge/driver", imports: "bridge/plan bridge/network/egress bridge/network/reserved", notItself: "bridge/policy/...", never: "bridge/driver/*", why: "the interface holds no driver"},
 		{packages: "bridge/driver/local/*", imports: "bridge/driver bridge/files/glob", notItself: "bridge/policy/...", why: "what is done to the host's files for a sandbox follows from its plan alone"},
 		{packages: "bridge/driver/local", imports: "bridge/driver/local/* bridge/guest/... bridge/secret/inject", notItself: "bridge/policy/...", never: "github.com/docker/docker/...", why: "starting a guest is the same under every kind of isolation"},
 		{packages: "bridge/driver/native bridge/driver/container", imports: "bridge/driver/local", notItself: "bridge/policy/...", why: "a driver carries out a plan, and decides nothing"},

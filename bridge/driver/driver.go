@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/network/egress"
+	"mcp-sandbox/bridge/network/reserved"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/certs"
@@ -118,11 +119,15 @@ type Handle struct {
 	Cgroup    string `json:"cgroup,omitempty"`
 }
 
-// Gateway returns a way out that follows rules, through the user's proxy.
-func Gateway(n machine.Network, rules func() egress.Rules) *egress.Gateway {
+// Gateway returns a way out that follows rules, through the user's proxy, and never to a reserved port.
+func Gateway(m *machine.Machine, rules func() egress.Rules) *egress.Gateway {
+	n := m.Network()
 	trusted := sync.OnceValue(func() *x509.CertPool {
 		extra, _ := n.Authorities() // without them the proxy's certificate is refused, which is reported
 		return certs.With(extra)
 	})
-	return &egress.Gateway{Rules: rules, Proxy: egress.Proxy{URL: n.Proxy, Except: n.NoProxy, Roots: trusted}}
+	return &egress.Gateway{
+		Rules: rules, Proxy: egress.Proxy{URL: n.Proxy, Except: n.NoProxy, Roots: trusted},
+		Reserved: func(port uint16) bool { return reserved.Has(m.Dir, port) },
+	}
 }

@@ -41,7 +41,7 @@ func Start(ctx context.Context, m *machine.Machine, p *plan.Plan, h driver.Hooks
 }
 
 func start(ctx context.Context, m *machine.Machine, p *plan.Plan, h driver.Hooks, create func(context.Context, Spec) (Isolated, error)) (driver.Sandbox, error) {
-	gateway := driver.Gateway(m.Network(), h.Rules)
+	gateway := driver.Gateway(m, h.Rules)
 	gateway.Report, gateway.Hold = h.Report, h.Hold
 	trust := p.Trust
 	if len(p.Secrets) > 0 {

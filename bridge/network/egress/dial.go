@@ -40,6 +40,11 @@ func (g *Gateway) open(ctx context.Context, rules Rules, host network.Host) (net
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	conn, allowed, event := g.dial(ctx, rules, host)
+	// A port is reserved before it is listened on, so a second look finds one that was reserved meanwhile.
+	if conn != nil && event.Failed == nil && g.reserved(allowed.ips, host.Port) {
+		_ = conn.Close()
+		conn, event = nil, Event{Refused: errReserved}
+	}
 	event.Host = host
 	g.report(event)
 	return conn, allowed, cmp.Or(event.Refused, event.Failed)
@@ -53,6 +58,9 @@ func (g *Gateway) dial(ctx context.Context, rules Rules, host network.Host) (net
 	}
 	via := g.Proxy.route(host)
 	ips, err := resolve(ctx, host)
+	if g.reserved(ips, host.Port) && (err == nil || via != nil) {
+		return nil, allowed, Event{Refused: errReserved}
+	}
 	if err != nil && via != nil && via.mayResolve(rules, host, func() bool { return resolvesInternet(ctx) }) {
 		conn, err := via.connect(ctx, host.String()) // behind some proxies, only the proxy can resolve
 		return conn, allowed, Event{Failed: err}

@@ -33,6 +33,8 @@ type Gateway struct {
 	Proxy  Proxy
 	Report func(Event) // may be nil
 	Hold   Hold        // may be nil
+	// Reserved, if set, says which ports of this machine no rule opens.
+	Reserved func(port uint16) bool
 	// Divert, if set, is given each connection once it is open, and returns the one to join the sandbox to.
 	Divert func(host network.Host, conn net.Conn, redial Dial) net.Conn
 

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"errors"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -26,7 +27,9 @@ func (g *Gateway) reportClosed(name string, ports []uint16) {
 	rules, now := g.Rules(), time.Now()
 	for _, port := range ports {
 		host := network.Host{Name: name, Port: port}
-		if why := rules.Foresee(host); why != nil {
+		if ip, literal := host.Literal(); literal && g.reserved([]netip.Addr{ip}, port) {
+			g.reportSince(now, Event{Host: host, Refused: errReserved})
+		} else if why := rules.Foresee(host); why != nil {
 			g.reportSince(now, Event{Host: host, Refused: why})
 		}
 	}
