@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -174,7 +173,7 @@ func (s *story) act(t *rapid.T) {
 		s.sandboxAll(Options{RewriteOnly: true, Backend: pick(t, backend.Names()...)})
 	case "update":
 		// Packages would be installed, which the end-to-end tests do.
-		_, _, err := s.Update(context.Background(), Selection{Only: func(e *Server) bool { return e.Command[0] == "node" }}, io.Discard, nil)
+		_, _, err := s.Update(context.Background(), Selection{Only: func(e *Server) bool { return e.Command[0] == "node" }}, nil, nil)
 		must(t, err)
 	case "program":
 		s.setCommand(f, append(s.program(t), s.find(f).Command[2:]...)...)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -14,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer/configfile"
+	"mcp-sandbox/internal/progress"
 )
 
 // Options adjust SandboxAll.
@@ -26,15 +26,12 @@ type Options struct {
 	KeepWorking             bool // leave a server unsandboxed if it fails in its sandbox
 	RewriteOnly             bool // install and start nothing
 	ByGuard                 bool // nobody ran the command, so a server that had a sandbox gains nothing that its entry does not name
-	Progress                io.Writer
+	Progress                progress.Func
 }
 
 // SandboxAll sandboxes the selected entries. What befell each file and entry is in the plan; an error means that the
 // command as a whole could not go on.
 func (in *Installer) SandboxAll(ctx context.Context, sel Selection, opts Options) (*Plan, error) {
-	if opts.Progress == nil {
-		opts.Progress = io.Discard
-	}
 	m := &sandboxAll{Installer: in, Options: opts, sel: sel, sandboxes: in.connect(), checked: map[string]startup{}}
 	plan, err := m.run(ctx)
 	if err != nil {

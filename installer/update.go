@@ -15,7 +15,7 @@ import (
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
-	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/progress"
 )
 
 // Advance is what became of a server in an update.
@@ -43,7 +43,7 @@ type Update struct {
 
 // Update moves the selected servers to the newest versions that their entries allow, each only if it then starts.
 // It goes on to remove the stores that no server uses. No config changes.
-func (in *Installer) Update(ctx context.Context, sel Selection, progress io.Writer, reviewer Reviewer) ([]*Update, store.Cleaned, error) {
+func (in *Installer) Update(ctx context.Context, sel Selection, onProgress progress.Func, reviewer Reviewer) ([]*Update, store.Cleaned, error) {
 	_, report, _, err := in.begin(ctx, sel, true)
 	if err != nil {
 		return nil, store.Cleaned{}, err
@@ -68,7 +68,8 @@ func (in *Installer) Update(ctx context.Context, sel Selection, progress io.Writ
 			// Another client's entry for it, which was passed over, is covered by this one.
 			updates = slices.DeleteFunc(updates, func(old *Update) bool { return old.Name == s.Name && old.Result == PassedOver })
 			seen[key] = true
-			in.try(ctx, s, u, progress)
+			onProgress.Begin(0, 0, "Trying the newest %s in its sandbox", s.Name)
+			in.try(ctx, s, u, onProgress)
 		}
 		updates = append(updates, u)
 		if ctx.Err() != nil {
@@ -113,7 +114,6 @@ func whyNotUpdate(s *Server, named bool) string {
 }
 
 func (in *Installer) try(ctx context.Context, s *Server, u *Update, progress io.Writer) {
-	fmt.Fprintf(progress, "Trying the newest %s in its sandbox\n", plain.Line(s.Name))
 	process := in.process(s, s.entry.Started().Command[len(s.wrapper):])
 	if process.Dir == "" {
 		process.Dir = s.Project

@@ -54,7 +54,7 @@ func (s Store) installNPM(ctx context.Context, dir string, p versions) (versions
 		if output, err := s.npm(ctx, dir, rc, false, []string{"rebuild"}); ctx.Err() != nil {
 			return p, ctx.Err()
 		} else if _, exited := errors.AsType[ExitError](err); exited {
-			fmt.Fprintf(s.Progress, "an install script of %s failed:\n%s\n", what, output)
+			fmt.Fprintf(s.Progress, "warning: an install script of %s failed:\n%s\n", what, output)
 		} else if err != nil {
 			return p, err
 		}

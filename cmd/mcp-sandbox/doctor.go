@@ -10,6 +10,7 @@ import (
 
 	"mcp-sandbox/installer/doctor"
 	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/screen"
 	"mcp-sandbox/internal/state"
 )
 
@@ -23,7 +24,9 @@ func newDoctor() *cobra.Command {
 		Example: "  mcp-sandbox doctor\n  mcp-sandbox doctor --json",
 		Args:    cobra.NoArgs,
 		RunE: inState(func(cmd *cobra.Command, dir state.Dir, _ []string) error {
-			report := doctor.Examine(cmd.Context(), dir, cmd.ErrOrStderr())
+			onProgress, erase := screen.New(cmd.ErrOrStderr()).Progress()
+			report := doctor.Examine(cmd.Context(), dir, onProgress)
+			erase()
 			if !asJSON {
 				printChecks(cmd.OutOrStdout(), report.Checks)
 			} else if err := json.NewEncoder(cmd.OutOrStdout()).Encode(report); err != nil {

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/manage"
+	"mcp-sandbox/internal/screen"
 )
 
 func newSandboxAll() *cobra.Command {
@@ -33,8 +34,10 @@ func newSandboxAll() *cobra.Command {
 		RunE: onConfigs(&sel, func(cmd *cobra.Command, in *installer.Installer, p configPrinter) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			opts.Progress = cmd.ErrOrStderr()
+			var erase func()
+			opts.Progress, erase = screen.New(cmd.ErrOrStderr()).Progress()
 			plan, err := in.SandboxAll(ctx, sel.Row(row), opts)
+			erase()
 			if err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/mcp/pins"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/screen"
 )
 
 func newUpdate() *cobra.Command {
@@ -26,7 +27,9 @@ func newUpdate() *cobra.Command {
 			"Stores that no server uses are then removed.",
 		Example: "  mcp-sandbox update\n  mcp-sandbox update github",
 		RunE: onConfigs(&sel, func(cmd *cobra.Command, in *installer.Installer, p configPrinter) error {
-			updates, cleaned, err := in.Update(cmd.Context(), sel, cmd.ErrOrStderr(), reviewTools(cmd, yes))
+			onProgress, erase := screen.New(cmd.ErrOrStderr()).Progress()
+			updates, cleaned, err := in.Update(cmd.Context(), sel, onProgress, reviewTools(cmd, yes, erase))
+			erase()
 			if err != nil {
 				return err
 			}
@@ -43,8 +46,9 @@ func newUpdate() *cobra.Command {
 }
 
 // reviewTools shows what a new version changes. Where nobody can be asked, the changes wait for approve.
-func reviewTools(cmd *cobra.Command, yes bool) installer.Reviewer {
+func reviewTools(cmd *cobra.Command, yes bool, eraseProgress func()) installer.Reviewer {
 	return func(u *installer.Update, review *pins.Review) installer.Decision {
+		eraseProgress()
 		fmt.Fprintf(cmd.OutOrStdout(), "%s changes with %s:\n\n%s", plain.Line(u.Name), plain.Line(u.To), review.Diff())
 		switch {
 		case yes, review.Empty():

@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -49,7 +48,7 @@ func (d doctor) backends(ctx context.Context, m *machine.Machine, policies []*po
 			continue // it would only fail in the same way
 		}
 		name := backend.Describe(c.Backend, c.Runtime, false)
-		fmt.Fprintf(d.progress, "Trying %s\n", name)
+		d.progress.Begin(0, 0, "Trying %s", name)
 		found, err := d.try(ctx, m, c)
 		switch {
 		case err == nil:

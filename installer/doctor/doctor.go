@@ -4,12 +4,12 @@ package doctor
 
 import (
 	"context"
-	"io"
 	"os"
 	"slices"
 
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/progress"
 	"mcp-sandbox/internal/state"
 )
 
@@ -42,12 +42,12 @@ type Report struct {
 // doctor examines one user's set-up.
 type doctor struct {
 	state    state.Dir
-	progress io.Writer
+	progress progress.Func
 }
 
 // Examine runs every check.
-func Examine(ctx context.Context, dir state.Dir, progress io.Writer) Report {
-	d := doctor{dir, progress}
+func Examine(ctx context.Context, dir state.Dir, onProgress progress.Func) Report {
+	d := doctor{dir, onProgress}
 	policies, checks := d.policies()
 	var backends []Check
 	if m, err := machine.New(d.state, os.Environ()); err != nil {
