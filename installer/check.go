@@ -119,6 +119,7 @@ func (m *sandboxAll) start(ctx context.Context, step *Step) bool {
 	}
 	if v.err == nil {
 		step.Tools = &v.tools
+		_ = access.NoteFailure(m.state, step.Policy, "") // the plan has the result either way
 		return true
 	}
 	if p, err := policy.Load(m.state, step.Policy); err == nil && p.ProjectAccess() != "" && !filepath.IsAbs(process.Dir) {
@@ -129,6 +130,7 @@ func (m *sandboxAll) start(ctx context.Context, step *Step) bool {
 		}
 		note(noProjectOpen)
 	}
+	_ = access.NoteFailure(m.state, step.Policy, s.scrub(v.err.Error()))
 	step.Result = Failing
 	step.Reason = s.scrub(hint.Text(hint.Default(v.err, "mcp-sandbox undo %s takes it out of its sandbox", shellName(s.Name))))
 	return false

@@ -88,7 +88,7 @@ func (sc *scanner) explainTracked(s *Server) {
 	if o != nil {
 		why = o.Withheld
 	}
-	s.Reason, s.Fixable = s.scrub(hint.Text(offerPortable(why))), false
+	s.Reason, s.Fixable, s.tracked = s.scrub(hint.Text(offerPortable(why))), false, true
 }
 
 // overridden judges the override of an original.
@@ -112,6 +112,7 @@ func (sc *scanner) overridden(original *Server) *Server {
 		s.Fixable = s.unfit == nil
 	case s.Status == Sandboxed && o.Gap != "":
 		s.Status, s.Reason, s.Fixable = Unsandboxed, hint.Text(s.whyBare(o.Gap)), false
+		s.tracked = s.file.Scope == clients.Project
 		sc.applyExemption(s)
 	case s.Status == Sandboxed:
 		s.Reason = joinReasons(cmp.Or(s.Reason, "by an override in "+o.Path), o.Caveat)

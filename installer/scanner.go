@@ -66,6 +66,8 @@ type findings struct {
 	orphan bool
 	// unapproved says that the entry is portable, and that sandbox-all has not given it a policy on this machine.
 	unapproved bool
+	// tracked says that only git's tracking of its file keeps sandbox-all from it.
+	tracked bool
 }
 
 // judge finds the status of an entry that a client starts as it is.

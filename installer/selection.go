@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/clients"
+	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
 )
@@ -62,6 +63,65 @@ func (sel Selection) check(report *Report) error {
 		return hint.With(errors.New(strings.Join(problems, "; ")), "mcp-sandbox scan lists the names")
 	}
 	return nil
+}
+
+// Fix is the next step for something that needs attention.
+type Fix struct {
+	Does    string `json:"-"` // what the command does, to stand before it
+	Command string `json:"fix"`
+}
+
+// Recheck is the Fix for a file of that client, or of none, which the user must correct first.
+func Recheck(client string) Fix {
+	const does = "Correct it, then check"
+	if client == "" {
+		return Fix{does, "mcp-sandbox doctor"}
+	}
+	return Fix{does, "mcp-sandbox scan --client " + client}
+}
+
+// Sandboxes is what a Fix does that plain sandbox-all would do too.
+const Sandboxes = "Sandbox it"
+
+// Fix returns the next step for one of the report's flagged entries.
+func (r *Report) Fix(s *Server) Fix {
+	does, command := Sandboxes, "sandbox-all"
+	switch {
+	case s.orphan && s.Fixable:
+		does = "Remove it"
+	case s.wrapper != nil:
+		does, command = "Take it out, to sandbox it anew", "undo"
+	case s.Fixable && (s.unfit != nil || s.prefix != nil && loaderVariable(s.entry) != ""), s.Status == Suspect && s.entry.Fixed == "" && !s.Fixable:
+		return Recheck(s.file.Client.ID)
+	case s.tracked:
+		does, command = "Sandbox it for the whole team", "sandbox-all --portable"
+	case !s.Fixable:
+		does, command = "To accept the risk", "exempt"
+	case s.entry.Plugin != nil && !s.entry.Follows() && configfile.Tracked(s.file.Path):
+		does, command = "Sandbox it in its tracked file", "sandbox-all --tracked"
+	}
+	return Fix{does, "mcp-sandbox " + command + " " + r.selectOnly(s)}
+}
+
+// selectOnly returns the fewest arguments that select s, and no other entry.
+func (r *Report) selectOnly(s *Server) string {
+	byName := Selection{Names: []string{s.Name}}
+	namesakes := slices.DeleteFunc(r.servers(), func(other *Server) bool { return other == s || !byName.has(other) })
+	client, name := "--client "+s.file.Client.ID+" ", shellName(s.Name)
+	config := client + "--config " + plain.Word(s.file.Path) + " "
+	only := "--only " + RowKey(s.Project, s.Fingerprint)
+	switch {
+	case plain.Line(s.file.Path) != s.file.Path, plain.Line(s.Name) != s.Name: // it cannot be typed
+		return client + only
+	case slices.ContainsFunc(namesakes, func(other *Server) bool { return other.file == s.file }):
+		return config + only + " " + name
+	case s.file.Scope == clients.Project, // a search from another folder may not find it
+		slices.ContainsFunc(namesakes, func(other *Server) bool { return other.file.Client.ID == s.file.Client.ID }):
+		return config + name
+	case len(namesakes) > 0:
+		return client + name
+	}
+	return name
 }
 
 func (sc *scanner) find(sel Selection) (clients.Found, error) {

@@ -15,7 +15,8 @@ func (e Entry) selects(s *installer.Server) bool {
 	return s.Name == e.Name && s.Project == e.Project && s.Fingerprint == e.fingerprint
 }
 
-func (e Entry) selection() installer.Selection {
+// Selection selects e alone, and nothing once its command has changed.
+func (e Entry) Selection() installer.Selection {
 	return installer.Selection{Client: e.Client, Config: e.Path, Only: e.selects}
 }
 
@@ -55,7 +56,7 @@ func (g *Guard) SandboxAll() {
 // Ignore does `exempt` for one entry, and tells the user if that fails.
 func (g *Guard) Ignore(e Entry) {
 	defer g.begin()()
-	selected, err := g.installer.Exempt(g.ctx, e.selection(), true)
+	selected, err := g.installer.Exempt(g.ctx, e.Selection(), true)
 	if err == nil && len(selected.Files) == 0 {
 		err = errChanged
 	}
@@ -85,7 +86,7 @@ func (g *Guard) sandboxFile(entries []Entry) (failures []Event) {
 	for _, e := range entries {
 		byPlace[e.place()] = e
 	}
-	sel := entries[0].selection()
+	sel := entries[0].Selection()
 	sel.Only = func(s *installer.Server) bool {
 		return byPlace[place{path, s.Project, s.Name}].selects(s) && wanted(s.Status, s.Fixable, s.Undone) // undo or exempt may have come first
 	}

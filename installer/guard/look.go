@@ -9,6 +9,7 @@ import (
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/guard/watch"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
 )
 
 // round is what Run keeps from one look to the next.
@@ -47,7 +48,7 @@ func (r *round) look(now time.Time, failures []Event) (Update, time.Time) {
 func (r *round) scan() (seen snapshot, period time.Duration) {
 	report, err := r.installer.Scan(installer.Selection{})
 	if err != nil {
-		return snapshot{failed: true, unreadable: []Unreadable{{Path: r.dir.Root, Reason: hint.Text(err)}}}, blindRescan
+		return failedScan(r.dir, err), blindRescan
 	}
 	err = r.watcher.Set(report.WatchFiles, report.WatchDirs)
 	if err != nil && !r.blind {
@@ -58,6 +59,21 @@ func (r *round) scan() (seen snapshot, period time.Duration) {
 		return snapshotOf(report), blindRescan
 	}
 	return snapshotOf(report), rescan
+}
+
+// Look returns what a guard that started now would know. It needs no guard, and disturbs none.
+func Look(dir state.Dir) Report {
+	var t tracker
+	if report, err := installer.New(dir).Scan(installer.Selection{}); err != nil {
+		t.observe(failedScan(dir, err), time.Now())
+	} else {
+		t.observe(snapshotOf(report), time.Now())
+	}
+	return t.report()
+}
+
+func failedScan(dir state.Dir, err error) snapshot {
+	return snapshot{failed: true, unreadable: []Unreadable{{Path: dir.Root, Reason: hint.Text(err)}}}
 }
 
 // snapshot is one scan.
@@ -84,10 +100,11 @@ func snapshotOf(report *installer.Report) snapshot {
 		for _, s := range file.Servers {
 			e := Entry{
 				Client: file.Client, Path: file.Path, Project: s.Project, Name: s.Name, Status: s.Status, Reason: s.Reason,
-				Reverted: s.Reverted, Undone: s.Undone, Fixable: s.Fixable, fingerprint: s.Fingerprint,
+				Reverted: s.Reverted, Undone: s.Undone, Fixable: s.Fixable, Disabled: s.Disabled, Policy: s.Policy,
+				fingerprint: s.Fingerprint,
 			}
 			if s.Status.Flagged() {
-				e.Command = s.Masked()
+				e.Command, e.Fix = s.Masked(), report.Fix(s)
 			}
 			seen.entries = append(seen.entries, e)
 		}

@@ -17,6 +17,9 @@ type Entry struct {
 	Command            []string
 	// These are as in installer.Server.
 	Reverted, Undone, Fixable bool
+	Disabled                  bool
+	Policy                    string
+	Fix                       installer.Fix // if it is flagged
 
 	fingerprint string
 }
@@ -47,7 +50,8 @@ type Unreadable struct{ Client, Path, Reason string }
 
 // Report is what the guard knows.
 type Report struct {
-	Flagged           []Entry // by path and name
+	Entries           []Entry // by path and name
+	Flagged           []Entry // those of them that need attention
 	Unreadable        []Unreadable
 	Sandboxed, Exempt int
 }

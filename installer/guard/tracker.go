@@ -88,8 +88,8 @@ func (t *tracker) observe(seen snapshot, now time.Time) (events []Event, recheck
 }
 
 func (t *tracker) report() Report {
-	var r Report
-	for _, e := range sorted(t.entries) {
+	r := Report{Entries: sorted(t.entries)}
+	for _, e := range r.Entries {
 		switch {
 		case e.Status.Flagged():
 			r.Flagged = append(r.Flagged, e)

@@ -15,6 +15,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
 
@@ -23,8 +24,9 @@ const (
 	folder = "access"
 	ext    = ".json"
 
-	mostReached  = 200
-	mostRefusals = 20
+	mostReached    = 200
+	mostRefusals   = 20
+	longestFailure = 300
 	// lockWait keeps a bridge that is stopped while it writes from holding up the others.
 	lockWait = 2 * time.Second
 )
@@ -42,6 +44,9 @@ type History struct {
 	Appeared  []string   `json:"appeared,omitempty"` // the latest, newest first
 
 	Limits *Limits `json:"limits,omitempty"`
+
+	// Failure says why it last failed to start, or crashed. It is empty once the server has answered again.
+	Failure string `json:"failure,omitempty"`
 }
 
 // Watched returns the folders whose files decide AllStanding. They need not exist.
@@ -110,6 +115,18 @@ func NoteRefusal(dir state.Dir, name string, b Refusal) error {
 	return update(dir, name, func(h *History) bool {
 		others := slices.DeleteFunc(h.Refusals, func(old Refusal) bool { return old.ID() == b.ID() })
 		h.Refusals = append([]Refusal{b}, others[:min(len(others), mostRefusals-1)]...)
+		return true
+	})
+}
+
+// NoteFailure records why a server has failed, which must be free of secrets, or with "" that it works. It writes only news.
+func NoteFailure(dir state.Dir, name, why string) error {
+	why = plain.Cut(strings.Join(strings.Fields(why), " "), longestFailure)
+	if h, err := Read(dir, name); err == nil && h.Failure == why {
+		return nil
+	}
+	return update(dir, name, func(h *History) bool {
+		h.Failure = why
 		return true
 	})
 }
