@@ -55,6 +55,7 @@ func layers() []layer {
 		{packages: "bridge/mcp/*", imports: "bridge/mcp/*", never: "bridge/policy/... bridge/driver/...", why: "the code that parses the server's messages has no say over access"},
 		{packages: "bridge/running", imports: "bridge/driver/all", notItself: drivers, never: "bridge/sandbox/...", why: "the kill switch must work when starts do not"},
 		{packages: "bridge/logs", imports: "bridge/launch", why: "what is written down depends on no grant"},
+		{packages: "bridge/logs/calls", never: "bridge/mcp/...", why: "the call log is never given a message, so it cannot hold arguments or results"},
 		{packages: "bridge", imports: "bridge/...", notItself: drivers, why: "it only joins the relay to a sandbox"},
 		{packages: "clients/...", imports: "clients/...", never: "bridge/...", why: "reading and editing a config must not depend on what a sandbox is"},
 		{packages: "installer/configfile installer/executable", imports: "clients", never: "bridge/...", why: "replacing a user's file and finding the CLI must not depend on what a sandbox is"},

@@ -11,8 +11,10 @@ import (
 	"path/filepath"
 
 	"mcp-sandbox/bridge/files"
+	"mcp-sandbox/bridge/logs/calls"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/mcp/empty"
+	"mcp-sandbox/bridge/mcp/pins"
 	"mcp-sandbox/bridge/mcp/relay"
 	"mcp-sandbox/bridge/policy/plugin"
 	"mcp-sandbox/bridge/running"
@@ -48,18 +50,24 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 		_ = running.Reap(ctx, request.State)
 	}()
 	s.asker = newAsker(s)
+	log := calls.NewWriter(request.State, s.name, s.transcript.Mask, s.transcript.Event)
+	denied := &deniedTools{dir: request.State, name: request.Run.Name}
+	denied.current() // while the file is known to be sound
 	config := relay.Config{
 		In: stdin, Out: widen.OnDemand(stdout), Gone: hangUpProbe(stdout),
 		Start:   func(ctx context.Context) (relay.Sandbox, error) { return s.start(ctx, io.Discard) },
 		Report:  s.transcript,
 		Monitor: latestMonitor{s},
 		Pins:    s.pins,
+		Denials: pins.NewDenials(denied.current),
+		Record:  recordTo(log, request.Run.Client),
 		Cache:   s.cache, Asleep: s.startsAsleep(),
 	}
 	if s.asker != nil {
 		config.Asker = s.asker
 	}
 	outcome := relay.Serve(ctx, config)
+	log.Close()
 	if outcome.Err != nil {
 		s.transcript.Note(outcome.Err.Error())
 	}

@@ -35,7 +35,8 @@ func (in *Inputs) CacheKey() string {
 	s := in.Machine.Settings
 	platform := fmt.Sprint(s.Images, s.Digests, s.Runtime, s.Node)
 	granted := *in.Policy
-	granted.Logs = nil // which would print as an address
+	granted.Logs = nil        // which would print as an address
+	granted.DeniedTools = nil // of which the server knows nothing
 	return fmt.Sprintf("%q %q %q %q %+v %+v", code, in.Run.Command, in.asGranted(in.variables), platform, granted, in.shares)
 }
 

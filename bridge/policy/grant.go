@@ -25,6 +25,7 @@ type Change struct {
 	Listen []string // ports
 	Env    []string // names of variables
 	Fetch  []string // secrets, as a refusal spells them
+	Tools  []string
 	SignIn bool
 	// OwnPages is for the pages that the server serves itself.
 	OwnPages bool
@@ -50,8 +51,8 @@ func (e *UnconfirmedError) Error() string {
 
 // Validate refuses a change that is empty or misspelt.
 func (c Change) Validate() error {
-	if len(c.Hosts)+len(c.Paths)+len(c.Listen)+len(c.Env)+len(c.Fetch) == 0 && c.Net == "" && !c.SignIn && !c.OwnPages && c.Project == "" || slices.Contains(slices.Concat(c.Paths, c.Fetch), "") {
-		return errors.New("name what to change, with --host, --path, --project, --env, --listen, --sign-in, --own-pages or --net")
+	if len(c.Hosts)+len(c.Paths)+len(c.Listen)+len(c.Env)+len(c.Fetch)+len(c.Tools) == 0 && c.Net == "" && !c.SignIn && !c.OwnPages && c.Project == "" || slices.Contains(slices.Concat(c.Paths, c.Fetch, c.Tools), "") {
+		return errors.New("name what to change, with --host, --path, --project, --env, --tool, --listen, --sign-in, --own-pages or --net")
 	}
 	hosts, _, err := c.parse()
 	for _, key := range c.Env {
@@ -109,6 +110,7 @@ func Allow(r *files.Rules, p *Policy, c Change) error {
 	p.DeniedSignIn = p.DeniedSignIn && !c.SignIn
 	p.OwnPages, p.DeniedOwnPages = p.OwnPages || c.OwnPages, p.DeniedOwnPages && !c.OwnPages
 	p.Variables.Allow(c.Env, c.Fetch)
+	p.DeniedTools = slices.DeleteFunc(p.DeniedTools, func(tool string) bool { return slices.Contains(c.Tools, tool) })
 	p.chooseNet(c.Net)
 	return cmp.Or(err, p.honours(net, needs))
 }
@@ -133,6 +135,7 @@ func Deny(r *files.Rules, p *Policy, c Change) error {
 		err = cmp.Or(err, hint.With(errors.New("--fetch is for a project's entry, and your own needs no yes"), "deny the variable, with --env"))
 	}
 	p.Variables.Deny(c.Env, c.Fetch)
+	p.DeniedTools = appendNew(p.DeniedTools, c.Tools...)
 	p.SignIn, p.DeniedSignIn = p.SignIn && !c.SignIn, p.DeniedSignIn || c.SignIn
 	p.OwnPages, p.DeniedOwnPages = p.OwnPages && !c.OwnPages, p.DeniedOwnPages || c.OwnPages
 	if c.Net == network.Public && p.Net != network.None {

@@ -19,6 +19,11 @@ func (p *Policy) Inherit(r *files.Rules, old *Policy, named []Share) (taken []st
 	if p.Pins != PinStrict && old.Pins == PinStrict {
 		p.Pins, taken = PinStrict, []string{"new tools need approval"}
 	}
+	for _, tool := range old.DeniedTools {
+		if !slices.Contains(p.DeniedTools, tool) {
+			p.DeniedTools, taken = append(slices.Clip(p.DeniedTools), tool), append(taken, "no tool "+tool)
+		}
+	}
 	return slices.Concat(p.inheritFiles(r, old, named), p.inheritProject(old), p.inheritNetwork(old), p.inheritBrowser(old),
 		p.Variables.Inherit(old.Variables), taken)
 }

@@ -79,6 +79,7 @@ type Policy struct {
 
 	Pins          PinMode  `toml:"pins,omitempty" comment:"What is withheld until you approve it: changed (tools that have), strict (new ones too) or warn (nothing)."`
 	ExpectedTools []string `toml:"expected_tools,omitempty" comment:"Tools that only some clients are offered. They are pinned when they appear, and are not new."`
+	DeniedTools   []string `toml:"denied_tools,omitempty" comment:"Tools that its clients are not shown, and cannot call."`
 
 	Limits Limits  `toml:"limits"`
 	Shares []Share `toml:"share,omitempty"`

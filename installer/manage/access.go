@@ -24,6 +24,8 @@ type Changed struct {
 	Others []string
 	// Beyond describes the entries of that name that run under no stored policy.
 	Beyond []string
+	// Unchecked are the change's tools whose spelling could not be checked, as the server has never listed any.
+	Unchecked []string
 }
 
 // Stored is one policy after a change.
@@ -70,6 +72,9 @@ func Deny(ctx context.Context, dir state.Dir, name string, change policy.Change)
 // edit changes each of the policies. One that fails does not stop the others.
 func edit(ctx context.Context, dir state.Dir, names []string, apply func(*files.Rules, *policy.Policy, policy.Change) error, change policy.Change) (changed Changed, err error) {
 	rules, err := installer.New(dir).Rules()
+	if err == nil {
+		changed.Unchecked, err = checkTools(dir, names, change.Tools)
+	}
 	if err != nil {
 		return Changed{}, err
 	}

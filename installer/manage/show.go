@@ -29,6 +29,7 @@ type Server struct {
 	SecretsInside  []string
 	policy.Times
 
+	Tools       []Tool     // none until it has listed them
 	ToReview    *pins.Flag // nil if nothing waits for approval
 	PinsErr     error      // why that cannot be told
 	Reached     []network.Host
@@ -80,6 +81,7 @@ func Show(dir state.Dir, name string) (*Server, error) {
 	places := p.SecretPlaces(nil, p.Variables.Apply(env, func(string) (string, bool) { return "", true }))
 	s.SecretsOutside = slices.DeleteFunc(slices.Clone(p.Secrets), func(r secret.Route) bool { return !slices.Contains(places.Outside, r.Key) })
 	s.SecretsInside = places.Inside
+	s.Tools, _ = toolsOf(dir, name, p) // PinsErr is the same error
 	if review, err := pins.Pending(dir, name); err != nil {
 		s.PinsErr = err
 	} else if !review.Empty() {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // Kind tells the three shapes of message apart.
@@ -28,8 +29,12 @@ type Message struct {
 	Params []byte
 	Meta   []byte // params._meta
 	Task   bool   // params.task is there
+	Name   []byte // params.name, as it is spelled
 	Result []byte
+	Failed bool // result.isError is true
 	Error  []byte
+
+	Arrived time.Time // for the reader to set
 
 	idAt int // where ID starts in Raw
 }
@@ -79,8 +84,16 @@ type Frame struct {
 
 // Clone returns a frame that stays valid when its line is overwritten.
 func (f Frame) Clone() Frame {
-	clone, _ := Parse(bytes.Clone(f.Line))
-	return clone
+	return f.With(bytes.Clone(f.Line))
+}
+
+// With returns the frame of a line that was made from f's, and so arrived when that did.
+func (f Frame) With(line []byte) Frame {
+	next, _ := Parse(line) // no messages, if none is left
+	for i := range next.Messages {
+		next.Messages[i].Arrived = f.Messages[0].Arrived
+	}
+	return next
 }
 
 // Map returns the line to pass on, given what edit returns for each message: its Raw to keep it, other bytes to

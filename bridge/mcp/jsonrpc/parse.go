@@ -86,9 +86,12 @@ func (p *parser) message() (m Message, ok bool) {
 			m.idAt = from - start
 		}
 		var valid bool
-		if name == "params" && p.peek() == '{' {
+		switch object := p.peek() == '{'; {
+		case object && name == "params":
 			valid = p.params(&m)
-		} else {
+		case object && name == "result":
+			valid = p.result(&m)
+		default:
 			valid = p.value()
 		}
 		found[i] = p.text[from:p.at]
@@ -111,8 +114,20 @@ func (p *parser) params(m *Message) bool {
 			m.Meta = p.text[from:p.at]
 		case "task":
 			m.Task = p.text[from] == '{'
+		case "name":
+			m.Name = p.text[from:p.at]
 		}
 		return ok
+	})
+}
+
+// result does the same for an answer.
+func (p *parser) result(m *Message) bool {
+	return p.object(func(key []byte) bool {
+		if unquote(key) == "isError" {
+			m.Failed = p.peek() == 't'
+		}
+		return p.value()
 	})
 }
 

@@ -15,6 +15,7 @@ func (r *relay) answerAsleep(f jsonrpc.Frame) bool {
 	if !r.Asleep || f.Batch || len(f.Messages) != 1 || f.Messages[0].Kind != jsonrpc.Request || !memorable(f.Messages[0].Method) {
 		return false
 	}
+	r.arrive(f)
 	c := newCall(&f.Messages[0])
 	r.mu.Lock()
 	asleep := r.starts == 0 && !r.fatal && r.calls.byID[c.id.Key()] == nil
@@ -42,7 +43,7 @@ func (r *relay) answerAsleep(f jsonrpc.Frame) bool {
 
 // retell gives the client a kept result, through the same pins as a live one, and reports whether they let it.
 func (r *relay) retell(c *call, result []byte) bool {
-	shown, err := r.Pins.Vet(c.method, c.params, result)
+	shown, err := r.shown(c, result)
 	if err != nil {
 		return false // the server can speak for itself
 	}

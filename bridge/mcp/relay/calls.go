@@ -22,6 +22,9 @@ type call struct {
 	params []byte // kept only if the request may have to be replayed, or the pins need them
 	order  uint64
 
+	arrived time.Time
+	tool    string
+
 	forms    bool       // it is modern, and its client shows forms
 	progress jsonrpc.ID // its token, as spelled
 
@@ -34,7 +37,10 @@ type call struct {
 }
 
 func newCall(m *jsonrpc.Message) *call {
-	c := &call{id: m.ID, method: m.Method, task: m.Task}
+	c := &call{id: m.ID, method: m.Method, task: m.Task, arrived: m.Arrived}
+	if isToolCall(c) {
+		c.tool = bounded(gjson.ParseBytes(m.Name).Str)
+	}
 	if m.Meta != nil {
 		c.token = keyAt(m.Meta, "progressToken")
 		c.modern = gjson.GetBytes(m.Meta, metaVersion).Exists()

@@ -19,11 +19,13 @@ func (r *relay) readClient() {
 		r.Report.Received(line)
 		switch frame, err := r.parse("client", line, err); {
 		case err != nil:
+			r.arrive(frame)
 			r.mu.Lock()
 			r.refuseLine(frame, unreadable("client", err))
 			r.mu.Unlock()
 		case !r.answerAsleep(frame):
-			if frame = r.withRoots(r.forms.FromClient(frame)); !r.park(frame) {
+			frame = r.withRoots(r.forms.FromClient(frame))
+			if r.arrive(frame); !r.park(frame) {
 				r.forward(frame)
 			}
 		}
@@ -38,7 +40,7 @@ func (r *relay) readClient() {
 // forward sends what the pins let through of a frame to the server, or leaves it among the held ones.
 func (r *relay) forward(f jsonrpc.Frame) {
 	r.gating.Lock()
-	f = r.gate(f)
+	f = r.gate(f, r.refusal)
 	r.mu.Lock()
 	to, line := r.route(f)
 	r.mu.Unlock()
@@ -117,10 +119,10 @@ func (r *relay) fromClient(s *server, m *jsonrpc.Message, now time.Time) []byte 
 	switch {
 	case r.calls.byID[m.ID.Key()] != nil:
 		f := fault{jsonrpc.CodeInvalidRequest, errors.New("a request with this id is still open")}
-		r.client.post(f.answer(c, notRun))
+		r.answer(c, &f, notRun)
 		return nil
 	case len(r.calls.byID) >= maxOpen:
-		r.client.post(tooManyOpen().answer(c, notRun))
+		r.answer(c, tooManyOpen(), notRun)
 		return nil
 	}
 	c.heard, c.sent = now, now
@@ -139,7 +141,11 @@ func (r *relay) notified(m *jsonrpc.Message) *call {
 	case methodInitialized:
 		r.session.initialized = true
 	case methodCancelled:
-		return r.calls.take(keyAt(m.Params, "requestId"))
+		c := r.calls.take(keyAt(m.Params, "requestId"))
+		r.record(c, endError)
+		return c
+	case methodCall: // with no id, so no answer will tell how it went
+		r.record(newCall(m), endError)
 	}
 	return nil
 }
@@ -160,7 +166,7 @@ func (r *relay) answerAlone(f jsonrpc.Frame, why *fault) {
 
 // fail answers a call that is not, or no longer, among the open ones.
 func (r *relay) fail(c *call, why *fault, outcome string) {
-	r.client.post(why.answer(c, outcome))
+	r.answer(c, why, outcome)
 	if !r.fatal || !r.quitting.IsZero() {
 		return
 	}
@@ -179,7 +185,7 @@ func (r *relay) refuseLine(f jsonrpc.Frame, why *fault) {
 	for i := range f.Messages {
 		switch m := &f.Messages[i]; m.Kind {
 		case jsonrpc.Request:
-			r.client.post(why.answer(newCall(m), notRun))
+			r.answer(newCall(m), why, notRun)
 		case jsonrpc.Response:
 			if r.server != nil {
 				r.server.failAsk(m.ID.Key(), why)

@@ -21,8 +21,11 @@ type Config struct {
 	Report  Reporter
 	Monitor Monitor
 	Pins    Pins
+	Denials Denials
 	Cache   Cache
 	Asker   Asker // may be nil
+	// Record is told of each tool call once, when it ends. It must not block.
+	Record func(Ended)
 	// Asleep puts the first sandbox off until a request comes that Cache cannot answer.
 	Asleep bool
 }

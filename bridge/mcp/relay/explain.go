@@ -59,8 +59,7 @@ func mayHaveFailed(c *call, m *jsonrpc.Message) bool {
 	case !isToolCall(c):
 		return false
 	}
-	admits := bytes.Contains(m.Result, []byte("isError")) && gjson.GetBytes(m.Result, "isError").Bool()
-	return admits || len(m.Result) <= longestExcuse && (soundsFailed(m.Result) || linksToLocalhost(m.Result))
+	return m.Failed || len(m.Result) <= longestExcuse && (soundsFailed(m.Result) || linksToLocalhost(m.Result))
 }
 
 // linksToLocalhost is for a page that the server serves, where the link leads nowhere unless the monitor opens its port.

@@ -187,6 +187,8 @@ type harness struct {
 	strays strays
 	signal func()
 	gone   atomic.Bool
+	denied atomic.Value // a []string
+	ended  chan Ended
 
 	starts  chan chan<- started
 	done    chan struct{}
@@ -212,6 +214,7 @@ type setting struct {
 	name    string
 	monitor Monitor
 	asker   Asker
+	denied  []string
 }
 
 func play(t *testing.T, test func(*harness)) { playWith(t, blindMonitor{}, test) }
@@ -234,11 +237,13 @@ func (s setting) play(t *testing.T, test func(*harness)) {
 		answers.For(s.name)
 		ctx, signal := context.WithCancel(context.Background())
 		client, in, out := connect(t)
-		h := &harness{T: t, client: client, signal: signal, starts: make(chan chan<- started), done: make(chan struct{})}
+		h := &harness{T: t, client: client, signal: signal, starts: make(chan chan<- started), done: make(chan struct{}), ended: make(chan Ended, 2*maxOpen)}
+		h.denied.Store(s.denied)
 		go func() {
 			defer close(h.done)
 			h.outcome = Serve(ctx, Config{
 				In: in, Out: out, Gone: h.gone.Load, Start: h.start, Report: &h.strays,
+				Denials: pins.NewDenials(func() []string { return h.denied.Load().([]string) }), Record: func(e Ended) { h.ended <- e },
 				Monitor: s.monitor, Asker: s.asker, Pins: session, Cache: answers, Asleep: !answers.Empty() && answers.Get(Restless) == nil,
 			})
 		}()

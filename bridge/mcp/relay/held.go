@@ -31,7 +31,8 @@ func (r *relay) takeHeld() []jsonrpc.Frame {
 // release routes the held frames again, now that the server is ready or gone.
 func (r *relay) release() {
 	for _, f := range r.takeHeld() {
-		if to, line := r.route(f); line != nil {
+		// A tool may have been switched off while its call waited.
+		if to, line := r.route(r.gate(f, r.Denials.Refuse)); line != nil {
 			to.post(line)
 		}
 	}

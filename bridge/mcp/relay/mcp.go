@@ -35,6 +35,7 @@ const (
 	methodAcknowledged = "notifications/subscriptions/acknowledged"
 
 	metaVersion      = `io\.modelcontextprotocol/protocolVersion`
+	metaClient       = `io\.modelcontextprotocol/clientInfo`
 	metaCapabilities = `io\.modelcontextprotocol/clientCapabilities`
 	metaSubscription = `io\.modelcontextprotocol/subscriptionId`
 )

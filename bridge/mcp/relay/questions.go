@@ -50,6 +50,7 @@ func (r *relay) beginQuestions() {
 
 // parked is a tool call that no server has seen, and that waits for the user. Other messages overtake it.
 type parked struct {
+	call   *call
 	cancel context.CancelFunc
 }
 
@@ -68,8 +69,8 @@ func (r *relay) park(f jsonrpc.Frame) bool {
 	r.mu.Lock()
 	form := r.formFor(c)
 	r.mu.Unlock()
-	wait := r.Asker.Before(gjson.GetBytes(m.Params, "name").Str, valuesIn(gjson.GetBytes(keptArguments(m.Params), "arguments"), nil), form)
-	if wait == nil || r.Pins.Refuse(m.Params) != nil {
+	wait := r.Asker.Before(c.tool, valuesIn(gjson.GetBytes(keptArguments(m.Params), "arguments"), nil), form)
+	if wait == nil || r.refusal(m.Params) != nil {
 		return false
 	}
 
@@ -80,7 +81,7 @@ func (r *relay) park(f jsonrpc.Frame) bool {
 		return false
 	}
 	ctx, cancel := context.WithCancel(r.asking)
-	p, f := &parked{cancel}, f.Clone()
+	p, f := &parked{c, cancel}, f.Clone()
 	r.parked[key] = p
 	r.waiting.Go(func() {
 		defer cancel()
@@ -107,6 +108,7 @@ func (r *relay) unpark(key jsonrpc.Key) bool {
 	if p != nil {
 		delete(r.parked, key)
 		p.cancel()
+		r.record(p.call, endError)
 	}
 	return p != nil
 }
@@ -213,7 +215,8 @@ func (r *relay) giveUp(id jsonrpc.ID) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c := r.calls.take(id.Key()); c != nil && r.server != nil {
+	c := r.calls.take(id.Key())
+	if r.record(c, endError); c != nil && r.server != nil {
 		r.server.mute(c.token)
 		r.server.in.post(cancellation(id, "the user did not answer"))
 	}

@@ -105,7 +105,7 @@ func (r *relay) toolsChanged(s *server, done func()) {
 	r.mu.Unlock()
 
 	for i, f := range waiting {
-		waiting[i] = r.gate(f)
+		waiting[i] = r.gate(f, r.refusal)
 	}
 
 	r.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,6 +14,8 @@ type relay struct {
 	client *outlet
 	poked  chan struct{} // makes the supervisor look before its next tick
 	seed   maphash.Seed  // for the sums in told
+
+	clientName atomic.Pointer[string] // nil until it has given one
 
 	// gating is held, outside mu, from the pins' verdict on a frame until that is routed. So a call is either
 	// judged by a new server's tools, or is among the held ones when those are judged again.
@@ -64,10 +67,12 @@ func Serve(ctx context.Context, cfg Config) Outcome {
 	go r.readClient()
 	serving, served := context.WithCancel(ctx)
 	defer served()
-	go r.announceReleases(serving)
+	go r.announceTools(serving, r.Pins.AwaitRelease)
+	go r.announceTools(serving, r.Denials.AwaitChange)
 
 	outcome := r.supervise(ctx)
 	within(tick, r.endQuestions())
+	r.recordUnanswered()
 	r.flush(ctx)
 	if r.chores != nil { // none is added once the relay is quitting
 		within(time.Second, r.chores)

@@ -200,6 +200,11 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 		return nil
 	}
 	r.calls.take(key)
+	if m.Error != nil || m.Failed {
+		r.record(c, endError)
+	} else {
+		r.record(c, endOK)
+	}
 	s.relistened(key)
 	r.rest(s)
 	if m.Error == nil {
