@@ -1,11 +1,13 @@
 package clients
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"mcp-sandbox/clients/document"
 	"mcp-sandbox/internal/hint"
@@ -32,8 +34,41 @@ func ReadOrEmpty(s System, path string, c *Client) *File {
 		return Read(s, path, c)
 	}
 	file := &File{Source: c.inProject(s, path, "")}
-	file.parse(c.syntax)
+	file.parse(file.syntax())
 	return file
+}
+
+// UserFiles returns the user's configs that the client reads under a fixed name, whether they exist or not.
+func (c *Client) UserFiles(s System) (paths []string) {
+	for _, p := range c.userFiles(s) {
+		if !strings.Contains(p.pattern, "*") {
+			paths = append(paths, p.paths(nil)...)
+		}
+	}
+	return paths
+}
+
+// Named tells whom a file belongs to that the user says is the client's.
+func (c *Client) Named(s System, path string) Source { return c.source(s, path, named) }
+
+// Layout is how a file has its entries.
+type Layout struct {
+	Table        []string // the keys that lead to them
+	ByName       bool     // that is a table with a key for each
+	Program, Env string   // an entry's keys
+	OneList      bool     // the program's key holds the arguments too
+	Splits       bool     // a command without args is a command line
+	Cwd, EnvFile bool     // the client obeys those keys
+}
+
+// Layout returns that of the file's main list of servers.
+func (f *File) Layout() Layout {
+	t := f.tables()[0]
+	form := cmp.Or(t.form, &f.Client.form)
+	return Layout{
+		Table: t.keys, ByName: !t.list && t.only == "", Program: cmp.Or(form.program, "command"), Env: cmp.Or(form.env, "env"),
+		OneList: form.oneList, Splits: f.Client.splits, Cwd: !form.noCwd, EnvFile: form.envFile,
+	}
 }
 
 // Amend returns the file's bytes with the amendments made and proven, and what has been made in it by then. The bytes

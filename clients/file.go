@@ -114,6 +114,9 @@ func (f *finder) read(source Source) *File {
 
 // load reads and parses the file, or sets Err.
 func (f *File) load(syntax document.Syntax) bool {
+	if f.Raw = f.system.draft(f.Path); f.Raw != nil {
+		return f.parse(syntax)
+	}
 	var err error
 	if f.Raw, err = readBounded(f.Path); err != nil {
 		f.Err = hint.With(fmt.Errorf("%s:1: %w", f.Path, cause(err)), "make it a readable config file, or move it away")

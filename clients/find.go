@@ -69,6 +69,11 @@ func (f *finder) client(c *Client, extra *Source) {
 	for _, path := range f.Configs[c.ID] {
 		add(c.source(f.System, path, remembered))
 	}
+	for _, d := range f.Drafts {
+		if d.Client.ID == c.ID {
+			add(d.Source)
+		}
+	}
 	for _, source := range f.overridden(files) {
 		add(source)
 	}
@@ -127,7 +132,7 @@ func (f *finder) listed(dir string) { f.WatchDirs = append(f.WatchDirs, dir) }
 func (f *finder) exists(path string) bool {
 	f.WatchFiles = append(f.WatchFiles, path)
 	_, err := os.Stat(path)
-	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) || f.draft(path) != nil
 }
 
 // first reports whether the search meets this file for the first time, by any path.

@@ -24,6 +24,24 @@ type System struct {
 	Configs map[string][]string
 	// ProjectOf has the project that each of those was found to belong to, or "" if it was the user's own.
 	ProjectOf map[string]string
+	// Drafts are read in place of what is on disk, so that a change can be judged before it is made.
+	Drafts []Draft
+}
+
+// Draft is content that a config does not have. The file need not exist.
+type Draft struct {
+	Source
+	Raw []byte
+}
+
+// draft returns the content that stands for a file's own, or nil.
+func (s System) draft(path string) []byte {
+	for _, d := range s.Drafts {
+		if sameFile(d.Path, path) {
+			return d.Raw
+		}
+	}
+	return nil
 }
 
 // Host returns this machine, for the user whose home folder is home.

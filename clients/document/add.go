@@ -2,7 +2,6 @@ package document
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,6 +60,8 @@ func (d *Doc) Add(keys []string, v *Value) (*Doc, error) {
 		return nil, &Error{Line: d.Line(into), Cause: fmt.Sprintf("%q is not a table", into.Key)}
 	case into.Get(v.Key) != nil:
 		return nil, &Error{Line: d.Line(into.Get(v.Key)), Cause: fmt.Sprintf("%q is there already", v.Key)}
+	case d.syntax == YAML && (into.indented || d.Blank()):
+		splices = []splice{d.addIndented(into, v)}
 	case into.at != span{}:
 		splices = d.addBetweenBrackets(into, v)
 	case d.syntax == TOML:
@@ -82,9 +83,6 @@ func (d *Doc) Add(keys []string, v *Value) (*Doc, error) {
 
 // with returns the file with splices made.
 func (d *Doc) with(splices []splice) (*Doc, error) {
-	if d.syntax == YAML {
-		return nil, errors.New("whole values cannot be added to YAML, or removed")
-	}
 	after, err := d.rewritten(splices)
 	if err != nil {
 		return nil, err
@@ -121,10 +119,20 @@ func (d *Doc) addBetweenBrackets(into, v *Value) []splice {
 	return append(comma, insert(at, text))
 }
 
+// addIndented writes v on a line of its own, after the last of a YAML table that has no brackets.
+func (d *Doc) addIndented(into, v *Value) splice {
+	if d.Blank() {
+		return splice{with: d.writePair(v, "") + d.newline()}
+	}
+	end := yamlLineEnd(d.text, into.at.end)
+	indent := strings.TrimLeft(d.indentAt(into.children[0].name.start), "\r\n")
+	return splice{span{end, end}, d.newline() + indent + d.writePair(v, "")}
+}
+
 // closing returns the line break and indentation for the closing bracket of v, or "" if v is to stay on one line.
 func (d *Doc) closing(v *Value) string {
 	switch {
-	case d.syntax == TOML:
+	case d.syntax != JSON:
 		return ""
 	case v == d.Root:
 		return d.newline()

@@ -75,6 +75,9 @@ func Parse(raw []byte, syntax Syntax) (*Doc, error) {
 	return d, nil
 }
 
+// Decode returns a file's text, in whichever of the encodings that Parse reads it is stored.
+func Decode(raw []byte) (string, error) { return charsetOf(raw).decode(raw) }
+
 // Sniff tells the syntax of a file whose name does not.
 func Sniff(raw []byte) Syntax {
 	text, _ := charsetOf(raw).decode(raw)

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"errors"
 	"slices"
 	"strings"
 )
@@ -9,7 +10,7 @@ import (
 // braces from a JSON file that has nothing in them.
 func (d *Doc) Remove(keys ...string) (*Doc, error) {
 	if len(keys) == 0 {
-		if d.Blank() || len(d.Root.Children()) > 0 || !bare(d.text[d.Root.at.start+1:d.Root.at.end-1]) {
+		if d.Blank() || d.syntax == YAML || len(d.Root.Children()) > 0 || !bare(d.text[d.Root.at.start+1:d.Root.at.end-1]) {
 			return d, nil
 		}
 		return d.with([]splice{{span: span{d.Root.at.start, d.afterNewline(d.Root.at.end)}}})
@@ -32,6 +33,9 @@ func (d *Doc) RemoveItem(keys []string, text string) (*Doc, error) {
 
 // without cuts what find returns from the value at keys. TOML can spread a table over many lines, which go last first.
 func (d *Doc) without(keys []string, find func(from *Value) *Value) (after *Doc, err error) {
+	if d.syntax == YAML {
+		return nil, errors.New("whole values cannot be removed from YAML")
+	}
 	gone := find(d.Root.Get(keys...))
 	for after = d; ; {
 		from := after.Root.Get(keys...)
