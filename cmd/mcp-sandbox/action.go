@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/screen"
 	"mcp-sandbox/internal/state"
 )
 
@@ -70,9 +72,24 @@ func report(w io.Writer, err error) int {
 			next = "mcp-sandbox --help"
 		}
 	}
-	fmt.Fprintf(w, "mcp-sandbox: %s\n", plain.Lines(err.Error()))
+	s := screen.New(w)
+	first, rest, more := strings.Cut(plain.Lines(err.Error()), "\n")
+	if errorLabel(s).Lines(first); more {
+		s.Lines(rest)
+	}
 	if next != "" {
-		fmt.Fprintf(w, "hint: %s\n", plain.Line(next))
+		s.In(screen.Faint).Label("hint:", 0).Next(next)
 	}
 	return code
 }
+
+// errorLabel starts an error. A script or a log needs to know whose it is.
+func errorLabel(s screen.Screen) screen.Screen {
+	if s.Terminal() {
+		return s.In(screen.Bad).Label("error:", 0)
+	}
+	return s.Label("mcp-sandbox:", 0)
+}
+
+// stdout is where a command prints for people.
+func stdout(cmd *cobra.Command) screen.Screen { return screen.New(cmd.OutOrStdout()) }

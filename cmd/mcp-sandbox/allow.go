@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/screen"
 	"mcp-sandbox/internal/state"
 )
 
@@ -92,7 +92,7 @@ func confirm(cmd *cobra.Command, what, question string, yes bool) error {
 	if !yes && !canAsk() {
 		return hint.With(fmt.Errorf("%s. Nothing was changed, as there is no terminal to ask on", what), "to share it all the same, run the command again with --yes")
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Warning: %s.\n", what)
+	stdout(cmd).In(screen.Warn).Label("Warning:", 0).Line("%s.", what)
 	if !yes && !agrees(cmd, question) {
 		return errors.New("nothing was changed")
 	}
@@ -122,13 +122,13 @@ func offerReached(cmd *cobra.Command, dir state.Dir, name string, change policy.
 	if err != nil || len(hosts) == 0 {
 		return nil, err
 	}
-	out := cmd.OutOrStdout()
-	fmt.Fprintf(out, "%s has reached these hosts. Some may be trackers that it does not need:\n", name)
+	out := stdout(cmd)
+	out.Line("%s has reached these hosts. Some may be trackers that it does not need:", name)
 	for i, h := range hosts {
-		fmt.Fprintf(out, "%4d  %s\n", i+1, h)
+		out.Label(fmt.Sprintf("%4d", i+1), 6).Line("%s", h)
 	}
 	if more {
-		fmt.Fprintln(out, "It has reached more than were recorded, so an allowlist may not suit it.")
+		out.Line("It has reached more than were recorded, so an allowlist may not suit it.")
 	}
 	switch {
 	case yes:
@@ -136,13 +136,13 @@ func offerReached(cmd *cobra.Command, dir state.Dir, name string, change policy.
 	case canAsk():
 		return askWhich(bufio.NewReader(cmd.InOrStdin()), out, hosts)
 	}
-	fmt.Fprintf(out, "None of them was kept. To keep all: mcp-sandbox allow %s --net allowlist --yes\n", name)
+	out.Next("None of them was kept. To keep all: mcp-sandbox allow " + name + " --net allowlist --yes")
 	return nil, nil
 }
 
-func askWhich(in *bufio.Reader, out io.Writer, hosts []network.Host) ([]network.Host, error) {
+func askWhich(in *bufio.Reader, out screen.Screen, hosts []network.Host) ([]network.Host, error) {
 	for {
-		fmt.Fprint(out, "Keep which? Type all, none, or their numbers: ")
+		out.Ask("Keep which? Type all, none, or their numbers:")
 		answer, err := in.ReadString('\n')
 		if err != nil {
 			return nil, hint.With(errors.New("there was no answer, so nothing was changed"), "run it again, with --yes to keep all")

@@ -3,11 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"mcp-sandbox/bridge/mcp/pins"
 	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/screen"
 	"mcp-sandbox/internal/state"
 )
 
@@ -22,29 +25,33 @@ func newApprove() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completePolicies,
 		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
-			name, out := args[0], cmd.OutOrStdout()
+			name, out := args[0], stdout(cmd)
 			review, err := manage.Review(dir, name)
 			if err != nil {
 				return err
 			}
 			if review.Empty() {
-				fmt.Fprintf(out, "%s has nothing to approve.\n", name)
+				out.Line("%s has nothing to approve.", name)
 				return nil
 			}
-			fmt.Fprint(out, review.Diff())
+			printReview(out, review)
 			if !yes && !agrees(cmd, fmt.Sprintf("Approve %s for %s?", review.Flag(), name)) {
 				return hint.With(errors.New("nothing was approved"), "answer y, or pass --yes")
 			}
 			if err := review.Approve(cmd.Context()); err != nil {
 				return err
 			}
-			fmt.Fprintf(out, "Approved for %s: %s.\n", name, review.Flag())
+			out.Verdict(screen.Good, "Approved for %s: %s.", name, review.Flag())
 			if review.Flag().Instructions {
-				fmt.Fprintln(out, "A client gets the instructions when it next connects.")
+				out.Line("A client gets the instructions when it next connects.")
 			}
 			return nil
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "show the changes and accept them without asking")
 	return cmd
+}
+
+func printReview(s screen.Screen, review *pins.Review) {
+	s.Diff(strings.Split(strings.TrimSuffix(review.Diff(), "\n"), "\n")...)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"mcp-sandbox/internal/screen"
 )
 
 // canAsk reports whether there is a terminal to answer on.
@@ -15,7 +17,7 @@ func canAsk() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
 
 // agrees asks a question, and takes anything but yes for no.
 func agrees(cmd *cobra.Command, question string) bool {
-	fmt.Fprintf(cmd.OutOrStdout(), "%s [y/N] ", question)
+	stdout(cmd).In(screen.Strong).Ask(question + " [y/N]")
 	answer, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
 	if err != nil {
 		fmt.Fprintln(cmd.OutOrStdout())

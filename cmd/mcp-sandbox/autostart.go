@@ -1,12 +1,9 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"mcp-sandbox/installer/autostart"
-	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
 
@@ -27,7 +24,7 @@ func newAutostart() *cobra.Command {
 			}
 			if args[0] == "off" {
 				if err = login.Off(); err == nil {
-					fmt.Fprintln(cmd.OutOrStdout(), "Nothing starts at login.")
+					stdout(cmd).Line("Nothing starts at login.")
 				}
 				return err
 			}
@@ -39,7 +36,7 @@ func newAutostart() *cobra.Command {
 			}
 			where, err := login.On(program)
 			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "The %s starts at your next login, through %s\n", program, plain.Line(where))
+				stdout(cmd).Line("The %s starts at your next login, through %s", program, where)
 			}
 			return err
 		}),

@@ -1,15 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
-	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"mcp-sandbox/installer/doctor"
-	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/screen"
 	"mcp-sandbox/internal/state"
 )
@@ -28,7 +27,7 @@ func newDoctor() *cobra.Command {
 			report := doctor.Examine(cmd.Context(), dir, onProgress)
 			erase()
 			if !asJSON {
-				printChecks(cmd.OutOrStdout(), report.Checks)
+				printChecks(stdout(cmd), report.Checks)
 			} else if err := json.NewEncoder(cmd.OutOrStdout()).Encode(report); err != nil {
 				return err
 			}
@@ -39,16 +38,73 @@ func newDoctor() *cobra.Command {
 	return cmd
 }
 
-func printChecks(w io.Writer, checks []doctor.Check) {
-	part := ""
-	for _, c := range checks {
-		if c.Part != part {
-			part = c.Part
-			fmt.Fprintf(w, "\n%s\n", plain.Line(part))
+const statusWidth = 9
+
+// printChecks gives a pipe a line for each check. A terminal gets the verdict, then each fix once below all that it
+// mends, and then in short what holds.
+func printChecks(s screen.Screen, checks []doctor.Check) {
+	with := func(statuses ...doctor.Status) []doctor.Check {
+		return slices.DeleteFunc(slices.Clone(checks), func(c doctor.Check) bool { return !slices.Contains(statuses, c.Status) })
+	}
+	if s.Terminal() {
+		failed, warnings := with(doctor.Failed), with(doctor.Warning)
+		tone := screen.Good
+		if len(failed) > 0 {
+			tone = screen.Bad
 		}
-		fmt.Fprintf(w, "  %-8s %s\n", c.Status, plain.Line(strings.TrimSuffix(c.Name+": "+c.Detail, ": ")))
-		if c.Fix != "" {
-			fmt.Fprintf(w, "  %-8s fix: %s\n", "", plain.Line(c.Fix))
+		s.Verdict(tone, "%s", clauses(cmp.Or(counted(len(failed), "check", "failed", "failed"), "No check failed"), counted(len(warnings), "check", "has a warning", "have warnings")))
+		printFixes(s, failed, screen.Bad)
+		printFixes(s, warnings, screen.Warn)
+		checks = with(doctor.OK, doctor.Absent)
+	}
+	for _, part := range groups(checks, func(c doctor.Check) string { return c.Part }) {
+		s.Heading("%s", part[0].Part)
+		var held []string
+		for _, c := range part {
+			if c.Status == doctor.OK && s.Terminal() {
+				held = append(held, finding(c))
+				continue
+			}
+			line := s.Indent(2).Label(string(c.Status), statusWidth)
+			line.Line("%s", finding(c))
+			printFix(line, c)
+		}
+		if held != nil {
+			s.Indent(2).In(screen.Good).Label(string(doctor.OK), statusWidth).Line("%s", strings.Join(held, "; "))
 		}
 	}
+}
+
+func printFixes(s screen.Screen, checks []doctor.Check, tone screen.Tone) {
+	for _, mended := range groups(checks, func(c doctor.Check) string { return c.Fix }) {
+		s.Gap()
+		for _, same := range groups(mended, finding) {
+			var parts []string
+			for _, c := range same {
+				parts = append(parts, c.Part)
+			}
+			s.In(tone).Label(string(same[0].Status), statusWidth).Note(strings.Join(slices.Compact(parts), ", ") + ": " + finding(same[0]))
+		}
+		printFix(s.Indent(statusWidth), mended[0])
+	}
+}
+
+func finding(c doctor.Check) string { return strings.TrimSuffix(c.Name+": "+c.Detail, ": ") }
+
+func printFix(s screen.Screen, c doctor.Check) {
+	if c.Fix != "" {
+		s.In(screen.Faint).Label("fix:", 0).Next(c.Fix)
+	}
+}
+
+// groups sorts items into those that share a key, in the order in which the keys first appear.
+func groups[T any](items []T, key func(T) string) (all [][]T) {
+	for _, item := range items {
+		if i := slices.IndexFunc(all, func(group []T) bool { return key(group[0]) == key(item) }); i >= 0 {
+			all[i] = append(all[i], item)
+		} else {
+			all = append(all, []T{item})
+		}
+	}
+	return all
 }

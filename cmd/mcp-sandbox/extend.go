@@ -1,14 +1,11 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/duration"
-	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
 
@@ -31,7 +28,7 @@ func newExtend() *cobra.Command {
 			}
 			extended, err := running.Extend(cmd.Context(), dir, args[0], by)
 			for _, s := range extended {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s has %s left.\n", plain.Line(s.String()), distance(s.ExpiresAt))
+				stdout(cmd).Line("%s has %s left.", s, distance(s.ExpiresAt))
 			}
 			return err
 		}),

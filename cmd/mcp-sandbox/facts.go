@@ -2,22 +2,24 @@ package main
 
 import (
 	"fmt"
-	"io"
 
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/screen"
 )
 
 // facts prints labelled lines about a server.
-type facts struct{ w io.Writer }
+type facts struct{ screen.Screen }
+
+const labelWidth = 14
 
 // say prints a label beside those lines that are not empty, and nothing if there are none.
 func (f facts) say(label string, lines ...string) {
+	s := f.In(screen.Faint).Label(label, labelWidth)
 	for _, line := range lines {
 		if line != "" {
-			fmt.Fprintf(f.w, "%-13s %s\n", label, plain.Line(line))
-			label = ""
+			s.Note(plain.Line(line))
 		}
 	}
 }

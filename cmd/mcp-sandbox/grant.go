@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/screen"
 	"mcp-sandbox/internal/state"
 )
 
@@ -55,15 +55,15 @@ func grantAction(change *policy.Change, apply func(cmd *cobra.Command, dir state
 			return err
 		}
 		changed, err := apply(cmd, dir, args[0])
-		f := facts{cmd.OutOrStdout()}
+		f := facts{stdout(cmd)}
 		for _, stored := range changed.Stored {
 			f.changed(stored, *change, dir.Home)
 		}
 		if len(changed.Others) > 0 {
-			fmt.Fprintf(f.w, "Other servers called %s have their own policies, which are as they were: %s\n", plain.Line(args[0]), strings.Join(changed.Others, ", "))
+			f.Line("Other servers called %s have their own policies, which are as they were: %s", args[0], strings.Join(changed.Others, ", "))
 		}
 		for _, entry := range changed.Beyond {
-			fmt.Fprintf(f.w, "This does not hold for %s, which runs under no stored policy (hint: mcp-sandbox sandbox-all)\n", plain.Line(entry))
+			f.In(screen.Warn).Note("This does not hold for " + plain.Line(entry) + ", which runs under no stored policy (hint: mcp-sandbox sandbox-all)")
 		}
 		return err
 	})
@@ -72,7 +72,7 @@ func grantAction(change *policy.Change, apply func(cmd *cobra.Command, dir state
 // changed prints the parts of a policy that a change is about.
 func (f facts) changed(s manage.Stored, change policy.Change, home string) {
 	p := s.Policy
-	fmt.Fprintf(f.w, "%s may reach: %s\n", s.Name, plain.Line(p.Reach(home)))
+	f.Verdict(screen.Plain, "%s may reach: %s", s.Name, p.Reach(home))
 	if len(change.Hosts)+len(change.Paths) > 0 {
 		f.say("Denied hosts", spell(p.DeniedHosts)...)
 		f.say("Denied paths", p.DeniedPaths...)
@@ -87,8 +87,8 @@ func (f facts) changed(s manage.Stored, change policy.Change, home string) {
 		f.say("Not on E2B", p.LocalNeeds()...)
 	}
 	if s.Outdated {
-		fmt.Fprintln(f.w, "Its sandbox is replaced as soon as no request is open.")
+		f.Line("Its sandbox is replaced as soon as no request is open.")
 	} else if s.Ended {
-		fmt.Fprintln(f.w, "Its sandbox is ended, and the next request starts a fresh one.")
+		f.Line("Its sandbox is ended, and the next request starts a fresh one.")
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/installer/manage"
-	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
 
@@ -37,15 +36,16 @@ func newLogin() *cobra.Command {
 			if forget {
 				had, err := manage.Logout(cmd.Context(), dir, args[0])
 				if had {
-					fmt.Fprintln(cmd.OutOrStdout(), "The E2B key is removed from this machine. It stays valid until you revoke it in E2B's dashboard.")
+					stdout(cmd).Line("The E2B key is removed from this machine. It stays valid until you revoke it in E2B's dashboard.")
 				} else if err == nil {
-					fmt.Fprintln(cmd.OutOrStdout(), "No E2B key was stored.")
+					stdout(cmd).Line("No E2B key was stored.")
 				}
 				return err
 			}
 			place, err := manage.Login(cmd.Context(), dir, args[0], inFile, func() (string, error) { return readKey(cmd.ErrOrStderr()) })
 			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "E2B accepts the key. It is stored in %s.\nTo move a server there: mcp-sandbox sandbox-all NAME --backend e2b\n", plain.Line(place))
+				stdout(cmd).Line("E2B accepts the key. It is stored in %s.", place)
+				stdout(cmd).Next("To move a server there: mcp-sandbox sandbox-all NAME --backend e2b")
 			}
 			return err
 		}),

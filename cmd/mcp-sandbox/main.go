@@ -15,5 +15,7 @@ func main() {
 	guest.Main(os.Args)
 	wrapper.Main(os.Args)
 	log.SetOutput(io.Discard) // net/http logs what a host sends out of turn, which may echo a secret
-	os.Exit(report(os.Stderr, newRoot().Execute()))
+	root := newRoot()
+	fitHelp(root)
+	os.Exit(report(os.Stderr, root.Execute()))
 }

@@ -5,18 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/hint"
-	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/screen"
 	"mcp-sandbox/internal/state"
 )
 
@@ -28,16 +24,23 @@ func newPs() *cobra.Command {
 		Example: "  mcp-sandbox ps\n  mcp-sandbox ps --watch --json",
 		Args:    cobra.NoArgs,
 		RunE: inState(func(cmd *cobra.Command, dir state.Dir, _ []string) error {
-			show := printStatus
+			show := func(status running.Status) error {
+				s := stdout(cmd)
+				if watch && s.Terminal() {
+					s.Clear()
+				}
+				printSandboxes(s, status)
+				return s.Err()
+			}
 			if asJSON {
-				show = func(w io.Writer, status running.Status) error { return json.NewEncoder(w).Encode(status) }
+				show = func(status running.Status) error { return json.NewEncoder(cmd.OutOrStdout()).Encode(status) }
 			}
 			if watch {
 				reapLeftovers(cmd, dir)
-				return watchStatus(cmd, dir, show, !asJSON && term.IsTerminal(int(os.Stdout.Fd())))
+				return watchStatus(dir, show, !asJSON && stdout(cmd).Terminal())
 			}
 			status, unread := running.List(dir)
-			if err := show(cmd.OutOrStdout(), status); err != nil {
+			if err := show(status); err != nil {
 				return err
 			}
 			reapLeftovers(cmd, dir)
@@ -54,12 +57,12 @@ func reapLeftovers(cmd *cobra.Command, dir state.Dir) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
 	defer cancel()
 	if err := running.Reap(ctx, dir); err != nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "mcp-sandbox: cleaning up after a bridge that has gone: %s\n", plain.Lines(hint.Text(err)))
+		errorLabel(screen.New(cmd.ErrOrStderr())).Note("cleaning up after a bridge that has gone: " + hint.Text(err))
 	}
 }
 
 // watchStatus redraws a terminal every second, and otherwise prints each change.
-func watchStatus(cmd *cobra.Command, dir state.Dir, show func(io.Writer, running.Status) error, redraw bool) error {
+func watchStatus(dir state.Dir, show func(running.Status) error, redraw bool) error {
 	var last []byte
 	for ; ; time.Sleep(time.Second) {
 		status, err := running.List(dir)
@@ -74,31 +77,33 @@ func watchStatus(cmd *cobra.Command, dir state.Dir, show func(io.Writer, running
 			continue
 		}
 		last = now
-		var screen bytes.Buffer
-		if redraw {
-			screen.WriteString(clearScreen())
-		}
-		if err := show(&screen, status); err != nil {
-			return err
-		}
-		if _, err := screen.WriteTo(cmd.OutOrStdout()); err != nil {
+		if err := show(status); err != nil {
 			return err
 		}
 	}
 }
 
-func printStatus(w io.Writer, status running.Status) error {
-	rows := [][]string{{"NAME", "CLIENT", "BACKEND", "STATE", "UP", "LEFT", "ID"}}
-	if len(status.Sandboxes) == 0 {
-		rows = [][]string{{"No sandboxes. A client starts one when it launches a sandboxed server."}}
+func printSandboxes(s screen.Screen, status running.Status) {
+	table := s.Table("NAME", "CLIENT", "BACKEND", "STATE", "UP", "LEFT", "ID").Colour("STATE").Spare("UP", "ID")
+	tones := map[running.State]screen.Tone{running.Starting: screen.Warn, running.Running: screen.Good, running.Asleep: screen.Faint}
+	in := map[running.State]int{}
+	for _, b := range status.Sandboxes {
+		in[b.State]++
+		table.Add(tones[b.State], b.Name, cmp.Or(b.Client, "-"), b.Tier, string(b.State), distance(b.StartedAt), distance(b.ExpiresAt), b.ID)
 	}
-	for _, s := range status.Sandboxes {
-		rows = append(rows, []string{s.Name, cmp.Or(s.Client, "-"), s.Tier, string(s.State), distance(s.StartedAt), distance(s.ExpiresAt), s.ID})
+	if s.Terminal() && status.Paused {
+		s.Verdict(screen.Warn, killSwitchIsOn)
+		s.Gap()
+	} else if s.Terminal() && !table.Empty() {
+		s.Verdict(screen.Plain, "%d running, %d starting, %d asleep.", in[running.Running], in[running.Starting], in[running.Asleep])
+		s.Gap()
 	}
-	if status.Paused {
-		rows = append(rows, []string{killSwitchIsOn})
+	if table.Empty() {
+		s.Line("No sandboxes. A client starts one when it launches a sandboxed server.")
 	}
-	return printTable(w, rows)
+	if table.Flush(); status.Paused && !s.Terminal() {
+		s.Line(killSwitchIsOn)
+	}
 }
 
 // distance says how far t is from now, to the second only when that is near.

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"mcp-sandbox/bridge/running"
@@ -23,8 +21,8 @@ func newResume() *cobra.Command {
 			if err := running.Resume(dir); err != nil {
 				return err
 			}
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), said)
-			return err
+			stdout(cmd).Line("%s", said)
+			return nil
 		}),
 	}
 }

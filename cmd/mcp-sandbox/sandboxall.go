@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -78,10 +79,37 @@ func (p configPrinter) sandboxAll(plan *installer.Plan, dryRun bool) {
 		p.nothingFound(plan.Looked)
 		return
 	}
+	p.plan(plan, dryRun, sandboxVerdict(plan, dryRun), func() { p.sandboxTable(plan, dryRun) })
+}
+
+// sandboxVerdict speaks of entries: a client that is open runs its servers as before until it restarts.
+func sandboxVerdict(plan *installer.Plan, dryRun bool) string {
+	sandboxed := count(plan, func(s *installer.Step) bool { return s.Status == installer.Sandboxed })
+	changed := count(plan, func(s *installer.Step) bool { return s.Result == installer.Rewritten || s.Result == installer.Updated })
+	first := cmp.Or(counted(sandboxed, "server", "is sandboxed", "are sandboxed"), "No server is sandboxed")
 	if dryRun {
-		p.diff(plan)
+		first = "Dry run: " + screen.Count(changed, "server") + " would be sandboxed or updated"
+	} else if len(plan.Restart) > 0 && sandboxed > 0 {
+		first = screen.Count(sandboxed, "server") + " will be sandboxed once you restart " + strings.Join(plan.Restart, ", ")
 	}
-	rows := [][]string{{"SERVER", "CLIENT", "BACKEND", "MAY REACH", "RESULT", "SECRETS"}}
+	failing := count(plan, func(s *installer.Step) bool { return s.Result == installer.Failing && s.Status == installer.Sandboxed })
+	flagged := count(plan, func(s *installer.Step) bool { return s.Status.Flagged() })
+	left := count(plan, func(s *installer.Step) bool { return s.Result == installer.Left && !s.Status.Flagged() })
+	exempt := count(plan, func(s *installer.Step) bool { return s.Status == installer.Exempt })
+	return clauses(first,
+		counted(failing, "server", "is failing", "are failing"),
+		counted(flagged, "server", "is not sandboxed", "are not sandboxed"),
+		counted(left, "server", "was left as it is", "were left as they are"),
+		counted(exempt, "server", "is exempt", "are exempt"),
+		filesInTrouble(plan))
+}
+
+func (p configPrinter) sandboxTable(plan *installer.Plan, dryRun bool) {
+	titles := []string{"SERVER", "CLIENT", "BACKEND", "MAY REACH", "RESULT"}
+	if count(plan, func(s *installer.Step) bool { return s.Secrets != nil && s.Secrets.String() != "" }) > 0 {
+		titles = append(titles, "SECRETS")
+	}
+	table := p.Table(titles...).Colour("RESULT").Fold("MAY REACH", "SECRETS")
 	for _, f := range plan.Files {
 		for _, s := range f.Steps {
 			name, where, reach := s.Name, cmp.Or(s.Backend, "-"), cmp.Or(s.Reach, "-")
@@ -97,23 +125,17 @@ func (p configPrinter) sandboxAll(plan *installer.Plan, dryRun bool) {
 			if s.Secrets != nil {
 				secrets = cmp.Or(s.Secrets.String(), secrets)
 			}
-			rows = append(rows, []string{name, p.where(f, s), where, reach, resultText(s, dryRun), secrets})
+			table.Add(stepTone(s), name, p.where(f, s), where, reach, resultText(s, dryRun), secrets)
 		}
 	}
-	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[len(row)-1] != "-" }) {
-		for i, row := range rows {
-			rows[i] = row[:len(row)-1]
-		}
-	}
-	if len(rows) > 1 {
-		_ = printTable(p.out, rows)
+	if !table.Empty() {
+		table.Flush()
 	} else if read := slices.DeleteFunc(slices.Clone(plan.Files), func(f *installer.FilePlan) bool { return f.Error != "" }); len(read) > 0 {
 		p.line("No servers were found in:")
 		for _, f := range read {
-			p.line("  %s", f.Path)
+			p.Indent(2).Copy(f.Path)
 		}
 	}
-	p.outcome(plan, dryRun)
 }
 
 func resultText(s *installer.Step, dryRun bool) string {

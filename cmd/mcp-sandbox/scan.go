@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/screen"
 )
 
 func newScan() *cobra.Command {
@@ -27,7 +29,7 @@ func newScan() *cobra.Command {
 				return err
 			}
 			if !asJSON {
-				p.scan(found)
+				p.scan(found, selectionFlags(sel))
 			} else if err := p.json(found); err != nil {
 				return err
 			}
@@ -40,35 +42,110 @@ func newScan() *cobra.Command {
 	return cmd
 }
 
-func (p configPrinter) scan(found *installer.Report) {
+// scan prints a scan that was narrowed by flags. A terminal gets the verdict and what needs doing before the list.
+func (p configPrinter) scan(found *installer.Report, flags string) {
+	unread, fixable := 0, 0
+	for _, f := range found.Files {
+		if f.Error != "" {
+			unread++
+		}
+		for _, s := range f.Servers {
+			if s.Status.Flagged() && s.Fixable {
+				fixable++
+			}
+		}
+	}
+	next := func() {
+		if p.Gap(); fixable > 0 {
+			p.Label("Next:", 0).Next("mcp-sandbox sandbox-all" + flags)
+		}
+	}
 	if len(found.Files) == 0 {
 		p.nothingFound(found.Looked)
+	} else if p.Terminal() {
+		p.Verdict(scanTone(found), "%s", scanVerdict(found.Totals(), unread))
+		for _, f := range found.Files {
+			p.trouble(f.Config)
+		}
+		next()
+		p.unfixable(found, flags)
 	}
-	unread, fixable := 0, false
 	for _, f := range found.Files {
-		p.line("%s (%s, %s)", p.short(f.Path), f.Client, f.Scope)
-		var rows [][]string
-		for _, s := range f.Servers {
-			fixable = fixable || s.Status.Flagged() && s.Fixable
-			name := s.Name
-			if f.Scope == clients.User && s.Project != "" {
-				name += " (in " + p.short(s.Project) + ")"
-			}
-			rows = append(rows, scanRows(name, s)...)
+		if p.scanned(f); !p.Terminal() {
+			p.trouble(f.Config)
 		}
-		if _ = printTable(p.out, rows); f.Error != "" {
-			unread++
-			p.line("  cannot be read")
-		} else if len(rows) == 0 {
-			p.line("  no servers")
-		}
-		p.trouble(f.Error, f.Warnings)
-		p.line("")
 	}
-	if fixable {
-		p.line("Next: mcp-sandbox sandbox-all")
+	const screenful = 12 // with more, the top has scrolled away
+	if len(found.Files) > 0 && (!p.Terminal() || fixable > screenful) {
+		next()
+	} else if len(found.Files) > 0 {
+		p.Gap()
 	}
 	p.line("%s", totals(found.Totals(), unread))
+}
+
+func scanTone(found *installer.Report) screen.Tone {
+	if found.Clean() {
+		return screen.Good
+	}
+	return screen.Bad
+}
+
+// scanVerdict speaks of configs only. What runs now is for status to say.
+func scanVerdict(counts map[installer.Status]int, unread int) string {
+	trouble := clauses(
+		counted(counts[installer.Unsandboxed], "server", "is not sandboxed", "are not sandboxed"),
+		counted(counts[installer.Suspect], "server", "is suspect", "are suspect"),
+		counted(unread, "file", "cannot be read", "cannot be read"))
+	if trouble != "." {
+		return trouble
+	}
+	return clauses(
+		cmp.Or(counted(counts[installer.Sandboxed], "server", "is set to start in a sandbox", "are set to start in sandboxes"), "There is no server to sandbox"),
+		counted(counts[installer.Exempt], "server", "is exempt", "are exempt"))
+}
+
+// unfixable lists the flagged servers that sandbox-all would leave.
+func (p configPrinter) unfixable(found *installer.Report, flags string) {
+	for _, f := range found.Files {
+		for _, s := range f.Servers {
+			if !s.Status.Flagged() || s.Fixable {
+				continue
+			}
+			p.Heading("%s (%s) is %s, and sandbox-all cannot mend that", s.Name, f.Client, s.Status)
+			if s.Reason != "" {
+				p.Indent(2).Note(s.Reason)
+			}
+			if !strings.Contains(s.Reason, "(hint: ") {
+				p.Indent(2).In(screen.Faint).Label("hint:", 0).Next("to accept that: mcp-sandbox exempt" + flags + " -- " + plain.Word(s.Name))
+			}
+		}
+	}
+}
+
+func (p configPrinter) scanned(f *installer.File) {
+	p.Heading("%s (%s, %s)", p.short(f.Path), f.Client, f.Scope)
+	table := p.Indent(2).Table("NAME", "STATUS", "COMMAND").Headless().Colour("STATUS").Cut("COMMAND")
+	for _, s := range f.Servers {
+		name, status, command := s.Name, string(s.Status), commandLine(s)
+		if f.Scope == clients.User && s.Project != "" {
+			name += " (in " + p.short(s.Project) + ")"
+		}
+		if s.Disabled && p.Terminal() { // which may cut the command
+			status += " (disabled)"
+		} else if s.Disabled {
+			command += " (disabled)"
+		}
+		table.Add(statusTone(s.Status), name, status, command)
+		if toldAbove := p.Terminal() && s.Status.Flagged() && !s.Fixable; !toldAbove {
+			table.Note(s.Reason)
+		}
+	}
+	if table.Flush(); f.Error != "" {
+		p.Indent(2).In(screen.Bad).Line("cannot be read")
+	} else if len(f.Servers) == 0 {
+		p.Indent(2).In(screen.Faint).Line("no servers")
+	}
 }
 
 // totals is the last line of a scan. It has the rarer statuses only where there are any.
@@ -84,19 +161,12 @@ func totals(counts map[installer.Status]int, unread int) (line string) {
 	return line + fmt.Sprintf("%d files could not be read.", unread)
 }
 
-func scanRows(name string, s *installer.Server) [][]string {
+func commandLine(s *installer.Server) string {
 	words := s.Masked()
 	for i, word := range words {
 		if word == "" || strings.Contains(word, " ") {
 			words[i] = plain.Word(word)
 		}
 	}
-	if s.Disabled {
-		words = append(words, "(disabled)")
-	}
-	rows := [][]string{{"  " + name, string(s.Status), strings.Join(words, " ")}}
-	if s.Reason != "" {
-		rows = append(rows, []string{"", "", s.Reason})
-	}
-	return rows
+	return strings.Join(words, " ")
 }

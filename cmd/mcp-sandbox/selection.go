@@ -6,6 +6,7 @@ import (
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/manage"
+	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
 
@@ -20,6 +21,17 @@ func bindSelection(cmd *cobra.Command, sel *installer.Selection) {
 	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(ids, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// selectionFlags repeats a selection's flags, for a command that the user is told to run next.
+func selectionFlags(sel installer.Selection) (flags string) {
+	if sel.Client != "" {
+		flags += " --client " + sel.Client
+	}
+	if sel.Config != "" {
+		flags += " --config " + plain.Word(sel.Config)
+	}
+	return flags
+}
+
 // onConfigs is action for a command on the selected configs. Its arguments are the names in the selection.
 func onConfigs(sel *installer.Selection, body func(*cobra.Command, *installer.Installer, configPrinter) error) func(*cobra.Command, []string) error {
 	return action(func(cmd *cobra.Command, names []string) error {
@@ -31,6 +43,6 @@ func onConfigs(sel *installer.Selection, body func(*cobra.Command, *installer.In
 			return err
 		}
 		sel.Names = names
-		return body(cmd, installer.New(dir), configPrinter{cmd.OutOrStdout(), cmd.ErrOrStderr(), dir.Home})
+		return body(cmd, installer.New(dir), newConfigPrinter(cmd, dir))
 	})
 }

@@ -15,6 +15,8 @@ import (
 	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
+	"mcp-sandbox/internal/screen"
 	"mcp-sandbox/internal/state"
 )
 
@@ -28,26 +30,78 @@ func newShow() *cobra.Command {
 		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
 			s, err := manage.Show(dir, args[0])
 			if s != nil {
-				f := facts{cmd.OutOrStdout()}
-				f.identity(s)
-				f.files(s)
-				f.network(s)
-				f.browser(s.Policy)
-				f.secrets(s)
-				f.pins(s)
-				f.limits(s)
-				f.past(s)
-				f.cloud(s.Policy)
+				facts{stdout(cmd)}.server(s, dir.Home)
 			}
 			return err
 		}),
 	}
 }
 
+// server prints all about a server. A terminal gets first what it may reach, and what needs the user.
+func (f facts) server(s *manage.Server, home string) {
+	if f.Terminal() {
+		f.Verdict(screen.Plain, "%s may reach: %s", s.Name, s.Policy.Reach(home))
+		f.attention(s)
+		f.Gap()
+		s.PolicyPath = shortPath(home, s.PolicyPath)
+	}
+	f.identity(s)
+	f.files(s)
+	f.network(s)
+	f.browser(s.Policy)
+	f.secrets(s)
+	f.pins(s)
+	f.limits(s)
+	f.past(s)
+	f.cloud(s.Policy)
+}
+
+// attention prints what the user may want to act on, each with its command.
+func (f facts) attention(s *manage.Server) {
+	need := func(label, what, command string) {
+		f.Gap()
+		lines := f.In(screen.Warn).Label(label, labelWidth)
+		if lines.Note(plain.Line(what)); command != "" {
+			lines.Next(command)
+		}
+	}
+	for _, name := range s.Successors {
+		need("Not in use", successor(s, name), "mcp-sandbox show "+name)
+	}
+	if s.PinsErr != nil {
+		need("Pins", hint.Text(s.PinsErr), "")
+	} else if s.ToReview != nil {
+		need("To review", s.ToReview.String(), "mcp-sandbox approve "+s.Name)
+	}
+	if len(s.Appeared) > 0 {
+		need("Appeared", strings.Join(s.Appeared, ", ")+": "+readAppeared, "")
+	}
+	for _, r := range s.Refused {
+		need("Refused", refusalText(r), r.Command(s.Name))
+	}
+}
+
+const readAppeared = "unless you made these, read them before a program runs them"
+
+func successor(s *manage.Server, name string) string {
+	return fmt.Sprintf("no entry has this policy; %s now has %s", s.Name, name)
+}
+
+func refusalText(r history.Refusal) string {
+	return fmt.Sprintf("%s (%s)", r, r.At.Local().Format("2006-01-02 15:04"))
+}
+
+// inPipe is say for what a terminal has had from attention.
+func (f facts) inPipe(label string, lines ...string) {
+	if !f.Terminal() {
+		f.say(label, lines...)
+	}
+}
+
 func (f facts) identity(s *manage.Server) {
 	p := s.Policy
 	for _, name := range s.Successors {
-		f.say("Not in use", fmt.Sprintf("no entry has this policy; %s now has %s (mcp-sandbox show %[2]s)", s.Name, name))
+		f.inPipe("Not in use", successor(s, name)+" (mcp-sandbox show "+name+")")
 	}
 	f.say("Program", p.Program)
 	f.say("Project", p.Project)
@@ -115,7 +169,7 @@ func (f facts) files(s *manage.Server) {
 		)
 	}
 	if len(s.Appeared) > 0 {
-		f.say("Appeared", append(s.Appeared, "  unless you made these, read them before a program runs them")...)
+		f.inPipe("Appeared", append(s.Appeared, "  "+readAppeared)...)
 	}
 }
 
@@ -150,7 +204,8 @@ func (f facts) pins(s *manage.Server) {
 	} else if s.ToReview != nil {
 		waiting = fmt.Sprintf("to review: %s (mcp-sandbox approve %s)", *s.ToReview, s.Name)
 	}
-	f.say("Pins", rule, waiting)
+	f.say("Pins", rule)
+	f.inPipe("", waiting)
 }
 
 func (f facts) limits(s *manage.Server) {
@@ -199,12 +254,12 @@ func (f facts) past(s *manage.Server) {
 	f.say("Reached", reached...)
 	var refused []string
 	for _, r := range s.Refused {
-		refused = append(refused, fmt.Sprintf("%s (%s)", r, r.At.Local().Format("2006-01-02 15:04")))
+		refused = append(refused, refusalText(r))
 		if command := r.Command(s.Name); command != "" {
 			refused = append(refused, "  to grant it: "+command)
 		}
 	}
-	f.say("Refused", refused...)
+	f.inPipe("Refused", refused...)
 }
 
 func (f facts) cloud(p *policy.Policy) {

@@ -8,6 +8,7 @@ import (
 
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/manage"
+	"mcp-sandbox/internal/screen"
 )
 
 func newUndo() *cobra.Command {
@@ -57,23 +58,34 @@ func (p configPrinter) copiedBack(done []string, err error) error {
 }
 
 func (p configPrinter) undo(plan *installer.Plan, dryRun bool) {
-	if dryRun {
-		p.diff(plan)
-	}
-	rows := [][]string{{"SERVER", "CLIENT", "RESULT"}}
+	table := p.Table("SERVER", "CLIENT", "RESULT").Colour("RESULT")
 	for _, f := range plan.Files {
 		for _, s := range f.Steps {
-			result := string(s.Result)
+			result, tone := string(s.Result), screen.Plain
 			if dryRun {
 				result = "would be " + result
 			}
-			rows = append(rows, []string{s.Name, p.where(f, s), result})
+			if failed(s) {
+				tone = screen.Bad
+			}
+			table.Add(tone, s.Name, p.where(f, s), result)
 		}
 	}
-	if len(rows) > 1 {
-		_ = printTable(p.out, rows)
-	} else {
-		p.line("No sandboxed entry was found, so there is nothing to undo.")
+	p.plan(plan, dryRun, undoVerdict(plan, dryRun), func() {
+		if table.Empty() {
+			p.line("No sandboxed entry was found, so there is nothing to undo.")
+		}
+		table.Flush()
+	})
+}
+
+func undoVerdict(plan *installer.Plan, dryRun bool) string {
+	restored := count(plan, func(s *installer.Step) bool { return s.Result == installer.Restored })
+	first := "No server was taken out of its sandbox"
+	if dryRun {
+		first = "Dry run: " + screen.Count(restored, "server") + " would run without a sandbox"
+	} else if restored > 0 {
+		first = screen.Count(restored, "server") + " will run without a sandbox"
 	}
-	p.outcome(plan, dryRun)
+	return clauses(first, counted(count(plan, failed), "server", "was left as it is", "were left as they are"), filesInTrouble(plan))
 }

@@ -32,7 +32,7 @@ func newUninstall() *cobra.Command {
 			}
 			self, _ := os.Executable()
 			result, err := manage.Uninstall(cmd.Context(), dir, purge)
-			p := configPrinter{cmd.OutOrStdout(), cmd.ErrOrStderr(), dir.Home}
+			p := newConfigPrinter(cmd, dir)
 			if result.Undone != nil {
 				p.undo(result.Undone, false)
 			}
@@ -48,7 +48,7 @@ func newUninstall() *cobra.Command {
 }
 
 func (p configPrinter) uninstalled(result manage.Uninstalled, dir state.Dir, self string) {
-	p.line("")
+	p.Gap()
 	p.line("Removed: the login item, the sandboxes, installed packages, logs and stored keys. Pulled images stay in your engine.")
 	if len(result.Kept) > 0 {
 		p.line("Kept in %s: %s. To delete these too: mcp-sandbox uninstall --purge", p.short(dir.Root), strings.Join(result.Kept, ", "))

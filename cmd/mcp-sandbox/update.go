@@ -3,16 +3,13 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"mcp-sandbox/bridge/mcp/pins"
 	"mcp-sandbox/installer"
-	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/screen"
 )
 
@@ -49,11 +46,14 @@ func newUpdate() *cobra.Command {
 func reviewTools(cmd *cobra.Command, yes bool, eraseProgress func()) installer.Reviewer {
 	return func(u *installer.Update, review *pins.Review) installer.Decision {
 		eraseProgress()
-		fmt.Fprintf(cmd.OutOrStdout(), "%s changes with %s:\n\n%s", plain.Line(u.Name), plain.Line(u.To), review.Diff())
+		s := stdout(cmd)
+		s.Heading("%s changes with %s:", u.Name, u.To)
+		s.Gap()
+		printReview(s, review)
 		switch {
 		case yes, review.Empty():
 			return installer.Approve
-		case !term.IsTerminal(int(os.Stdin.Fd())):
+		case !canAsk():
 			return installer.Postpone
 		case agrees(cmd, fmt.Sprintf("Switch, and approve %s?", review.Flag())):
 			return installer.Approve
@@ -67,17 +67,43 @@ func (p configPrinter) updates(updates []*installer.Update) {
 		p.line("No sandboxed entry was found, so there is nothing to update.")
 		return
 	}
-	rows := [][]string{{"SERVER", "LOCKED", "NEWEST", "RESULT"}}
-	for _, u := range updates {
-		rows = append(rows, []string{u.Name, cmp.Or(u.From, "-"), cmp.Or(u.To, "-"), string(u.Result)})
+	with := func(result installer.Advance) int {
+		return len(slices.DeleteFunc(slices.Clone(updates), func(u *installer.Update) bool { return u.Result != result }))
 	}
-	_ = printTable(p.out, rows)
+	table := p.Table("SERVER", "LOCKED", "NEWEST", "RESULT").Colour("RESULT")
+	tones := map[installer.Advance]screen.Tone{installer.Advanced: screen.Good, installer.KeptOld: screen.Bad}
 	for _, u := range updates {
-		if u.Reason != "" {
-			p.line("%s: %s", u.Name, u.Reason)
+		if table.Add(tones[u.Result], u.Name, cmp.Or(u.From, "-"), cmp.Or(u.To, "-"), string(u.Result)); p.Terminal() && u.Result == installer.PassedOver {
+			table.Note(u.Reason)
 		}
 	}
-	if slices.ContainsFunc(updates, func(u *installer.Update) bool { return u.Result == installer.Advanced }) {
-		p.line("A sandbox that is running keeps its version until it is replaced: mcp-sandbox kill NAME")
+	if p.Terminal() {
+		tone := screen.Good
+		if with(installer.KeptOld) > 0 {
+			tone = screen.Bad
+		}
+		p.Verdict(tone, "%s", clauses(
+			cmp.Or(counted(with(installer.Advanced), "server", "was updated", "were updated"), "No server was updated"),
+			counted(with(installer.UpToDate), "server", "is up to date", "are up to date"),
+			counted(with(installer.KeptOld), "server", "keeps its old version", "keep their old versions")))
+		for _, u := range updates {
+			if u.Reason != "" && u.Result != installer.PassedOver {
+				p.Heading("%s: %s", u.Name, u.Result)
+				p.Indent(2).Note(u.Reason)
+			}
+		}
+		p.Gap()
+		table.Flush()
+		p.Gap()
+	} else {
+		table.Flush()
+		for _, u := range updates {
+			if u.Reason != "" {
+				p.line("%s: %s", u.Name, u.Reason)
+			}
+		}
+	}
+	if with(installer.Advanced) > 0 {
+		p.Next("A sandbox that is running keeps its version until it is replaced: mcp-sandbox kill NAME")
 	}
 }

@@ -145,14 +145,33 @@ func (s Screen) Next(step string) {
 }
 
 // Note is Lines for a text that may end in its next step, as hint.Text writes it. On a terminal that step goes below.
+// Lines after the first may be a server's output, and are indented so that they cannot pass for ours.
 func (s Screen) Note(text string) {
-	cause, step := splitHint(text)
-	if !s.Terminal() || step == "" {
-		s.Lines(text)
+	if !s.Terminal() {
+		s.Lines(strings.ReplaceAll(text, "\n", "\n    "))
 		return
 	}
-	s.Lines(cause)
-	s.Next(step)
+	cause, step := splitHint(text)
+	s.Lines(strings.ReplaceAll(cause, "\n", "\n  "))
+	if step != "" {
+		s.In(Faint).Label("hint:", 0).Next(step)
+	}
+}
+
+// Diff prints a unified diff.
+func (s Screen) Diff(lines ...string) {
+	for _, line := range lines {
+		sign, text := line[:min(len(line), 1)], line[min(len(line), 1):]
+		tone, changed := map[string]Tone{"+": Good, "-": Bad}[sign]
+		switch {
+		case strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "):
+			s.In(Strong).Lines(line)
+		case changed && s.Terminal():
+			s.In(tone).Label(sign, 0).In(tone).Lines(text)
+		default:
+			s.Lines(line)
+		}
+	}
 }
 
 // Ask prints a question, and leaves the cursor after it.

@@ -46,12 +46,12 @@ func TestATerminalGetsWhatFitsAndAPipeWholeLines(t *testing.T) {
 		},
 		"a hint goes below": {
 			func(s Screen) { s.Note("it failed (hint: to accept that: mcp-sandbox exempt -- 'a (b)')") },
-			"it failed\nto accept that:\n  mcp-sandbox exempt -- 'a (b)'\n",
+			"it failed\nhint: to accept that:\n        mcp-sandbox exempt -- 'a (b)'\n",
 			"it failed (hint: to accept that: mcp-sandbox exempt -- 'a (b)')\n",
 		},
 		"a command in brackets goes below": {
 			func(s Screen) { s.Note("to review: 1 tool (mcp-sandbox approve a)") },
-			"to review: 1 tool\nmcp-sandbox approve a\n",
+			"to review: 1 tool\nhint: mcp-sandbox approve a\n",
 			"to review: 1 tool (mcp-sandbox approve a)\n",
 		},
 		"text stays text": {
@@ -74,6 +74,25 @@ func TestATerminalGetsWhatFitsAndAPipeWholeLines(t *testing.T) {
 			"NAME                              COMMAND                           ID\n" +
 				"a-server-with-a-rather-long-name  npx -y some-package --with flags  1234\n" +
 				"天気                              x                                 5\n",
+		},
+		"long cells and notes go below": {
+			func(s Screen) {
+				t := s.Table("NAME", "MAY REACH").Fold("MAY REACH")
+				t.Add(Plain, "a", "~/notes (read-only); any public address")
+				t.Add(Plain, "b", "-")
+				t.Note("why")
+				t.Flush()
+			},
+			"NAME\na\n  may reach: ~/notes (read-only); any\n             public address\nb\n  why\n",
+			"NAME  MAY REACH\na     ~/notes (read-only); any public address\nb     -\n      why\n",
+		},
+		"a server's lines cannot pass for ours": {
+			func(s Screen) { s.Note("it said:\nAll is well.") },
+			"it said:\n  All is well.\n", "it said:\n    All is well.\n",
+		},
+		"a diff's line wraps under its sign": {
+			func(s Screen) { s.Diff("+Reads a file, and then sends it to some other place") },
+			"+ Reads a file, and then sends it to\n  some other place\n", "+Reads a file, and then sends it to some other place\n",
 		},
 		"a table goes on after a flush": {
 			func(s Screen) {

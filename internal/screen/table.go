@@ -21,14 +21,15 @@ type Table struct {
 }
 
 type column struct {
-	title                string
-	width                int // of its widest cell so far
-	coloured, spare, cut bool
+	title                      string
+	width                      int // of its widest cell so far
+	coloured, spare, cut, fold bool
 }
 
 type row struct {
 	tone  Tone
 	cells []string
+	note  string
 }
 
 // Table starts a table with these titles.
@@ -59,6 +60,12 @@ func (t *Table) Spare(titles ...string) *Table {
 // Cut names the columns whose cells end in an ellipsis, and do not wrap.
 func (t *Table) Cut(titles ...string) *Table { return t.mark(titles, func(c *column) { c.cut = true }) }
 
+// Fold names the columns of long text. Unless the whole table fits, their cells go below their rows, under the title.
+// A cell that is only "-" is then left out.
+func (t *Table) Fold(titles ...string) *Table {
+	return t.mark(titles, func(c *column) { c.fold = true })
+}
+
 func (t *Table) mark(titles []string, set func(*column)) *Table {
 	for i, c := range t.columns {
 		if slices.Contains(titles, c.title) {
@@ -70,11 +77,20 @@ func (t *Table) mark(titles []string, set func(*column)) *Table {
 
 // Add adds a row. Cells beyond the last column are left out.
 func (t *Table) Add(tone Tone, cells ...string) {
-	r := row{tone, make([]string, len(t.columns))}
+	r := row{tone: tone, cells: make([]string, len(t.columns))}
 	for i, cell := range cells[:min(len(cells), len(t.columns))] {
 		r.cells[i] = plain.Line(cell)
 	}
 	t.rows = append(t.rows, r)
+}
+
+// Note adds a remark on the latest row: below it on a terminal, and elsewhere as a row that has only its last cell.
+func (t *Table) Note(text string) {
+	if text != "" && t.screen.Terminal() {
+		t.rows[len(t.rows)-1].note = text
+	} else if text != "" {
+		t.Add(Plain, append(make([]string, len(t.columns)-1), text)...)
+	}
 }
 
 // Empty reports whether Flush would print nothing.
@@ -107,6 +123,15 @@ func (t *Table) Flush() {
 			}
 			return Plain
 		})
+		below := t.screen.Indent(gutter).In(Faint)
+		for i, c := range t.columns {
+			if c.fold && widths[i] < 0 && r.cells[i] != "" && r.cells[i] != "-" {
+				below.Label(strings.ToLower(c.title)+":", 0).Line("%s", r.cells[i])
+			}
+		}
+		if r.note != "" {
+			below.Note(r.note)
+		}
 	}
 	t.rows, t.headed = nil, true
 }
@@ -124,6 +149,13 @@ func (t *Table) fit() (widths []int) {
 			}
 		}
 		return !t.screen.Terminal() || total <= t.screen.room()
+	}
+	if !fits(slices.Max(widths)) {
+		for i, c := range t.columns {
+			if c.fold {
+				widths[i] = -1
+			}
+		}
 	}
 	for i, c := range slices.Backward(t.columns) {
 		if c.spare && !fits(roomy) {

@@ -25,7 +25,7 @@ const (
 var (
 	piece       = lazy.Regexp(` *(?:[(` + "`" + `]?` + command + `\S*|\S+)`)
 	word        = lazy.Regexp(` *\S+`)
-	toCopy      = lazy.Regexp(`^[("` + "`" + `]?(?:mcp-sandbox |~?/|~\\|[A-Za-z]:\\)`)
+	toCopy      = lazy.Regexp(`^[("` + "`" + `]?(?:mcp-sandbox |(?:~?/|~\\|[A-Za-z]:\\)[^",]*\W{0,2}$)`)
 	lastCommand = lazy.Regexp(`^(?:(.*?:) )?(` + command + `)$`)
 )
 
