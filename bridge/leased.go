@@ -48,6 +48,11 @@ func newLeasedSandbox(s *supervisor, inputs *plan.Inputs, lease *running.Lease) 
 	}
 }
 
+func (l *leasedSandbox) created(handle driver.Handle) error {
+	l.handle = &handle
+	return l.lease.Created(handle)
+}
+
 func (l *leasedSandbox) run(process *sandbox.Process) error {
 	l.Process = process
 	l.supervisor.latest.Store(process.Monitor)

@@ -139,11 +139,7 @@ func (s *supervisor) start(ctx context.Context, watcher io.Writer) (*leasedSandb
 	progress := s.transcript.Progress()
 	process, err := s.startWithSecrets(ctx, inputs, driver.Hooks{
 		ID: lease.ID, Stderr: leased.stderr, Event: s.transcript.Event, Progress: io.MultiWriter(progress, watcher),
-		Candidate: s.request.Candidate, Hold: s.hold,
-		Created: func(handle driver.Handle) error {
-			leased.handle = &handle
-			return lease.Created(handle)
-		},
+		Candidate: s.request.Candidate, Hold: s.hold, Created: leased.created,
 	})
 	_ = progress.Close()
 	if err == nil {

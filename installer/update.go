@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge"
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/mcp/pins"
@@ -27,6 +28,10 @@ const (
 	UpToDate   Advance = "up to date"
 	KeptOld    Advance = "kept"
 	PassedOver Advance = "skipped"
+
+	// These are the outcomes of a check, with UpToDate and PassedOver.
+	Available Advance = "update available"
+	Unchecked Advance = "failed"
 )
 
 // Update is the outcome for one server, however many clients launch it.
@@ -56,7 +61,61 @@ func (in *Installer) Update(ctx context.Context, sel Selection, onProgress progr
 	if err != nil {
 		return nil, store.Cleaned{}, err
 	}
-	var updates []*Update
+	updates, err := eachToUpdate(ctx, report, sel, func(s *Server, u *Update) {
+		onProgress.Begin(0, 0, "Trying the newest %s in its sandbox", s.Name)
+		in.try(ctx, s, u, onProgress)
+	})
+	if err != nil {
+		return nil, store.Cleaned{}, err
+	}
+	reviewTools(updates, reviewer)
+	keepWhatStarted(ctx, updates)
+	pinTools(ctx, updates)
+	cleaned, err := in.cleanStores()
+	return updates, cleaned, err
+}
+
+// CheckUpdates says what Update would move the selected servers to. It installs and changes nothing.
+func (in *Installer) CheckUpdates(ctx context.Context, sel Selection, onProgress progress.Func) ([]*Update, error) {
+	_, report, _, err := in.begin(ctx, sel, true)
+	if err != nil {
+		return nil, err
+	}
+	return eachToUpdate(ctx, report, sel, func(s *Server, u *Update) {
+		if u.Reason = whyNotCheck(s); u.Reason != "" {
+			return
+		}
+		onProgress.Begin(0, 0, "Looking for a newer %s", s.Name)
+		var newest store.Newest
+		request, done, err := in.requestFor(in.started(s))
+		if err == nil {
+			defer done()
+			newest, err = bridge.Newest(ctx, request)
+		}
+		switch u.From, u.To, u.Reason = newest.From, newest.To, newest.Skipped; {
+		case err != nil:
+			u.Result, u.Reason = Unchecked, s.scrub(hint.Text(err))
+		case newest.Differs:
+			u.Result = Available
+		case newest.Skipped == "":
+			u.Result = UpToDate
+		}
+	})
+}
+
+// whyNotCheck passes over what has no version to look up.
+func whyNotCheck(s *Server) string {
+	switch kind := s.wants.Command.Kind; {
+	case kind != launch.NPM && kind != launch.PyPI:
+		return "only npm and PyPI packages can be checked without installing"
+	case s.Policy != "" && !backend.Chosen(s.prefix.run.Backend) && (s.policy == nil || !backend.Chosen(s.policy.Backend)):
+		return "it has never been started" // and a look would store its backend
+	}
+	return ""
+}
+
+// eachToUpdate returns an outcome for each selected server. Those that are not passed over are left to visit.
+func eachToUpdate(ctx context.Context, report *Report, sel Selection, visit func(*Server, *Update)) (updates []*Update, err error) {
 	seen := map[string]bool{}
 	for _, s := range report.servers() {
 		key := fingerprint([]string{s.Policy}, s.Command)
@@ -68,19 +127,14 @@ func (in *Installer) Update(ctx context.Context, sel Selection, onProgress progr
 			// Another client's entry for it, which was passed over, is covered by this one.
 			updates = slices.DeleteFunc(updates, func(old *Update) bool { return old.Name == s.Name && old.Result == PassedOver })
 			seen[key] = true
-			onProgress.Begin(0, 0, "Trying the newest %s in its sandbox", s.Name)
-			in.try(ctx, s, u, onProgress)
+			visit(s, u)
 		}
 		updates = append(updates, u)
 		if ctx.Err() != nil {
-			return nil, store.Cleaned{}, ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
-	reviewTools(updates, reviewer)
-	keepWhatStarted(ctx, updates)
-	pinTools(ctx, updates)
-	cleaned, err := in.cleanStores()
-	return updates, cleaned, err
+	return updates, nil
 }
 
 // cleanStores removes the stores that no entry of any client uses.
@@ -113,12 +167,17 @@ func whyNotUpdate(s *Server, named bool) string {
 	return ""
 }
 
-func (in *Installer) try(ctx context.Context, s *Server, u *Update, progress io.Writer) {
+// started returns what a client starts for a sandboxed server.
+func (in *Installer) started(s *Server) clients.Process {
 	process := in.process(s, s.entry.Started().Command[len(s.wrapper):])
 	if process.Dir == "" {
 		process.Dir = s.Project
 	}
-	request, done, err := in.requestFor(process)
+	return process
+}
+
+func (in *Installer) try(ctx context.Context, s *Server, u *Update, progress io.Writer) {
+	request, done, err := in.requestFor(in.started(s))
 	if err == nil {
 		defer done()
 		request.Candidate = &u.candidate

@@ -29,13 +29,10 @@ import (
 	"mcp-sandbox/internal/wipe"
 )
 
-// install puts the plan's packages in their store, unless they are there or it has none.
-func (s *start) install(ctx context.Context, grants *policy.Policy, p *plan.Plan) (store.Installed, error) {
+// store returns the store of a plan that has an install.
+func (s *start) store(grants *policy.Policy, p *plan.Plan) store.Store {
 	m, install := s.machine, p.Install
-	if install == nil {
-		return store.Installed{}, nil
-	}
-	packages := store.Store{
+	return store.Store{
 		State: m.Dir, Command: install.Command, Source: install.Source, Interpreter: install.Interpreter, User: p.Name,
 		Npmrc: m.Npmrc, Indexes: m.Indexes, Progress: s.hooks.Progress,
 		Run: func(ctx context.Context, job store.Job) (string, error) { return s.runStep(ctx, grants, install, job) },
@@ -45,6 +42,14 @@ func (s *start) install(ctx context.Context, grants *policy.Policy, p *plan.Plan
 			return &http.Transport{DialContext: gateway.DialContext, TLSClientConfig: &tls.Config{RootCAs: certs.With(extra)}, IdleConnTimeout: 10 * time.Second}, err
 		},
 	}
+}
+
+// install puts the plan's packages in their store, unless they are there or it has none.
+func (s *start) install(ctx context.Context, grants *policy.Policy, p *plan.Plan) (store.Installed, error) {
+	if p.Install == nil {
+		return store.Installed{}, nil
+	}
+	m, packages := s.machine, s.store(grants, p)
 	prepare := packages.Prepare
 	if s.hooks.Candidate != nil {
 		prepare = func(ctx context.Context) (store.Installed, error) { return packages.Try(ctx, s.hooks.Candidate) }

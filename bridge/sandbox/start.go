@@ -60,6 +60,16 @@ func open(ctx context.Context, m *machine.Machine, name string, r driver.Request
 	return &start{machine: m, driver: d, hooks: hooks}, platform, err
 }
 
+// openFor opens the driver of a server.
+func openFor(ctx context.Context, in *plan.Inputs, hooks driver.Hooks) (*start, plan.Platform, error) {
+	if in.Err != nil && in.Policy.Traits().Shares {
+		return nil, plan.Platform{}, in.Err
+	}
+	command := in.Invocation.Command
+	image := cmp.Or(in.Policy.Image, imageFor(in.Machine.Settings, command, in.Policy.Known))
+	return open(ctx, in.Machine, in.Policy.Backend, driver.Request{Image: image, Runtime: in.Policy.Runtime, Docker: command.Docker}, hooks)
+}
+
 func (s *start) cleanUp() {
 	for _, undo := range s.undo {
 		undo()
@@ -69,12 +79,7 @@ func (s *start) cleanUp() {
 // Start runs the server in a fresh sandbox, installing it first if need be. ctx covers only the start. It fills in
 // the hooks' Rules and Report.
 func Start(ctx context.Context, in *plan.Inputs, hooks driver.Hooks) (*Process, error) {
-	if in.Err != nil && in.Policy.Traits().Shares {
-		return nil, in.Err
-	}
-	command := in.Invocation.Command
-	image := cmp.Or(in.Policy.Image, imageFor(in.Machine.Settings, command, in.Policy.Known))
-	s, platform, err := open(ctx, in.Machine, in.Policy.Backend, driver.Request{Image: image, Runtime: in.Policy.Runtime, Docker: command.Docker}, hooks)
+	s, platform, err := openFor(ctx, in, hooks)
 	if err != nil {
 		return nil, err
 	}

@@ -28,25 +28,18 @@ func (s Store) installNPM(ctx context.Context, dir string, p versions) (versions
 	if specs == nil {
 		specs = s.Command.Packages
 	}
-	names := make([]string, len(specs))
-	for i, spec := range specs {
-		names[i] = launch.PackageName(spec)
-	}
+	names := namesOf(specs)
 	what := strings.Join(names, ", ")
 	fmt.Fprintf(s.Progress, "installing %s\n", what)
-	if err := os.WriteFile(filepath.Join(dir, "package.json"), []byte(`{"private":true}`), 0o600); err != nil {
+	tree, err := s.download(ctx, dir, rc, "installing", specs)
+	if err != nil {
 		return p, err
 	}
-	if output, err := s.npm(ctx, dir, rc, true, append([]string{"install", "--save-exact", "--"}, specs...)); err != nil {
-		return p, hint.With(fmt.Errorf("installing %s: %w\n%s", what, err, output), "%s", npmAdvice(output))
-	}
-	tree, err := readTree(dir)
-	if err == nil && p.Packages == nil {
+	if p.Packages == nil {
 		p.Asked = names
-		p.Packages, p.Bin, err = tree.versions(s.Command)
-	}
-	if err != nil {
-		return p, fmt.Errorf("installing %s: %w", what, err)
+		if p.Packages, p.Bin, err = tree.versions(s.Command); err != nil {
+			return p, fmt.Errorf("installing %s: %w", what, err)
+		}
 	}
 	if tree.hasScripts() && rc["ignore-scripts"] != "true" {
 		fmt.Fprintf(s.Progress, "running the install scripts of %s, in a sandbox\n", what)
@@ -60,6 +53,29 @@ func (s Store) installNPM(ctx context.Context, dir string, p versions) (versions
 		}
 	}
 	return p, nil
+}
+
+func namesOf(specs []string) (names []string) {
+	for _, spec := range specs {
+		names = append(names, launch.PackageName(spec))
+	}
+	return names
+}
+
+// download has npm install specs into dir, and returns what it chose. doing begins an error.
+func (s Store) download(ctx context.Context, dir string, rc machine.Npmrc, doing string, specs []string, options ...string) (tree, error) {
+	doing += " " + strings.Join(namesOf(specs), ", ")
+	if err := os.WriteFile(filepath.Join(dir, "package.json"), []byte(`{"private":true}`), 0o600); err != nil {
+		return tree{}, err
+	}
+	if output, err := s.npm(ctx, dir, rc, true, slices.Concat([]string{"install", "--save-exact"}, options, []string{"--"}, specs)); err != nil {
+		return tree{}, hint.With(fmt.Errorf("%s: %w\n%s", doing, err, output), "%s", npmAdvice(output))
+	}
+	chosen, err := readTree(dir)
+	if err != nil {
+		return tree{}, fmt.Errorf("%s: %w", doing, err)
+	}
+	return chosen, nil
 }
 
 func (s Store) npm(ctx context.Context, dir string, rc machine.Npmrc, download bool, args []string) (string, error) {

@@ -34,6 +34,7 @@ type uvInstall struct {
 	job        Job // what all its steps share
 	loginProxy loginProxy
 	options    []string // where and how to find packages
+	dry        bool     // versions are chosen, and nothing is installed
 }
 
 func (s Store) installPython(ctx context.Context, dir string, p versions) (versions, error) {
@@ -129,7 +130,11 @@ func (u *uvInstall) fill(ctx context.Context, p versions) error {
 		if host := u.loginProxy.withheld; host != "" {
 			advice = fmt.Sprintf("if it needs your login in ~/.netrc, add the host to those that get theirs: mcp-sandbox config set netrc_hosts %s; otherwise %s", host, advice)
 		}
-		return hint.With(fmt.Errorf("installing %s: %w\n%s", u.title(), err, output), "%s", advice)
+		doing := "installing"
+		if u.dry {
+			doing = "looking up"
+		}
+		return hint.With(fmt.Errorf("%s %s: %w\n%s", doing, u.title(), err, output), "%s", advice)
 	}
 	return err
 }
@@ -173,8 +178,11 @@ func (u *uvInstall) fillWith(ctx context.Context, p versions, version string) (o
 		"requirements.txt": []byte(u.loginProxy.redirect(strings.Join(specs, "\n"))),
 		"constraints.txt":  []byte(strings.Join(constraints, "\n")),
 	}
-	job.Argv = slices.Concat([]string{"uv", "pip", "install", "--quiet", "--no-config", "--python", venv,
-		"-r", wire.RunDir + "/requirements.txt", "-c", wire.RunDir + "/constraints.txt"}, pipOptions(u.options))
+	if job.Argv = []string{"uv", "pip", "install", "-r"}; u.dry {
+		job.Argv = []string{"uv", "pip", "compile", "--no-header", "--no-annotate", "-o", wire.StoreDir + "/" + resolvedFile}
+	}
+	job.Argv = slices.Concat(job.Argv, []string{wire.RunDir + "/requirements.txt", "--quiet", "--no-config", "--python", venv,
+		"-c", wire.RunDir + "/constraints.txt"}, pipOptions(u.options))
 	return u.Run(ctx, job)
 }
 
