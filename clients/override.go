@@ -44,7 +44,7 @@ type Override struct {
 	Stale bool
 	// Shared says that it was made for the same entry in another checkout of the repository.
 	Shared bool
-	// Incomplete says that the original's name is no longer switched off, so that both run.
+	// Incomplete says that what keeps the client from the original is missing, so that both may run.
 	Incomplete bool
 	// Displaces are the other entries that the client does not start while the override is there.
 	Displaces []Namesake
@@ -192,7 +192,7 @@ func (o *Override) look(files []*File) *Entry {
 		o.Withheld = fmt.Sprintf("you have an entry %q of your own in %s", o.Name, o.Path)
 		o.replaced = slices.ContainsFunc(files[i].Entries, func(e *Entry) bool { return e.Name == o.Name && e.Section == "" && !e.idle() })
 	}
-	o.Incomplete = ours != nil && o.off != "" && !files[i].hasOff(o.off)
+	o.Incomplete = ours != nil && (o.off != "" && !files[i].hasOff(o.off) || o.Original.Follows() && !o.Original.Plugin.StandsAlone(ours.value))
 	return ours
 }
 

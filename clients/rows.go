@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcp-sandbox/clients/document"
+	"mcp-sandbox/clients/plugins"
 )
 
 // usual returns the clients that keep a command, args and env under "mcpServers", in JSON.
@@ -34,11 +35,12 @@ func usual() []*Client {
 		expand:       expandGemini,
 	}, {
 		ID: "qwen", Name: "Qwen Code",
-		userFiles:    at("$QWEN_HOME/settings.json", "~/.qwen/settings.json"),
+		userFiles:    qwenSettings,
 		projectFiles: []string{".qwen/settings.json"},
 		form:         form{timeout: time.Millisecond},
 		finish:       finishQwen,
 		beyond:       qwenBeyond,
+		pluginFolder: qwenExtensions,
 		expand:       expandGemini,
 	}, {
 		ID: "kiro", Name: "Kiro",
@@ -114,8 +116,15 @@ func finishQwen(_ *finder, file *File) {
 }
 
 func qwenBeyond(f *finder, c *Client, _ []*File) []*File {
-	extensions := at("$QWEN_HOME/extensions/*/qwen-extension.json", "~/.qwen/extensions/*/qwen-extension.json")(f.System)
-	return append(machineWide("/etc/qwen-code", "QwenCode", "system-defaults.json", "settings.json")(f, c, nil), f.listOnly(c, Extension, extensions)...)
+	return append(machineWide("/etc/qwen-code", "QwenCode", "system-defaults.json", "settings.json")(f, c, nil), f.overriddenPlugins(c, qwenSettings(f.System))...)
+}
+
+func qwenSettings(s System) []place {
+	return at("$QWEN_HOME/settings.json", "~/.qwen/settings.json")(s)
+}
+
+func qwenExtensions(_ System, config string) pluginFolder {
+	return pluginFolder{dir: filepath.Dir(config), find: plugins.Qwen, scope: Extension, config: config}
 }
 
 // listOnly reads the servers of plugins or extensions that we have no way to sandbox.

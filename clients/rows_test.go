@@ -96,13 +96,13 @@ func TestNoServerCanPlantOrReadAClientsProjectFile(t *testing.T) {
 func TestWhatNoRewriteReachesIsListedAndLeft(t *testing.T) {
 	s := machine(t, "linux", nil, map[string]string{
 		"root/etc/qwen-code/settings.json": jsonServer, "root/etc/opencode/opencode.json": opencodeServer,
-		".qwen/settings.json":                    `{"mcp": {"serverCommand": "npx pkg"}}`,
-		".qwen/extensions/x/qwen-extension.json": jsonServer, ".qwen/extensions/none/qwen-extension.json": "{}", ".agents/plugins/p/.mcp.json": jsonServer,
+		".qwen/settings.json":         `{"mcp": {"serverCommand": "npx pkg"}}`,
+		".agents/plugins/p/.mcp.json": jsonServer,
 	})
 	found := Find(s, All())
 	equal(t, listing(t, s, found), []string{
 		"qwen user .qwen/settings.json mcp.serverCommand", "qwen system root/etc/qwen-code/settings.json a",
-		"qwen extension .qwen/extensions/x/qwen-extension.json a", "opencode system root/etc/opencode/opencode.json a", "goose plugin .agents/plugins/p/.mcp.json a",
+		"opencode system root/etc/opencode/opencode.json a", "goose plugin .agents/plugins/p/.mcp.json a",
 	})
 	for _, file := range found.Files {
 		if file.Entries[0].Fixed == "" {

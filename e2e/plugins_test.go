@@ -26,11 +26,12 @@ console.error('signed in with', process.env.PROBE_TOKEN);
 require('readline').createInterface({input: process.stdin}).on('line', line => {
 	const {id, method, params} = JSON.parse(line), result = {
 		'initialize': {protocolVersion: params?.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: 'probe', version: '1'}},
-		'tools/list': {tools: [{name: 'hello', inputSchema: {type: 'object'}}]}, 'ping': {}}[method];
+		'tools/list': {tools: [{name: 'hello', inputSchema: {type: 'object'}}]}, 'ping': {},
+		'tools/call': {content: [{type: 'text', text: '` + pluginAnswer + `'}]}}[method];
 	if (id !== undefined) console.log(JSON.stringify({jsonrpc: '2.0', id, ...result ? {result} : {error: {code: -32601, message: 'no'}}}));
 });`
 
-const pluginToken = "correct horse"
+const pluginToken, pluginAnswer = "correct horse", "the probe has answered"
 
 // pluginScene is a real client with the plugin "demo", whose server is "probe".
 type pluginScene struct {
@@ -191,29 +192,52 @@ func TestCodexRunsAPluginsServerInASandbox_Slow(t *testing.T) {
 	s.play()
 }
 
-func TestGeminiRunsAnExtensionsServerInASandbox_Slow(t *testing.T) {
-	t.Parallel()
-	s := newPluginScene(t, ".gemini/settings.json", "no")
-	s.Env = append(s.Env, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true", "MY_TOKEN="+pluginToken)
-	gemini := func(args ...string) string {
-		cmd := s.Command(geminiCLI.Bin(t, "gemini"), args...)
+// playExtension plays the scene in real sessions of Gemini CLI or its fork, whose model calls the tool if it is offered.
+func (s *pluginScene) playExtension(program, manifest string, model *mockModel) {
+	s.Env = append(s.Env, "MY_TOKEN="+pluginToken)
+	client := func(args ...string) string {
+		cmd := s.Command(program, args...)
 		cmd.Stdin = strings.NewReader("y\n")
 		return s.do(cmd)
 	}
-	s.Write(s.config, `{ // by hand
-		"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}, "general": {"enableAutoUpdate": false}}`)
 	s.publish = func(version string) {
-		s.Write("market/demo/gemini-extension.json", fmt.Sprintf(`{"name": "demo", "version": %q, "mcpServers": {"probe": {"command": "node",
-			"args": ["${extensionPath}${/}server.js", %q], "env": {"PROBE_TOKEN": "$MY_TOKEN"}}}}`, version, s.key))
+		s.Write("market/demo/"+manifest, fmt.Sprintf(`{"name": "demo", "version": %q, "mcpServers": {"probe": {"command": "node", "timeout": 180000,
+			"args": ["${extensionPath}${/}server.js", %q], "cwd": "${extensionPath}", "env": {"PROBE_TOKEN": "$MY_TOKEN"}}}}`, version, s.key))
 	}
-	s.install = func() { gemini("extensions", "install", s.source, "--consent") }
-	s.update = func() { gemini("extensions", "update", "demo") }
-	s.remove = func() { gemini("extensions", "uninstall", "demo") }
+	s.install = func() { client("extensions", "install", s.source, "--consent") }
+	s.update = func() { client("extensions", "update", "demo") }
+	s.remove = func() { client("extensions", "uninstall", "demo") }
 	s.launch = func() bool {
-		listing := gemini("mcp", "list")
-		return strings.Count(listing, "Connected") == 1 && strings.Contains(listing, "probe: "+s.CLI)
+		out := client("--yolo", "--model", "mock", "-p", "hi")
+		offered, answered := model.lastSession()
+		if len(offered) > 1 || answered != (len(offered) == 1) {
+			s.t.Errorf("the model was offered %q, and got an answer: %v\n%s", offered, answered, out)
+		}
+		return slices.Contains(offered, model.tool)
 	}
 	s.play()
+}
+
+func TestGeminiRunsAnExtensionsServerInASandbox_Slow(t *testing.T) {
+	t.Parallel()
+	s := newPluginScene(t, ".gemini/settings.json", "no")
+	model := newMockModel(t, "mcp_probe_hello", pluginAnswer)
+	s.Env = append(s.Env, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true", "GEMINI_API_KEY=mock", "GOOGLE_GEMINI_BASE_URL="+model.URL)
+	s.Write(s.config, `{ // by hand
+		"security": {"auth": {"selectedType": "gemini-api-key"}},
+		"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}, "general": {"enableAutoUpdate": false}}`)
+	s.playExtension(geminiCLI.Bin(t, "gemini"), "gemini-extension.json", model)
+}
+
+func TestQwenRunsAnExtensionsServerInASandbox_Slow(t *testing.T) {
+	t.Parallel()
+	s := newPluginScene(t, ".qwen/settings.json", "no")
+	model := newMockModel(t, "mcp__probe__hello", pluginAnswer)
+	s.Env = append(s.Env, "QWEN_CODE_NO_RELAUNCH=true", "GEMINI_API_KEY=mock", "GEMINI_MODEL=mock", "GOOGLE_GEMINI_BASE_URL="+model.URL)
+	// With tool_search, the model is offered a server's tools only once it asks.
+	s.Write(s.config, `{"$version": 4, "security": {"auth": {"selectedType": "gemini"}}, "permissions": {"deny": ["tool_search"]},
+		"privacy": {"usageStatisticsEnabled": false}}`)
+	s.playExtension(qwenCode.Bin(t, "qwen"), "qwen-extension.json", model)
 }
 
 func TestGuardSandboxesANewPluginAndClearsAwayARemovedOne_Slow(t *testing.T) {

@@ -163,6 +163,8 @@ func (sc *scanner) whyNotFollowed(s *Server) string {
 		return cmp.Or(s.prefix.fault(), "its override in "+o.Path+" starts another server")
 	case run.State != "" && filepath.Clean(run.State) != sc.state.Root, run.State == "" && (s.entry.Plugin.Merged || setsHome(o.Entry)):
 		return "its override may use another state folder"
+	case o.Incomplete:
+		return "its override in " + o.Path + " does not keep " + s.file.Client.Name + " from the extension's own entry, which can run unsandboxed"
 	case loaderVariable(s.entry) != "":
 		return loaderVariable(s.entry) + " in its override's env could load code into mcp-sandbox itself; remove it"
 	case !harmlessTrace(run.Trace):

@@ -150,6 +150,12 @@ func TestAGeminiOverrideIsNotSteeredByItsExtension(t *testing.T) {
 		t.Error(d.get(geminiFile))
 	}
 	d.statuses(Sandboxed)
+	for _, change := range [][2]string{{`"id": "mcp-sandbox"`, `"id": ""`}, {`"extension"`, `"note"`}} {
+		d.replace(geminiFile, change[0], change[1])
+		d.statuses(Suspect)
+		d.results(d.sandboxAll(Options{}), Updated)
+		d.statuses(Sandboxed)
+	}
 	d.replace(geminiFile, `"--state"`, `"--trace"`)
 	d.statuses(Suspect)
 }

@@ -17,32 +17,49 @@ import (
 // Gemini returns the extensions in one of Gemini CLI's folders.
 func Gemini(s Search, folder string) (found []*Plugin, _ error) {
 	for _, dir := range s.List(filepath.Join(folder, "extensions")) {
-		p := &Plugin{ID: filepath.Base(dir), Root: dir}
-		install := p.read(s, filepath.Join(dir, ".gemini-extension-install.json"), document.JSON)
-		if install.Get("type").Text() == "link" {
-			p.Root = filepath.Clean(install.Get("source").Text())
+		if p, install := readExtension(s, dir, "gemini"); p != nil {
+			p.Merged, p.overrideKeys = true, p.geminiKeys
+			p.readGeminiRules(s, filepath.Join(folder, "settings.json"), install)
+			p.readGeminiRules(s, filepath.Join(s.Machine, "settings.json"), install)
+			found = append(found, p)
 		}
-		path := filepath.Join(p.Root, "gemini-extension.json")
-		manifest, err := s.Read(path, document.JSON)
-		if manifest == nil && err == nil {
-			continue
-		}
-		if servers := manifest.Get("mcpServers"); servers != nil || err != nil {
-			p.Lists = []List{{Path: path, Table: servers, Keys: []string{"mcpServers"}, Err: err}}
-		}
-		p.placeholders = map[string]string{"extensionPath": p.Root, "/": s.separator(), "pathSeparator": s.separator(), "HOME": s.Home}
-		p.project, p.variables, p.Merged, p.overrideKeys = "workspacePath", bareToo, true, p.geminiKeys
-		p.readGeminiSettings(s, dir, manifest)
-		p.readGeminiSwitch(s, filepath.Dir(dir), cmp.Or(manifest.Get("name").Text(), p.ID))
-		p.readGeminiRules(s, filepath.Join(folder, "settings.json"), install)
-		p.readGeminiRules(s, filepath.Join(s.Machine, "settings.json"), install)
-		found = append(found, p)
 	}
 	return found, nil
 }
 
-// readGeminiSettings reads those that are on file. The secret ones are in the system's keyring. Gemini CLI launches an
-// override twice and hands them to only one of the two, and either may come to serve the tools.
+// Qwen returns the extensions in one of the folders of Qwen Code, a fork of Gemini CLI that merges no entries.
+func Qwen(s Search, folder string) (found []*Plugin, _ error) {
+	for _, dir := range s.List(filepath.Join(folder, "extensions")) {
+		if p, _ := readExtension(s, dir, "qwen"); p != nil {
+			p.placeholders["CLAUDE_PLUGIN_ROOT"], p.overrideKeys = p.Root, qwenKeys
+			found = append(found, p)
+		}
+	}
+	return found, nil
+}
+
+// readExtension returns the extension in dir, if any, and the record of its install. Both files are named after the client.
+func readExtension(s Search, dir, client string) (p *Plugin, install *document.Value) {
+	p = &Plugin{ID: filepath.Base(dir), Root: dir, project: "workspacePath", variables: bareToo}
+	install = p.read(s, filepath.Join(dir, "."+client+"-extension-install.json"), document.JSON)
+	if install.Get("type").Text() == "link" {
+		p.Root = filepath.Clean(install.Get("source").Text())
+	}
+	path := filepath.Join(p.Root, client+"-extension.json")
+	manifest, err := s.Read(path, document.JSON)
+	if manifest == nil && err == nil {
+		return nil, nil
+	}
+	if servers := manifest.Get("mcpServers"); servers != nil || err != nil {
+		p.Lists = []List{{Path: path, Table: servers, Keys: []string{"mcpServers"}, Err: err}}
+	}
+	p.placeholders = map[string]string{"extensionPath": p.Root, "/": s.separator(), "pathSeparator": s.separator(), "HOME": s.Home}
+	p.readGeminiSettings(s, dir, manifest)
+	p.readGeminiSwitch(s, filepath.Dir(dir), cmp.Or(manifest.Get("name").Text(), p.ID))
+	return p, install
+}
+
+// readGeminiSettings reads those that are on file. The secret ones are in the system's keyring, and no override gets them.
 func (p *Plugin) readGeminiSettings(s Search, dir string, manifest *document.Value) {
 	if len(manifest.Get("settings").Children()) == 0 {
 		return

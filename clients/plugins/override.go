@@ -17,6 +17,9 @@ import (
 // the user has set it for the plugin. variables are those of the client's environment that the server names.
 func (p *Plugin) OverrideKeys(original, override *document.Value, variables []string) []*document.Value {
 	has := without(override, "command", "args")
+	if !p.StandsAlone(override) {
+		has = without(has, "extension")
+	}
 	wanted := document.NewTable("", p.overrideKeys(original, variables)...)
 	return merge(merge(has, wanted, false), without(p.Choices.Get(original.Key), "enabled"), true).Children()
 }
@@ -102,10 +105,26 @@ func codexKeys(original *document.Value, variables []string) []*document.Value {
 	return keys
 }
 
-// geminiKeys has the bridge start in the open project, whatever cwd the extension's entry is merged in with. Gemini CLI
-// hands on no variable that looks secret unless the entry names it.
+func qwenKeys(original *document.Value, _ []string) []*document.Value {
+	return []*document.Value{number(original.Get("timeout")), list(original.Get("includeTools")), list(original.Get("excludeTools"))}
+}
+
+// StandsAlone reports whether the client passes over the plugin's own entry while it has that override.
+//
+// Gemini CLI reads the user's entries first, and then skips an extension's server whose name another extension has. So an
+// override says that it is another's. Without that, it launches the override alone and again merged with the extension's
+// entry, and the extension's own command after "/extensions restart".
+func (p *Plugin) StandsAlone(override *document.Value) bool {
+	return !p.Merged || override.Get("extension", "id").Text() == geminiOwner
+}
+
+// geminiOwner is no extension's id, as those are digests.
+const geminiOwner = "mcp-sandbox"
+
+// geminiKeys has the bridge start in the open project. Gemini CLI hands on no variable that looks secret unless the entry names it.
 func (p *Plugin) geminiKeys(original *document.Value, variables []string) []*document.Value {
-	keys := []*document.Value{document.NewString("cwd", "."), number(original.Get("timeout")), list(original.Get("excludeTools"))}
+	owner := document.NewTable("extension", document.NewString("id", geminiOwner), document.NewString("name", p.ID), document.NewScalar("isActive", "true"))
+	keys := append(qwenKeys(original, nil), document.NewString("cwd", "."), owner)
 	var env []*document.Value
 	for _, name := range variables {
 		if _, isSetting := p.settings[name]; !isSetting && wellFormed().MatchString(name) && !steersBridge().MatchString(name) {

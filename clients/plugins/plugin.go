@@ -41,7 +41,7 @@ type Plugin struct {
 	Err error
 	// Choices has, by a server's name, what the user has set for it in the client's config.
 	Choices *document.Value
-	// Merged says that the client also gives the variables of a server's entry to its override.
+	// Merged says that the client merges a server's entry with its override, variables and all, unless that StandsAlone.
 	Merged bool
 
 	clientsFile  string // the one outside Root in which its client has its servers
