@@ -6,11 +6,12 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "mcp-sandbox",
 		Short:         "Run MCP servers where they cannot reach your files, secrets or local network",
-		Example:       "  mcp-sandbox scan\n  mcp-sandbox sandbox-all",
+		Example:       "  mcp-sandbox status\n  mcp-sandbox sandbox-all",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	addGroup(root, "Configs",
+		newStatus(),
 		newScan(),
 		newSandboxAll(),
 		newUndo(),
