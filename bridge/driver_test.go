@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -21,6 +23,7 @@ import (
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/history"
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/internal/peek"
@@ -35,10 +38,12 @@ type fake struct {
 
 var fakeDriver = &fake{}
 
+const weaker = "a thing that this kernel cannot stop"
+
 func init() {
 	newDriver := func(*machine.Machine) driver.Driver { return fakeDriver }
 	all.Register("bare", backend.Traits{Local: true, TTL: time.Hour}, newDriver)
-	all.Register("sharing", backend.Traits{Local: true, Shares: true, Egress: true, TTL: time.Minute}, newDriver)
+	all.Register("sharing", backend.Traits{Local: true, Shares: true, Egress: true, Limits: true, TTL: time.Minute}, newDriver)
 }
 
 func (*fake) Check(context.Context, driver.Request, io.Writer) error { return nil }
@@ -58,6 +63,9 @@ func (f *fake) Start(_ context.Context, p *plan.Plan, h driver.Hooks) (driver.Sa
 	if err := h.Created(driver.Handle{Backend: p.Name, PID: number}); err != nil {
 		return nil, err
 	}
+	h.Event("not enforced: " + backend.CPUGap.Because("there is no cgroup"))
+	h.Event("not enforced: " + weaker)
+	h.Event("other news")
 	server := mcp.NewServer(&mcp.Implementation{Name: "fake"}, nil)
 	mcp.AddTool(server, &mcp.Tool{Name: "plan"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprint(p.Argv, p.Env, p.TTL, p.Network, peek.Exists(p.Home))}}}, nil, nil
@@ -115,9 +123,10 @@ func runOn(t *testing.T, name, want string) {
 	fromBridge, stdout, err := os.Pipe()
 	must(err)
 	defer stdout.Close()
+	var stderr strings.Builder
 	served := make(chan error, 1)
 	go func() {
-		_, err := bridge.Serve(ctx, sandbox.Request{State: dir, Run: run, Dir: dir.Home}, stdin, stdout, io.Discard)
+		_, err := bridge.Serve(ctx, sandbox.Request{State: dir, Run: run, Dir: dir.Home}, stdin, stdout, &stderr)
 		served <- err
 	}()
 	client, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(ctx, &mcp.IOTransport{Reader: fromBridge, Writer: toBridge}, nil)
@@ -141,6 +150,12 @@ func runOn(t *testing.T, name, want string) {
 	}
 	must(client.Close())
 	must(<-served)
+	if said := stderr.String(); strings.Contains(said, "not enforced") || !strings.Contains(said, "other news") {
+		t.Errorf("a start must say all but what the machine lacks, and said:\n%s", said)
+	}
+	if past, _ := history.Read(dir, name); backend.TraitsOf(name).Limits && (past.Limits == nil || !slices.Equal(past.Limits.Weaker, []string{weaker})) {
+		t.Errorf("show is left with %+v", past.Limits)
+	}
 	if left, _ := os.ReadDir(dir.Path("scratch")); len(left) > 0 {
 		t.Errorf("its homes were left: %v", left)
 	}

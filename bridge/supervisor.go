@@ -138,7 +138,7 @@ func (s *supervisor) start(ctx context.Context, watcher io.Writer) (*leasedSandb
 	go leased.obey(callOff)
 	progress := s.transcript.Progress()
 	process, err := s.startWithSecrets(ctx, inputs, driver.Hooks{
-		ID: lease.ID, Stderr: leased.stderr, Event: s.transcript.Event, Progress: io.MultiWriter(progress, watcher),
+		ID: lease.ID, Stderr: leased.stderr, Event: s.driverEvents(inputs.Policy), Progress: io.MultiWriter(progress, watcher),
 		Candidate: s.request.Candidate, Hold: s.hold, Created: leased.created,
 	})
 	_ = progress.Close()
@@ -209,4 +209,16 @@ func (s *supervisor) startsAsleep() bool {
 	}
 	s.inputs = nil // the policy may have changed by the time that it is needed
 	return true
+}
+
+// driverEvents takes a start's events. What this machine cannot enforce is the same at each start, so it is only logged:
+// doctor and show say it. A server with no name has no show.
+func (s *supervisor) driverEvents(p *policy.Policy) func(string) {
+	return func(text string) {
+		if strings.HasPrefix(text, "not enforced: ") && p.Traits().Local && s.request.Run.Name != "" {
+			s.transcript.Note(text)
+		} else {
+			s.transcript.Event(text)
+		}
+	}
 }

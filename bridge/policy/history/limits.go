@@ -12,11 +12,13 @@ import (
 type Limits struct {
 	Backend string        `json:"backend"`
 	Gaps    []backend.Gap `json:"gaps,omitempty"` // sorted
+	// Weaker says, sorted and in the driver's words, what else this machine could not enforce.
+	Weaker []string `json:"weaker,omitempty"`
 }
 
 // NoteLimits records how far they hold in a sandbox that has just started. It writes only news.
 func NoteLimits(dir state.Dir, name string, now Limits) error {
-	if h, _ := Read(dir, name); h.Limits != nil && h.Limits.Backend == now.Backend && slices.Equal(h.Limits.Gaps, now.Gaps) {
+	if h, _ := Read(dir, name); h.Limits != nil && h.Limits.Backend == now.Backend && slices.Equal(h.Limits.Gaps, now.Gaps) && slices.Equal(h.Limits.Weaker, now.Weaker) {
 		return nil
 	}
 	return update(dir, name, func(h *History) bool {

@@ -49,12 +49,14 @@ func (m *Monitor) RefusedPath(r wire.Refusal) {
 	}
 }
 
+const searchedPaths = "the rules on paths hold when a request is delivered, and not at every moment"
+
 // SearchInstead is for a plan whose sandbox cannot check the server's calls, for the reason given. It has mounts take the
 // place of the plan's rules, and the shares searched around each request.
 func (m *Monitor) SearchInstead(p *plan.Plan, why string) {
 	m.unchecked, p.Unchecked = why, true
 	m.review, p.Mounts = review.Begin(p.Mounts, m.planted)
-	m.TellOnce("not enforced: the rules on paths hold when a request is delivered, and not at every moment (" + why + ")")
+	m.TellOnce("not enforced: " + searchedPaths + " (" + why + ")")
 }
 
 func (m *Monitor) planted(p review.Planted) {
