@@ -10,24 +10,15 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"mcp-sandbox/e2e/rig"
 )
 
 // atTerminal runs the CLI with a terminal for its input, on which answer is typed.
 func (s *stage) atTerminal(answer string, args ...string) rig.Result {
 	s.t.Helper()
-	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	s.check(err)
-	defer keyboard.Close()
-	s.check(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	n, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
-	s.check(err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|unix.O_NOCTTY, 0)
-	s.check(err)
+	keyboard, terminal := s.openTerminal()
 	defer terminal.Close()
-	_, err = keyboard.WriteString(answer + "\n")
+	_, err := keyboard.WriteString(answer + "\n")
 	s.check(err)
 	cmd := s.Command(s.CLI, args...)
 	cmd.Stdin = terminal

@@ -25,7 +25,11 @@ type configPrinter struct {
 }
 
 func newConfigPrinter(cmd *cobra.Command, dir state.Dir) configPrinter {
-	return configPrinter{stdout(cmd), cmd.OutOrStdout(), screen.New(cmd.ErrOrStderr()), dir.Home}
+	p := configPrinter{stdout(cmd), cmd.OutOrStdout(), screen.New(cmd.ErrOrStderr()), dir.Home}
+	if p.Terminal() && p.problems.Terminal() {
+		p.problems = p.Screen // so that gaps fall in their places
+	}
+	return p
 }
 
 func (p configPrinter) json(v any) error {
@@ -48,11 +52,20 @@ func shortPath(home, path string) string {
 
 // trouble prints what is wrong with a file.
 func (p configPrinter) trouble(f installer.Config) {
+	say := func(s screen.Screen, text string) {
+		if rest, ok := strings.CutPrefix(text, f.Path); ok && s.Terminal() {
+			text = p.short(f.Path) + rest
+		}
+		if s.Terminal() {
+			s.Gap()
+		}
+		s.Note(plain.Line(text))
+	}
 	for _, warning := range f.Warnings {
-		p.problems.In(screen.Warn).Label("warning:", 0).Note(plain.Line(warning))
+		say(p.problems.In(screen.Warn).Label("warning:", 0), warning)
 	}
 	if f.Error != "" {
-		errorLabel(p.problems).Note(plain.Line(f.Error))
+		say(errorLabel(p.problems), f.Error)
 	}
 }
 
@@ -90,9 +103,9 @@ func statusTone(status installer.Status) screen.Tone {
 	return screen.Plain
 }
 
-// clauses joins into a sentence those of its parts that are not empty.
+// clauses joins, as sentences, those of its parts that are not empty.
 func clauses(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ") + "."
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ". ") + "."
 }
 
 // counted returns "1 server is" or "2 servers are" with the words that follow, and nothing for none.

@@ -28,6 +28,7 @@ func (p configPrinter) plan(plan *installer.Plan, dryRun bool, verdict string, t
 			p.Diff(f.Diff()...)
 		}
 	}
+	p.Gap()
 	table()
 	p.Gap()
 	if p.Terminal() {

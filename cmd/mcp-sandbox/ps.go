@@ -95,7 +95,10 @@ func printSandboxes(s screen.Screen, status running.Status) {
 		s.Verdict(screen.Warn, killSwitchIsOn)
 		s.Gap()
 	} else if s.Terminal() && !table.Empty() {
-		s.Verdict(screen.Plain, "%d running, %d starting, %d asleep.", in[running.Running], in[running.Starting], in[running.Asleep])
+		s.Verdict(screen.Plain, "%s", clauses(
+			counted(in[running.Running], "server", "is running", "are running"),
+			counted(in[running.Starting], "server", "is starting", "are starting"),
+			counted(in[running.Asleep], "server", "is asleep", "are asleep")))
 		s.Gap()
 	}
 	if table.Empty() {

@@ -97,7 +97,7 @@ func sandboxVerdict(plan *installer.Plan, dryRun bool) string {
 	left := count(plan, func(s *installer.Step) bool { return s.Result == installer.Left && !s.Status.Flagged() })
 	exempt := count(plan, func(s *installer.Step) bool { return s.Status == installer.Exempt })
 	return clauses(first,
-		counted(failing, "server", "is failing", "are failing"),
+		counted(failing, "server", "fails in its sandbox", "fail in their sandboxes"),
 		counted(flagged, "server", "is not sandboxed", "are not sandboxed"),
 		counted(left, "server", "was left as it is", "were left as they are"),
 		counted(exempt, "server", "is exempt", "are exempt"),

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -112,7 +113,7 @@ func (p configPrinter) unfixable(found *installer.Report, flags string) {
 			if !s.Status.Flagged() || s.Fixable {
 				continue
 			}
-			p.Heading("%s (%s) is %s, and sandbox-all cannot mend that", s.Name, f.Client, s.Status)
+			p.Heading("%s (%s): %s, and sandbox-all cannot mend that", s.Name, f.Client, s.Status)
 			if s.Reason != "" {
 				p.Indent(2).Note(s.Reason)
 			}
@@ -127,7 +128,7 @@ func (p configPrinter) scanned(f *installer.File) {
 	p.Heading("%s (%s, %s)", p.short(f.Path), f.Client, f.Scope)
 	table := p.Indent(2).Table("NAME", "STATUS", "COMMAND").Headless().Colour("STATUS").Cut("COMMAND")
 	for _, s := range f.Servers {
-		name, status, command := s.Name, string(s.Status), commandLine(s)
+		name, status, command := s.Name, string(s.Status), p.commandLine(s)
 		if f.Scope == clients.User && s.Project != "" {
 			name += " (in " + p.short(s.Project) + ")"
 		}
@@ -161,11 +162,13 @@ func totals(counts map[installer.Status]int, unread int) (line string) {
 	return line + fmt.Sprintf("%d files could not be read.", unread)
 }
 
-func commandLine(s *installer.Server) string {
+func (p configPrinter) commandLine(s *installer.Server) string {
 	words := s.Masked()
 	for i, word := range words {
 		if word == "" || strings.Contains(word, " ") {
 			words[i] = plain.Word(word)
+		} else if p.Terminal() && filepath.IsAbs(word) {
+			words[i] = p.short(word)
 		}
 	}
 	return strings.Join(words, " ")

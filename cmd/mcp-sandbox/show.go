@@ -44,6 +44,9 @@ func (f facts) server(s *manage.Server, home string) {
 		f.attention(s)
 		f.Gap()
 		s.PolicyPath = shortPath(home, s.PolicyPath)
+		for i, share := range s.Shares {
+			s.Shares[i].Path = shortPath(home, share.Path)
+		}
 	}
 	f.identity(s)
 	f.files(s)
@@ -218,6 +221,9 @@ func (f facts) limits(s *manage.Server) {
 		idle = duration.Format(s.Idle)
 	}
 	f.say("Limits", size, fmt.Sprintf("ttl %s, idle %s, call_timeout %s", duration.Format(s.TTL), idle, duration.Format(s.CallTimeout)))
+	if s.Held != nil {
+		f.say("Not enforced", s.Held.Weaker...)
+	}
 }
 
 // describeLimits names no limit without saying how far it held in the server's latest sandbox.

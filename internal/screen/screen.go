@@ -115,9 +115,13 @@ func (s Screen) Lines(text string) {
 	}
 }
 
-// Verdict prints the answer that a command's output starts with.
+// Verdict prints the answer that a command's output starts with. If it does not fit a line, each sentence starts one.
 func (s Screen) Verdict(tone Tone, format string, args ...any) {
-	s.In(Tone(strings.TrimSuffix(string(Strong+";"+tone), ";"))).Line(format, args...)
+	text := plain.Line(fmt.Sprintf(format, args...))
+	if s.Terminal() && columns(text) > s.room() {
+		text = strings.ReplaceAll(text, ". ", ".\n")
+	}
+	s.In(Tone(strings.TrimSuffix(string(Strong+";"+tone), ";"))).Lines(text)
 }
 
 // Heading starts a part of the output.

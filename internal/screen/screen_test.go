@@ -30,9 +30,9 @@ func TestATerminalGetsWhatFitsAndAPipeWholeLines(t *testing.T) {
 			strings.Repeat("日", 25) + "\n",
 		},
 		"a long path is alone": {
-			func(s Screen) { s.Line("it reads %s at each start", deep) },
+			func(s Screen) { s.Line("it reads %s, at each start", deep) },
 			"it reads\n  " + deep + "\nat each start\n",
-			"it reads " + deep + " at each start\n",
+			"it reads " + deep + ", at each start\n",
 		},
 		"a long path leaves its label": {
 			func(s Screen) { s.Label("Files", 8).Copy(deep) },

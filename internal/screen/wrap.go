@@ -25,7 +25,7 @@ const (
 var (
 	piece       = lazy.Regexp(` *(?:[(` + "`" + `]?` + command + `\S*|\S+)`)
 	word        = lazy.Regexp(` *\S+`)
-	toCopy      = lazy.Regexp(`^[("` + "`" + `]?(?:mcp-sandbox |(?:~?/|~\\|[A-Za-z]:\\)[^",]*\W{0,2}$)`)
+	toCopy      = lazy.Regexp(`^[(` + "`" + `]?(?:mcp-sandbox |(?:~?/|~\\|[A-Za-z]:\\)[^",]*\W{0,2}$)`)
 	lastCommand = lazy.Regexp(`^(?:(.*?:) )?(` + command + `)$`)
 )
 
@@ -40,6 +40,9 @@ func wrap(text string, width int, whole bool) (lines []string) {
 		pattern = piece
 	}
 	for _, next := range pattern().FindAllString(text, -1) {
+		if line == "" {
+			next = strings.TrimLeft(next, " ")
+		}
 		if columns(line+next) <= width {
 			line += next
 			continue
@@ -47,13 +50,17 @@ func wrap(text string, width int, whole bool) (lines []string) {
 		if next = strings.TrimLeft(next, " "); line != "" {
 			lines = append(lines, line)
 		}
-		if line = next; whole && toCopy().MatchString(next) {
+		if line = next; whole && columns(next) > width && toCopy().MatchString(next) {
+			lines, line = append(lines, strings.TrimRight(next, ",;:")), "" // the line break separates
 			continue
 		}
 		parts := breakWord(next, width)
 		lines, line = append(lines, parts[:len(parts)-1]...), parts[len(parts)-1]
 	}
-	return append(lines, line)
+	if line != "" || lines == nil {
+		lines = append(lines, line)
+	}
+	return lines
 }
 
 // breakWord breaks after a slash, a hyphen or the like where that leaves a line half full, and else between characters.
