@@ -67,3 +67,21 @@ func (h Host) PassesCloud(mode Mode) bool {
 	_, literal := h.Literal()
 	return !h.LooksLocal() && (mode == Public || literal || slices.Contains([]uint16{0, 80, 443}, h.Port))
 }
+
+// DeniedBy reports whether one of the denials takes in h. One with no port is for all ports, where a grant with none is
+// for the web's two. An address is also judged by the IPv4 one that it carries, and all of loopback as localhost.
+func (h Host) DeniedBy(denials []Host) bool {
+	same := h.Name
+	if ip, literal := h.Literal(); literal && carried(ip).IsLoopback() {
+		same = Localhost
+	} else if literal {
+		same = carried(ip).String()
+	}
+	return slices.ContainsFunc(denials, func(d Host) bool { return (d.Names(h.Name) || d.Names(same)) && (d.Port == 0 || d.Port == h.Port) })
+}
+
+// MatchesNothing reports whether h is a part of an address, or one that is spelt in another way. No domain ends in a number.
+func (h Host) MatchesNothing() bool {
+	_, literal := h.Literal()
+	return !literal && strings.Trim(h.Name[strings.LastIndexByte(h.Name, '.')+1:], "0123456789") == ""
+}

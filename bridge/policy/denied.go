@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/files/glob"
 	"mcp-sandbox/bridge/launch"
-	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/peek"
 )
 
@@ -43,25 +41,10 @@ func denial(r *files.Rules, flag, dir string) []string {
 	return slices.Compact([]string{files.Resolve(full), filepath.Join(files.Resolve(filepath.Dir(full)), filepath.Base(full))})
 }
 
-// checkPattern refuses what looks like a pattern and would match nothing but its own spelling.
-func checkPattern(text string) error {
-	for missing := text; !peek.Exists(missing) && filepath.Dir(missing) != missing; missing = filepath.Dir(missing) {
-		name := filepath.Base(missing)
-		_, err := path.Match(name, "")
-		switch {
-		case err != nil:
-			return hint.With(fmt.Errorf("%s is not a whole pattern", name), "close each [ with a ]")
-		case strings.Contains(name, "{"), strings.Contains(name, "[!"), name == "..":
-			return hint.With(fmt.Errorf("%s is a kind of pattern that is not understood", name), "use *, ?, **, [abc] and [^abc], and give --path once for each choice")
-		}
-	}
-	return nil
-}
-
 // denyPath takes a path or a pattern away, and hides it in any shared folder that holds it.
 func denyPath(r *files.Rules, p *Policy, flag, dir string) error {
 	denied := denial(r, flag, dir)
-	if err := checkPattern(denied[0]); err != nil {
+	if err := files.CheckPattern(denied[0]); err != nil {
 		return err
 	}
 	p.DeniedPaths = appendNew(p.DeniedPaths, denied...)

@@ -23,20 +23,25 @@ func ReadTOML(path string, newest int, v any) error {
 	if err != nil {
 		return err
 	}
-	data, err := io.ReadAll(transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
 	var head struct {
 		Format int `toml:"format"`
 	}
-	if toml.Unmarshal(data, &head) == nil && head.Format > newest {
+	if toml.NewDecoder(asUTF8(raw)).Decode(&head) == nil && head.Format > newest {
 		return errNewer(path, head.Format)
 	}
-	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(v); err != nil {
-		return hint.With(locate(path, err), "correct that file")
+	return hint.With(DecodeTOML(path, raw, v), "correct that file")
+}
+
+// DecodeTOML decodes the content of the file at path into v. It refuses unknown keys, and its error has the line.
+func DecodeTOML(path string, raw []byte, v any) error {
+	if err := toml.NewDecoder(asUTF8(raw)).DisallowUnknownFields().Decode(v); err != nil {
+		return locate(path, err)
 	}
 	return nil
+}
+
+func asUTF8(raw []byte) io.Reader {
+	return transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop))
 }
 
 func locate(path string, err error) error {
