@@ -46,7 +46,7 @@ func (in *Inputs) ToFetch() (*Fetch, error) {
 	}
 	maps.Copy(env, f.Own)
 	var err error
-	if f.Wrapper, err = variables.Place(w, env, in.Machine.Dir.Home, in.Invocation.Dir, in.Policy.Confinement()); err != nil {
+	if f.Wrapper, err = variables.Place(w, env, in.Machine.Dir.Home, in.Invocation.Dir, in.Policy.Confinement(), in.Policy.System.RefusePath); err != nil {
 		return nil, err
 	}
 	if unconfirmed := in.Policy.Variables.Unconfirmed(f.Wrapper, env); in.Policy.Confinement() != "" && len(unconfirmed) > 0 {

@@ -188,6 +188,9 @@ func (in *Inputs) readEnvFile(file string) (map[string]string, error) {
 // namedFile returns the real path of a file that the bridge reads for the server, who must have been granted it.
 func (in *Inputs) namedFile(file string) (string, error) {
 	path := peek.Resolved(in.onHost(file))
+	if why := in.Policy.System.RefusePath(in.onHost(file)); why != nil {
+		return "", policy.Refusal{Value: path, Why: why}.Err(in.Run.Name)
+	}
 	if _, err := os.Stat(path); err != nil {
 		return "", hint.With(err, "create it, or correct its path in the entry")
 	}

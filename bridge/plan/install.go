@@ -31,3 +31,18 @@ func withInstallVariables(command launch.Command, variables map[string]string) l
 	}
 	return command.WithRegistries(variables)
 }
+
+// refuseCode holds what is to be installed and run against the machine policy. Env files, wrappers and a project's own
+// packages have had their say only by now.
+func (p *Plan) refuseCode(in *Inputs) error {
+	ceiling, command, variables := in.Policy.System, in.Invocation.Command, in.serverVariables()
+	if !in.Policy.Traits().Shares {
+		variables = p.Env
+	}
+	if p.Install != nil {
+		command = p.Install.Command
+	} else if command.Kind == launch.NPM {
+		return ceiling.RefuseLocal("the package that a project has installed")
+	}
+	return ceiling.RefuseCommand(command, variables)
+}

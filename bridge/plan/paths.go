@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/files"
+	"mcp-sandbox/bridge/files/glob"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/internal/hint"
 )
@@ -68,4 +71,36 @@ func Inside(path string) string {
 		return path
 	}
 	return "/" + strings.ToLower(strings.Trim(filepath.ToSlash(volume), "/:")) + filepath.ToSlash(path[len(volume):])
+}
+
+// hideDenied holds every mount of the plan, and of those that prepare it, against the machine policy. A view has done so
+// for the shares, but interpreters, browsers and the system's files come from elsewhere.
+func (p *Plan) hideDenied(in *Inputs) error {
+	ceiling, plans := in.Policy.System, []*Plan{p, p.Setup}
+	if len(ceiling.DeniedPaths()) == 0 {
+		return nil
+	}
+	if err := ceiling.RefuseShown(p.Platform.System...); err != nil {
+		return hint.With(err, "move the server with mcp-sandbox sandbox-all --backend %s", backend.Container)
+	}
+	if p.Install != nil {
+		plans = append(plans, p.Install.Sandbox)
+	}
+	if p.Build != nil {
+		plans = append(plans, p.Build.Sandbox)
+	}
+	for _, each := range slices.DeleteFunc(plans, func(each *Plan) bool { return each == nil }) {
+		for i, m := range each.Mounts {
+			if m.Source == "" || m.Hidden || files.WithinAny(m.Source, in.Rules.Ours) {
+				continue
+			}
+			if why := ceiling.RefusePath(m.Source); why != nil {
+				return fmt.Errorf("the server needs %s: %w", m.Source, why)
+			}
+			if source := files.Resolve(m.Source); files.IsFolder(source) {
+				each.Mounts[i].Rules.Hidden = glob.New(slices.Concat(m.Rules.Hidden, ceiling.DeniedIn(source))...)
+			}
+		}
+	}
+	return nil
 }

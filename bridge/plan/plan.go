@@ -22,6 +22,7 @@ type Platform struct {
 	// UID and GID are the server's, such that the files that it writes belong to the user.
 	UID, GID int
 	Home     string        // the server's, if it is not wire.HomeDir
+	System   []string      // the paths of this machine that every sandbox shows, whole
 	Defaults ImageDefaults // only for an image that is itself the server
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -20,14 +21,23 @@ func Begin(ctx context.Context, in *Inputs, platform Platform) (*Plan, error) {
 		Limits: Limits{in.Policy.Limits, in.policyFile()}, TTL: in.Policy.Times().TTL,
 	}
 	p.noteUnsetVariables(in)
+	p.Notes = append(p.Notes, in.Policy.Overruled...)
+	err := p.addServer(ctx, in)
+	if err == nil {
+		err = cmp.Or(p.refuseCode(in), p.hideDenied(in))
+	}
+	return p, err
+}
+
+func (p *Plan) addServer(ctx context.Context, in *Inputs) error {
 	if !in.Policy.Traits().Shares {
-		return p, p.addRemote(in)
+		return p.addRemote(in)
 	}
 	p.Env, p.Notes = in.serverVariables(), append(p.Notes, in.Invocation.Command.Notes...)
 	if err := p.addCopies(in); err != nil {
-		return p, err
+		return err
 	}
-	return p, p.addCommand(ctx, in)
+	return p.addCommand(ctx, in)
 }
 
 // Finish adds the server's arguments and files. It comes after the install, which may take minutes, so that what is
@@ -63,12 +73,13 @@ func (p *Plan) Finish(ctx context.Context, in *Inputs, installed store.Installed
 
 	told := map[string]bool{}
 	for _, refusal := range slices.Concat(in.Refused, in.view.Refused) {
-		if !told[refusal.Subject()] {
+		err := refusal.Under(in.Policy.System).Err(in.Run.Name)
+		if !told[refusal.Subject()] && !slices.Contains(in.Policy.Overruled, err.Error()) {
 			told[refusal.Subject()] = true
-			p.note(hint.Text(refusal.Err(in.Run.Name)))
+			p.note(hint.Text(err))
 		}
 	}
-	return nil
+	return p.hideDenied(in)
 }
 
 // addUserData points the server at the data that is copied into its private home.

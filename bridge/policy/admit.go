@@ -11,8 +11,11 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/network"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // Admit returns p as narrowed by the flags of a run. It refuses to lend p to other code or another project, and
@@ -133,14 +136,88 @@ func excessStaging(r *files.Rules, p *Policy, run launch.Run, dir string) string
 	return ""
 }
 
+// Under returns p as narrowed by the machine policy. Hosts and paths that it denies stay denied whatever is added later.
+func (p *Policy) Under(ceiling system.Policy) *Policy {
+	narrow := *p
+	if narrow.System = ceiling; ceiling.File == "" {
+		return &narrow
+	}
+	overruled := func(what string, why error) bool {
+		if why != nil {
+			narrow.Overruled = appendNew(narrow.Overruled, what+" is not granted: "+why.Error())
+		}
+		return why != nil
+	}
+	deniedHost := func(h network.Host) bool { return overruled(h.String(), ceiling.RefuseHost(h)) }
+	narrow.Hosts, narrow.PublicHosts = slices.DeleteFunc(slices.Clone(p.Hosts), deniedHost), slices.DeleteFunc(slices.Clone(p.PublicHosts), deniedHost)
+	narrow.Shares = slices.DeleteFunc(slices.Clone(p.Shares), func(s Share) bool { return overruled(s.Path, ceiling.RefusePath(s.Path)) })
+	for _, c := range p.Carry { // each file is judged when it is copied
+		for _, from := range c.From {
+			if path := files.Absolute(from, p.Home, ""); peek.Exists(path) {
+				overruled("a copy of "+path, ceiling.RefusePath(path))
+			}
+		}
+	}
+	if ttl := p.Times().TTL; overruled("a ttl of "+duration.Format(ttl), ceiling.RefuseLife(ttl)) {
+		narrow.TTL = duration.Value(ceiling.MaxTTL)
+	}
+	if p.Net == network.Public && overruled("the public network", ceiling.RefuseStrictly("hosts that are not listed")) {
+		if narrow.Net = network.Allowlist; !narrow.namesHosts() {
+			narrow.Net = network.None
+		}
+	}
+	if p.ProjectInferred && p.ProjectAccess() != "" && p.Known.Checked == "" && overruled("the open project", ceiling.RefuseStrictly("that, unless you allow it")) {
+		narrow.OpenProject = ""
+	}
+	if ceiling.Strict {
+		narrow.Pins = PinStrict
+	}
+	return &narrow
+}
+
+// Barred says why the machine policy that p is Under lets no sandbox start from it, or returns nil.
+func (p *Policy) Barred() (err error) {
+	if backend.Chosen(p.Backend) {
+		err = p.System.RefuseBackend(p.Backend)
+	}
+	if p.Setup != "" {
+		err = cmp.Or(err, p.System.RefuseStrictly("--setup, which has an open network"), p.System.RefuseLocal("--setup"))
+	}
+	if p.Template != "" && p.Template != backend.DefaultTemplate {
+		err = cmp.Or(err, p.System.RefuseLocal("a --template"))
+	}
+	return err
+}
+
+// RefuseLaunch refuses a command, or a flag that names a path, if the machine policy does. It needs no policy, so it
+// comes before one is made, and before anything is pulled.
+func RefuseLaunch(r *files.Rules, ceiling system.Policy, run launch.Run, e Invocation) error {
+	err := ceiling.RefuseCommand(e.Installs(), nil) // the plan judges the variables, once it has them all
+	path := func(flag, path string) {
+		if why := ceiling.RefusePath(path); why != nil {
+			err = cmp.Or(err, fmt.Errorf("%s %s: %w", flag, path, why))
+		}
+	}
+	for _, flag := range run.Mounts {
+		path("--mount", mountFlag(r, flag, e.Dir).Path)
+	}
+	for _, flag := range run.Copies {
+		path("--fs", copyFlag(r, flag, e.Dir).Path)
+		err = cmp.Or(err, ceiling.RefuseLocal("what --fs can put in a program's place"))
+	}
+	return err
+}
+
 // Admitted is a launch that its policy admits.
 type Admitted struct {
 	Run        launch.Run
 	Invocation Invocation
 	Rules      *files.Rules
-	Policy     *Policy   // as the flags narrow it
+	Policy     *Policy   // as the flags and the machine policy narrow it
 	Stored     *Policy   // as its file has it; nil without a name
 	Refused    []Refusal // what the launch asks for in vain
+
+	ReadSystem system.Reader // tells a running sandbox that the machine policy has changed
 }
 
 // Times are how long a sandbox lasts, may be idle, and may leave a call unanswered.

@@ -18,6 +18,9 @@ func (v *View) Code(name, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if why := v.policy.System.RefusePath(file); why != nil {
+		return "", Refusal{"", file, why}.Err(name)
+	}
 	if userAllowed(v.rules, v.policy, file) || v.policy.Plugin.Holds(file) {
 		return file, nil
 	}
@@ -66,6 +69,9 @@ func (v *View) showCodeIn(dir string) (whole bool) {
 // CodeFolder shows the server a whole folder of its own code, read-only.
 func (v *View) CodeFolder(name, dir string) error {
 	dir = files.Resolve(dir)
+	if why := v.policy.System.RefusePath(dir); why != nil {
+		return Refusal{"", dir, why}.Err(name)
+	}
 	info, err := os.Stat(dir)
 	if err != nil || userAllowed(v.rules, v.policy, dir) || v.policy.Plugin.Holds(dir) {
 		return err

@@ -20,10 +20,13 @@ func patterns(paths ...string) (set glob.Set) {
 	return set
 }
 
-// DeniesPath reports whether the user has taken away a resolved path, or a folder above it.
+// DeniesPath reports whether the user or the machine policy has taken away a resolved path, or a folder above it.
 func (p *Policy) DeniesPath(path string) bool {
-	return patterns(p.DeniedPaths...).Covers(filepath.ToSlash(path))
+	return patterns(p.DeniedPaths...).Covers(filepath.ToSlash(path)) || p.System.DeniesPath(path)
 }
+
+// hiddenPaths returns all that DeniesPath goes by.
+func (p *Policy) hiddenPaths() []string { return slices.Concat(p.DeniedPaths, p.System.DeniedPaths()) }
 
 func isAnywhere(path string) bool { return strings.HasPrefix(path, glob.Anywhere) }
 

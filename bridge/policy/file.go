@@ -13,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
 )
@@ -53,6 +54,19 @@ func Load(dir state.Dir, name string) (*Policy, error) {
 	}
 	p.followHome(dir.Home)
 	return &p, nil
+}
+
+// Effective is Load, Under this machine's policy.
+func Effective(dir state.Dir, name string) (*Policy, error) {
+	p, err := Load(dir, name)
+	if err != nil {
+		return nil, err
+	}
+	ceiling, err := system.Load(dir.Home)
+	if err != nil {
+		return nil, err
+	}
+	return p.Under(ceiling), nil
 }
 
 func (p *Policy) validate() error {
@@ -109,6 +123,9 @@ func Update(ctx context.Context, dir state.Dir, name string, change func(*Policy
 	before := fmt.Sprint(p)
 	if p, err = change(p); err != nil {
 		return nil, err
+	}
+	if p.System.File != "" { // or lifting the machine policy would not give back what the user had
+		return nil, errors.New("a policy that the machine policy has narrowed cannot be stored")
 	}
 	if p.Format, p.Home = format, files.Resolve(dir.Home); fmt.Sprint(p) == before {
 		return p, nil // the user's own comments and layout stay

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/network"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/policy/variables"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/peek"
@@ -59,8 +59,7 @@ func (c Change) Validate() error {
 		err = cmp.Or(err, variables.Check(key))
 	}
 	for _, h := range hosts {
-		// No domain ends in a number, so this is a part of an address, or one that is spelt in another way.
-		if _, literal := h.Literal(); !literal && strings.Trim(h.Name[strings.LastIndexByte(h.Name, '.')+1:], "0123456789") == "" {
+		if h.MatchesNothing() {
 			return fmt.Errorf("--host %s is neither a name nor an address, and would match nothing", h)
 		}
 	}
@@ -81,6 +80,10 @@ func (c Change) parse() (hosts []network.Host, ports []uint16, err error) {
 
 // Allow grants on the user's word, which the rules for inferring do not bind. What they would refuse must be confirmed.
 func Allow(r *files.Rules, p *Policy, c Change) error {
+	ceiling, err := system.Load(r.Home)
+	if err = cmp.Or(err, c.beyond(r, p, ceiling)); err != nil {
+		return err
+	}
 	hosts, ports, err := c.parse()
 	if c.Net == network.None && len(hosts) > 0 {
 		return hint.With(errors.New("--host has no effect with --net none"), "leave out one of them")
@@ -113,6 +116,29 @@ func Allow(r *files.Rules, p *Policy, c Change) error {
 	p.DeniedTools = slices.DeleteFunc(p.DeniedTools, func(tool string) bool { return slices.Contains(c.Tools, tool) })
 	p.chooseNet(c.Net)
 	return cmp.Or(err, p.honours(net, needs))
+}
+
+// beyond refuses a grant that the machine policy would leave without effect.
+func (c Change) beyond(r *files.Rules, p *Policy, ceiling system.Policy) (err error) {
+	refuse := func(what string, why error) {
+		if why != nil {
+			err = cmp.Or(err, fmt.Errorf("%s cannot be allowed: %w", what, why))
+		}
+	}
+	hosts, _, _ := c.parse() // Allow reports the error
+	for _, h := range hosts {
+		refuse(h.String(), ceiling.RefuseHost(h))
+	}
+	for _, flag := range c.Paths {
+		refuse(flag, ceiling.RefusePath(mountFlag(r, flag, c.Dir).Path))
+	}
+	if c.Project != "" && p.Project != "" {
+		refuse(p.Project, ceiling.RefusePath(p.Project))
+	}
+	if c.Net == network.Public {
+		refuse("the public network", ceiling.RefuseStrictly("hosts that are not listed"))
+	}
+	return err
 }
 
 // Deny takes away, for good: what is denied is not inferred again. It never widens the network.

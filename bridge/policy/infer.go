@@ -13,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy/plugin"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/policy/variables"
 	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/hint"
@@ -32,6 +33,20 @@ func (r Refusal) Subject() string {
 		return "the open project"
 	}
 	return strings.TrimSuffix(r.Value, ":ro")
+}
+
+// Under returns the refusal without its offer, if the machine policy denies its path or its host too.
+func (r Refusal) Under(ceiling system.Policy) Refusal {
+	var why error
+	if h, err := network.Parse(r.Value); r.Flag == "--host" && err == nil {
+		why = ceiling.RefuseHost(h)
+	} else if r.Flag == "--path" {
+		why = ceiling.RefusePath(r.Subject())
+	}
+	if why != nil {
+		return Refusal{"", r.Value, why}
+	}
+	return r
 }
 
 // Err explains the refusal to the user of the server called name.
@@ -105,7 +120,7 @@ func Infer(r *files.Rules, e Invocation, strict bool) (*Policy, []Refusal) {
 		}
 		p.VariablePaths = nil
 	}
-	if w, _ := variables.Place(e.Command.Wrapper, e.Env, r.Home, e.Dir, p.Confinement()); e.byStranger() { // a launch reports the error
+	if w, _ := variables.Place(e.Command.Wrapper, e.Env, r.Home, e.Dir, p.Confinement(), p.System.RefusePath); e.byStranger() { // a launch reports the error
 		for _, secrets := range w.Fetches(e.Command.Variables(e.Env)) {
 			note(&Refusal{"--fetch", secrets, variables.ErrUnconfirmed})
 		}

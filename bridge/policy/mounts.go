@@ -29,7 +29,7 @@ func (v *View) Mounts() []Mount {
 		}
 	}
 	mounts = mirror(mounts)
-	hidden := slices.Concat(v.rules.Ours, v.GitConfigs(), slices.DeleteFunc(slices.Clone(v.policy.DeniedPaths), isAnywhere))
+	hidden := slices.Concat(v.rules.Ours, v.GitConfigs(), slices.DeleteFunc(v.policy.hiddenPaths(), isAnywhere))
 	for _, share := range slices.Clone(mounts) {
 		if !share.ReadOnly {
 			for _, path := range v.readOnlyIn(share.Source) {
@@ -52,7 +52,7 @@ func (v *View) Mounts() []Mount {
 func (v *View) withRules(mounts []Mount) []Mount {
 	// The first of ours is the state folder. This program is no secret, and to hide a file costs time at every open.
 	hidden := patterns(v.rules.Ours[0])
-	for _, denied := range v.policy.DeniedPaths {
+	for _, denied := range v.policy.hiddenPaths() {
 		if hidden = append(hidden, patterns(denied)...); !isAnywhere(denied) {
 			hidden = append(hidden, patterns(files.Resolve(denied))...)
 		}

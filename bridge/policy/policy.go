@@ -13,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy/plugin"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/policy/variables"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/internal/duration"
@@ -91,6 +92,10 @@ type Policy struct {
 	Plugin    plugin.Plugin    `toml:"plugin,omitempty" comment:"The plugin or extension that it comes with."`
 
 	Secrets []secret.Route `toml:"secret,omitempty" comment:"It gets a placeholder. The real value is put into its requests to this host, at these places."`
+
+	// Only Under sets these, and a policy that has them is never stored.
+	System    system.Policy `toml:"-"`
+	Overruled []string      `toml:"-"` // what the machine policy takes from this one, each with the reason
 }
 
 // Confinement returns the project or the plugin to which a stranger's entry is held. It is "" for the user's own.

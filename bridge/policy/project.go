@@ -122,7 +122,7 @@ func (v *View) imply(dir string, readOnly bool, secrets []string) {
 // addProject shares the launch's working directory, if that is a project and the server does not have it already.
 func (v *View) addProject(e Invocation) {
 	dir := files.Resolve(e.Dir)
-	if v.policy.ProjectAccess() == "" || !filepath.IsAbs(dir) || v.rules.RefuseProject(dir) != nil || v.Hides(dir) {
+	if v.policy.ProjectAccess() == "" || !filepath.IsAbs(dir) || v.rules.RefuseProject(dir) != nil || v.overruled(dir) || v.Hides(dir) {
 		return
 	}
 	// A launch may not be told where a variable has moved its client's own folder.

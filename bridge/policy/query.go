@@ -20,9 +20,9 @@ func (p *Policy) Names(h network.Host) bool {
 	return slices.ContainsFunc(slices.Concat(p.Hosts, p.PublicHosts), func(g network.Host) bool { return g.Name == h.Name && g.Covers(h) })
 }
 
-// Denies reports whether the user has taken h away.
+// Denies reports whether the user or the machine policy has taken h away.
 func (p *Policy) Denies(h network.Host) bool {
-	return slices.ContainsFunc(p.DeniedHosts, func(d network.Host) bool { return d.Names(h.Name) && (d.Port == 0 || d.Port == h.Port) })
+	return h.DeniedBy(p.DeniedHosts) || h.DeniedBy(p.System.DeniedHosts)
 }
 
 // NeverSleeps reports whether the server has work to do while no client asks it anything.

@@ -92,7 +92,7 @@ var errUnlisted = errors.New("the policy does not list it")
 // named shares a path in the launch's arguments if the policy has it as a variable one. data says that it
 // is a file which the server replaces, and may have yet to make.
 func (v *View) named(path string, data bool) {
-	if v.Shows(path) || v.policy.DeniesPath(files.Resolve(path)) {
+	if v.overruled(path) || v.Shows(path) || v.policy.DeniesPath(files.Resolve(path)) {
 		return
 	}
 	if _, err := os.Stat(path); err != nil && !data && (len(v.policy.VariablePaths) == 0 || !isDatabase(path)) {
@@ -131,6 +131,15 @@ func (v *View) named(path string, data bool) {
 		refusal = cmp.Or(inferNamed(v.rules, &Policy{}, path), refusal) // the rules may have a better reason
 	}
 	v.Refused = append(v.Refused, *refusal)
+}
+
+// overruled reports whether the machine policy denies a path that the launch asks for, and notes that.
+func (v *View) overruled(path string) bool {
+	why := v.policy.System.RefusePath(path)
+	if why != nil {
+		v.Refused = append(v.Refused, Refusal{"", path, why})
+	}
+	return why != nil
 }
 
 // share adds a path under both its spellings. The home folder is shared child by child.

@@ -38,7 +38,7 @@ type shareAsSeen struct {
 
 // VisiblePaths returns the view as it is now. Take it before the server's own code is added, which is no folder of the user's.
 func (v *View) VisiblePaths() *VisiblePaths {
-	s := &VisiblePaths{view: *v, code: []string{v.policy.Code}, rules: v.rules, denied: patterns(v.policy.DeniedPaths...), mounts: v.Mounts()}
+	s := &VisiblePaths{view: *v, code: []string{v.policy.Code}, rules: v.rules, denied: patterns(v.policy.hiddenPaths()...), mounts: v.Mounts()}
 	for _, config := range v.GitConfigs() { // the server has a copy
 		s.shares = append(s.shares, shareAsSeen{path: config, id: peek.Identify(config)})
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
 )
@@ -47,6 +48,9 @@ func Extend(ctx context.Context, dir state.Dir, name string, by time.Duration) (
 }
 
 func extend(ctx context.Context, dir state.Dir, r record, until time.Time) (Sandbox, error) {
+	if err := r.refuseUntil(dir, until); err != nil {
+		return Sandbox{}, fmt.Errorf("%s was not extended: %w", r.Sandbox, err)
+	}
 	request := path(dir, r.ID, extendExt)
 	if err := writeJSON(request, extension{format, until}); err != nil {
 		return Sandbox{}, err
@@ -67,6 +71,15 @@ func extend(ctx context.Context, dir state.Dir, r record, until time.Time) (Sand
 	return Sandbox{}, hint.With(err, "mcp-sandbox logs %s", r.Name)
 }
 
+// refuseUntil refuses a deadline that is later than the machine policy lets a sandbox last.
+func (s Sandbox) refuseUntil(dir state.Dir, until time.Time) error {
+	ceiling, err := system.Load(dir.Home)
+	if err != nil || s.StartedAt == nil {
+		return err
+	}
+	return ceiling.RefuseLife(until.Sub(*s.StartedAt))
+}
+
 // Renew acts on the user's request for more time, if there is one. Move must give the sandbox its new deadline.
 func (l *Lease) Renew(move func(deadline time.Time) error) error {
 	request := path(l.registration.dir, l.ID, extendExt)
@@ -77,6 +90,12 @@ func (l *Lease) Renew(move func(deadline time.Time) error) error {
 	defer os.Remove(request)
 	var e extension
 	if err := state.ReadJSON(request, format, &e, &e.Format); err != nil {
+		return err
+	}
+	l.registration.mu.Lock()
+	now := l.registration.record.Sandbox
+	l.registration.mu.Unlock()
+	if err := now.refuseUntil(l.registration.dir, e.Until); err != nil {
 		return err
 	}
 	if err := move(e.Until); err != nil {

@@ -19,6 +19,7 @@ import (
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/plugin"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/store"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -36,10 +37,12 @@ type Request struct {
 	Candidate *store.Candidate // if set, the newest version is started in place of the locked one, and described here
 	// ReadPlugin must be set if Run names a plugin. It returns that server as the plugin lists it now.
 	ReadPlugin func(context.Context) (plugin.Server, error)
+	// ReadSystem is nil, but in tests, which have no file in the machine policy's place.
+	ReadSystem system.Reader
 }
 
-// Admit finds or makes the policy for a launch, and checks its shares. It reads the files anew, so call it before
-// each Start.
+// Admit finds or makes the policy for a launch, narrows it by the machine policy, and checks its shares. It reads the
+// files anew, so call it before each Start.
 func Admit(ctx context.Context, request Request) (*plan.Inputs, error) {
 	if request.Refused != nil {
 		return nil, request.Refused
@@ -67,7 +70,19 @@ func Admit(ctx context.Context, request Request) (*plan.Inputs, error) {
 	}
 	e.Command = command
 	a := policy.Admitted{Run: run, Invocation: e, Rules: files.NewRules(request.State, request.Protect, m.GivenPathFolders())}
+	if a.ReadSystem = request.ReadSystem; a.ReadSystem == nil {
+		a.ReadSystem = system.Follow(request.State.Home, machine.ParseEnv(request.Environ).Get("HOME")) // another home only adds denials
+	}
+	ceiling, err := a.ReadSystem()
+	if err = cmp.Or(err, policy.RefuseLaunch(a.Rules, ceiling, run, e)); err != nil {
+		return nil, err
+	}
 	if err := findPolicy(ctx, m, &a); err != nil {
+		return nil, err
+	}
+	a.Policy = a.Policy.Under(ceiling)
+	choice := Choice{Backend: a.Policy.Backend, Image: cmp.Or(a.Policy.Image, imageFor(m.Settings, command, a.Policy.Known))}
+	if err := cmp.Or(a.Policy.Barred(), refuseImage(ceiling, command, choice)); err != nil {
 		return nil, err
 	}
 	for _, key := range e.Plugin.Withheld {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/backend"
@@ -15,6 +16,7 @@ import (
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
 )
@@ -27,11 +29,12 @@ type Chooser struct {
 	machine  *machine.Machine
 	progress io.Writer
 	tried    map[Choice]error
+	system   system.Reader
 }
 
 // NewChooser returns a Chooser that reports pulls to progress.
 func NewChooser(m *machine.Machine, progress io.Writer) *Chooser {
-	return &Chooser{m, progress, map[Choice]error{}}
+	return &Chooser{m, progress, map[Choice]error{}, system.Follow(m.Dir.Home)}
 }
 
 // Choose returns the backend for a server, having made sure that it works here and pulled its image. A backend
@@ -83,7 +86,23 @@ func suited(command launch.Command) []string {
 	return own
 }
 
+// refuseImage refuses an image that the machine policy does not allow. Those that come with this program need no listing.
+func refuseImage(ceiling system.Policy, command launch.Command, choice Choice) error {
+	var usual state.Settings
+	switch {
+	case command.Docker != nil:
+		return ceiling.RefuseImage(command.Docker.Image)
+	case !backend.TraitsOf(choice.Backend).Images, slices.Contains([]string{usual.NodeImage(), usual.PythonImage(), usual.BrowserImage()}, choice.Image):
+		return nil
+	}
+	return ceiling.RefuseImage(choice.Image)
+}
+
 func (c *Chooser) try(ctx context.Context, command launch.Command, choice Choice) error {
+	ceiling, err := c.system()
+	if err = cmp.Or(err, ceiling.RefuseBackend(choice.Backend), refuseImage(ceiling, command, choice)); err != nil {
+		return err
+	}
 	if command.Docker != nil {
 		choice.Image = command.Docker.Image
 	}
@@ -109,9 +128,13 @@ func (c *Chooser) try(ctx context.Context, command launch.Command, choice Choice
 func chooseBackend(ctx context.Context, m *machine.Machine, a *policy.Admitted) (err error) {
 	command, asked := a.Invocation.Command, Choice{a.Run.Where(), a.Policy.Image, a.Policy.Runtime}
 	name := wanted(m.Settings, asked, command)
+	ceiling, err := a.ReadSystem()
+	if err != nil {
+		return err
+	}
 	// The cloud as the default takes only what can work there.
 	if !backend.TraitsOf(name).Local && !a.Run.InCloud() {
-		why := a.Policy.StaysLocal(command)
+		why := cmp.Or(a.Policy.StaysLocal(command), ceiling.RefuseBackend(name))
 		if len(a.Run.Secrets) > 0 {
 			why = errors.New("--secret needs a local backend")
 		}
@@ -121,7 +144,11 @@ func chooseBackend(ctx context.Context, m *machine.Machine, a *policy.Admitted) 
 		}
 	}
 	if !backend.Chosen(name) {
-		name, err = NewChooser(m, io.Discard).Choose(ctx, command, asked)
+		chooser := NewChooser(m, io.Discard)
+		chooser.system = a.ReadSystem
+		name, err = chooser.Choose(ctx, command, asked)
+	} else {
+		err = ceiling.RefuseBackend(name) // before it is stored
 	}
 	a.Policy.SetBackend(name)
 	return err

@@ -38,7 +38,7 @@ func (s *start) store(grants *policy.Policy, p *plan.Plan) store.Store {
 		Run: func(ctx context.Context, job store.Job) (string, error) { return s.runStep(ctx, grants, install, job) },
 		Reach: func(hosts, named []network.Host) (http.RoundTripper, error) {
 			extra, err := m.Network().Authorities()
-			gateway := driver.Gateway(m, func() egress.Rules { return installRules(grants, hosts, named) })
+			gateway := driver.Gateway(m, s.fixed(installRules(grants, hosts, named)))
 			return &http.Transport{DialContext: gateway.DialContext, TLSClientConfig: &tls.Config{RootCAs: certs.With(extra)}, IdleConnTimeout: 10 * time.Second}, err
 		},
 	}

@@ -16,6 +16,7 @@ import (
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/network/egress"
 	"mcp-sandbox/bridge/plan"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/sandbox/monitor"
 	"mcp-sandbox/bridge/sandbox/userdata"
 	"mcp-sandbox/internal/hint"
@@ -48,6 +49,7 @@ type start struct {
 	machine *machine.Machine
 	driver  driver.Driver
 	hooks   driver.Hooks
+	ceiling system.Policy
 	undo    []func() // for when the last of them has ended
 }
 
@@ -67,7 +69,17 @@ func openFor(ctx context.Context, in *plan.Inputs, hooks driver.Hooks) (*start, 
 	}
 	command := in.Invocation.Command
 	image := cmp.Or(in.Policy.Image, imageFor(in.Machine.Settings, command, in.Policy.Known))
-	return open(ctx, in.Machine, in.Policy.Backend, driver.Request{Image: image, Runtime: in.Policy.Runtime, Docker: command.Docker}, hooks)
+	s, platform, err := open(ctx, in.Machine, in.Policy.Backend, driver.Request{Image: image, Runtime: in.Policy.Runtime, Docker: command.Docker}, hooks)
+	if err == nil {
+		s.ceiling = in.Policy.System
+	}
+	return s, platform, err
+}
+
+// fixed returns the rules of an install, a build or a setup, less the hosts that the machine policy denies.
+func (s *start) fixed(rules egress.Rules) func() egress.Rules {
+	rules = rules.Without(s.ceiling.DeniedHosts, s.ceiling.HostRefusal())
+	return func() egress.Rules { return rules }
 }
 
 func (s *start) cleanUp() {
@@ -196,6 +208,6 @@ func (s *start) prepare(ctx context.Context, in *plan.Inputs, p *plan.Plan) erro
 func (s *start) job(ctx context.Context, p *plan.Plan, rules egress.Rules, stderr io.Writer, event func(string)) (driver.Sandbox, error) {
 	p.Network, p.Ports = true, wire.Ports{Outward: rules.Ports("")}
 	hooks := s.hooks
-	hooks.Rules, hooks.Stderr, hooks.Event = func() egress.Rules { return rules }, stderr, event
+	hooks.Rules, hooks.Stderr, hooks.Event = s.fixed(rules), stderr, event
 	return s.driver.Start(ctx, p, hooks)
 }

@@ -27,7 +27,7 @@ const guestThreads = 8
 
 // platform makes root an ordinary uid inside.
 func platform() (plan.Platform, error) {
-	return plan.Platform{Arch: runtime.GOARCH, UID: cmp.Or(os.Geteuid(), 1000), GID: cmp.Or(os.Getegid(), 1000)}, nil
+	return plan.Platform{Arch: runtime.GOARCH, UID: cmp.Or(os.Geteuid(), 1000), GID: cmp.Or(os.Getegid(), 1000), System: systemPaths()}, nil
 }
 
 type sandbox struct {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 
 	"mcp-sandbox/bridge/network"
 )
@@ -67,6 +68,23 @@ func checkFirstBytes(from io.Reader, host network.Host, strict bool) error {
 		return fmt.Errorf("the connection names another host, %.100q", named)
 	}
 	return nil
+}
+
+// nameIn returns the host that a TLS hello, or a first HTTP request on port 80, names, or "". A forbidden host may be
+// dialled by its address, or by another name that leads there.
+func nameIn(from io.Reader, port uint16) string {
+	r, named := bufio.NewReader(io.LimitReader(from, longestFirstBytes)), ""
+	if first, err := r.Peek(1); err == nil && first[0] == tlsHandshake {
+		named = serverName(r)
+	} else if port != 80 {
+		return ""
+	} else if request, err := http.ReadRequest(r); err == nil {
+		named = (&url.URL{Host: request.Host}).Hostname()
+	}
+	if name, ok := network.Name(named); ok {
+		return name
+	}
+	return ""
 }
 
 // serverName lets crypto/tls read a client's hello, and stops it there.

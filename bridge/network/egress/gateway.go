@@ -141,6 +141,16 @@ func (g *Gateway) carry(ctx context.Context, stream *yamux.Stream, host network.
 			return err
 		}}
 	}
+	if len(rules.forbidden) > 0 {
+		from = &firstBytes{from: from, check: func(first io.Reader) error {
+			named := network.Host{Name: nameIn(first, host.Port), Port: host.Port}
+			if !named.DeniedBy(rules.forbidden) {
+				return nil
+			}
+			g.report(Event{Host: named, Refused: rules.whyNot})
+			return rules.whyNot
+		}}
+	}
 	wire.Splice(stream, from, conn)
 }
 

@@ -18,8 +18,8 @@ var servicePrefix = lazy.Regexp(`^_[a-z0-9-]{1,15}\._(tcp|udp|tls)\.`)
 // admitRecords decides on a query before it is made. It returns the host that the query is about.
 func (r Rules) admitRecords(name string, kind wire.RecordType) (network.Host, error) {
 	host := network.Host{Name: name}
-	if r.denies(host) {
-		return host, errDenied
+	if err := r.denial(host); err != nil {
+		return host, err
 	}
 	if kind == wire.SRV {
 		host.Name = name[len(servicePrefix().FindString(name)):]

@@ -26,6 +26,15 @@ type Rules struct {
 	Hosts       []network.Host // with a port, or as an address, these may be local
 	PublicHosts []network.Host
 	Denied      []network.Host
+
+	forbidden []network.Host
+	whyNot    error
+}
+
+// Without returns the rules with some hosts refused before all else, for the reason given.
+func (r Rules) Without(hosts []network.Host, why error) Rules {
+	r.forbidden, r.whyNot = hosts, why
+	return r
 }
 
 // servicePorts are open in public mode. The guest must listen on a port to carry a connection, and cannot listen
@@ -57,9 +66,11 @@ func (r Rules) Ports(name string) []uint16 {
 func (r Rules) admit(h network.Host) error {
 	listed := func(g network.Host) bool { return g.Covers(h) || h.Port == 0 && g.Names(h.Name) }
 	switch {
+	case h.DeniedBy(r.forbidden):
+		return r.whyNot
 	case r.Mode != network.Allowlist && r.Mode != network.Public:
 		return errNoNetwork
-	case r.denies(h):
+	case h.DeniedBy(r.Denied):
 		return errDenied
 	case r.Mode == network.Allowlist && !slices.ContainsFunc(r.Hosts, listed) && !slices.ContainsFunc(r.PublicHosts, listed):
 		return errUnlisted
@@ -67,9 +78,15 @@ func (r Rules) admit(h network.Host) error {
 	return nil
 }
 
-// denies takes a denial with no port for all ports, where a grant with none is for the web's two.
-func (r Rules) denies(h network.Host) bool {
-	return slices.ContainsFunc(r.Denied, func(d network.Host) bool { return d.Names(h.Name) && (d.Port == 0 || d.Port == h.Port) })
+// denial says why h is denied, or returns nil.
+func (r Rules) denial(h network.Host) error {
+	switch {
+	case h.DeniedBy(r.forbidden):
+		return r.whyNot
+	case h.DeniedBy(r.Denied):
+		return errDenied
+	}
+	return nil
 }
 
 // admitAddress decides on an address that an admitted host resolved to. own are this machine's networks.
@@ -79,8 +96,9 @@ func (r Rules) admitAddress(h network.Host, ip netip.Addr, own []netip.Prefix) e
 		return g.Name == h.Name && (g.Port == h.Port || literal && g.Covers(h))
 	})
 	ip = ip.Unmap()
-	if name, _ := network.Name(ip.String()); r.denies(network.Host{Name: name, Port: h.Port}) {
-		return errDenied
+	name, _ := network.Name(ip.String())
+	if err := r.denial(network.Host{Name: name, Port: h.Port}); err != nil {
+		return err
 	}
 	class := network.Classify(ip)
 	near := slices.ContainsFunc(own, func(p netip.Prefix) bool {

@@ -141,7 +141,13 @@ func Dismiss(dir state.Dir, name, id string) error {
 
 // Standing returns the refusals that p has neither lifted nor confirmed, newest first.
 func (h History) Standing(p *policy.Policy) []Refusal {
-	return slices.DeleteFunc(slices.Clone(h.Refusals), func(b Refusal) bool { return !b.stands(p) })
+	var standing []Refusal
+	for _, b := range h.Refusals {
+		if b = b.Under(p.System); b.stands(p) {
+			standing = append(standing, b)
+		}
+	}
+	return standing
 }
 
 // Unlisted returns the hosts that the server has reached, and would lose on p's allowlist.
@@ -168,7 +174,7 @@ func AllStanding(dir state.Dir) []ServerRefusal {
 		if !ok || len(h.Refusals) == 0 {
 			continue
 		}
-		if p, err := policy.Load(dir, name); err == nil {
+		if p, err := policy.Effective(dir, name); err == nil {
 			for _, b := range h.Standing(p) {
 				all = append(all, ServerRefusal{name, b})
 			}

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
@@ -57,6 +58,22 @@ type Refusal struct {
 	// Risky grants are for the user to type, and never one click away.
 	Risky bool      `json:"risky,omitempty"`
 	At    time.Time `json:"at"`
+	// System is the digest of the machine policy, if that is the cause. No grant lifts such a refusal.
+	System string `json:"system,omitempty"`
+}
+
+// Under returns b as a refusal by the machine policy, if that denies its path or its host.
+func (b Refusal) Under(ceiling system.Policy) Refusal {
+	var why error
+	if h, err := network.Parse(b.What); err == nil && (b.Kind == Host || b.Kind == Page) {
+		why = ceiling.RefuseHost(h)
+	} else if b.Kind == Path {
+		why = ceiling.RefusePath(b.What)
+	}
+	if why == nil {
+		return b
+	}
+	return Refusal{Kind: b.Kind, What: b.What, Why: why.Error(), At: b.At, System: ceiling.Digest}
 }
 
 // ID is the same for refusals that one grant lifts.
@@ -104,6 +121,9 @@ func (b Refusal) OneClick() bool { return b.Grant != "" && !b.Risky }
 
 // stands reports whether the user has yet to decide on b, by allowing or by denying.
 func (b Refusal) stands(p *policy.Policy) bool {
+	if b.System != "" {
+		return b.System == p.System.Digest
+	}
 	if b.Kind == Variable {
 		return !p.Variables.Settles(b.What)
 	}

@@ -16,24 +16,26 @@ import (
 )
 
 // Place returns a wrapper as it is run for an entry that starts in dir, with the folder to run it in. A folder can choose
-// secrets too, so a project's entry gets none outside its project.
-func Place(w launch.Wrapper, env map[string]string, home, dir, project string) (launch.Wrapper, error) {
+// secrets too, so a project's entry gets none outside its project. refuse judges each file or folder that is to choose.
+func Place(w launch.Wrapper, env map[string]string, home, dir, project string, refuse func(path string) error) (launch.Wrapper, error) {
 	dir = cmp.Or(files.Absolute(w.Dir, home, dir), dir, home)
 	if project != "" && !files.Within(files.Resolve(dir), files.Resolve(project)) {
 		dir = project
 	}
 	if w.Dir = home; w.Name == "doppler" { // the user's own settings say which folder has which secrets
-		w.Dir = dir
+		if w.Dir = dir; refuse(dir) != nil {
+			return w, fmt.Errorf("doppler's folder %s: %w", dir, refuse(dir))
+		}
 	}
 	if w.Name != "infisical" {
 		return w, nil
 	}
-	return withInfisicalFile(w, env, home, dir)
+	return withInfisicalFile(w, env, home, dir, refuse)
 }
 
 // withInfisicalFile turns the folder's .infisical.json into options, so that a yes covers what it chooses, and it chooses
 // no more than that.
-func withInfisicalFile(w launch.Wrapper, env map[string]string, home, dir string) (launch.Wrapper, error) {
+func withInfisicalFile(w launch.Wrapper, env map[string]string, home, dir string, refuse func(path string) error) (launch.Wrapper, error) {
 	const name = ".infisical.json"
 	find := func(option string) int {
 		return slices.IndexFunc(w.Options, func(o string) bool { return strings.HasPrefix(o, option+"=") })
@@ -43,6 +45,9 @@ func withInfisicalFile(w launch.Wrapper, env map[string]string, home, dir string
 	for i := find("--project-config-dir"); i >= 0; i = find("--project-config-dir") {
 		_, named, _ := strings.Cut(w.Options[i], "=")
 		path, w.Options = filepath.Join(cmp.Or(files.Absolute(named, home, dir), filepath.Join(dir, named)), name), slices.Delete(w.Options, i, i+1)
+	}
+	if why := refuse(path); why != nil && peek.Exists(path) {
+		return w, fmt.Errorf("%s: %w", path, why)
 	}
 	var file struct {
 		WorkspaceID, DefaultEnvironment string

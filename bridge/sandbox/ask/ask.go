@@ -131,7 +131,7 @@ func (a *Asker) mayAsk(b history.Refusal, form Form) bool {
 		return false
 	}
 	// Where a no could not be read, nothing is asked.
-	p, err := policy.Load(a.dir, a.name)
+	p, err := policy.Effective(a.dir, a.name)
 	h, unread := history.Read(a.dir, a.name)
-	return err == nil && unread == nil && h.Undecided(p, b)
+	return err == nil && unread == nil && h.Undecided(p, b) && b.Under(p.System).OneClick()
 }

@@ -96,8 +96,10 @@ func (m *Monitor) note(since time.Time, refusals []history.Refusal, complaint, m
 	if more := len(refusals) - mostNamed; more > 0 {
 		lines = append(lines, fmt.Sprintf("mcp-sandbox: refused %d more.", more))
 	}
-	if len(refusals) > 0 {
+	if slices.ContainsFunc(refusals, func(b history.Refusal) bool { return b.System == "" }) {
 		lines = append(lines, meaning+"Only the user should decide whether to grant that. "+m.whereToDecide())
+	} else if len(refusals) > 0 {
+		lines = append(lines, meaning+"Only an administrator can change that.")
 	}
 	return strings.Join(lines, "\n")
 }

@@ -18,6 +18,7 @@ var (
 	errFilesTaken    = errors.New("the sandbox was ended, as its policy no longer grants all of its files and variables")
 	errFilesGiven    = errors.New("the sandbox is replaced, as its policy now grants more files or variables")
 	errShareReplaced = errors.New("the sandbox is replaced, as one of its shares is another file now")
+	errSystemChanged = errors.New("the sandbox was ended, as the machine policy has changed")
 	errNetworked     = errors.New("the sandbox is replaced, as it started with no network")
 )
 
@@ -25,7 +26,7 @@ var (
 type grants struct {
 	policy *policy.Policy
 	rules  egress.Rules
-	// outdated says why the server needs a new sandbox. It is errFilesTaken, or can wait for a quiet moment.
+	// outdated says why the server needs a new sandbox. It is errFilesTaken or errSystemChanged, or can wait for a quiet moment.
 	outdated error
 }
 
@@ -35,7 +36,7 @@ func (g *grants) ports() wire.Ports {
 
 // egressOf returns where a policy lets its server connect.
 func egressOf(p *policy.Policy) egress.Rules {
-	return egress.Rules{Mode: p.Net, Hosts: p.Hosts, PublicHosts: p.PublicHosts, Denied: p.DeniedHosts}
+	return egress.Rules{Mode: p.Net, Hosts: p.Hosts, PublicHosts: p.PublicHosts, Denied: p.DeniedHosts}.Without(p.System.DeniedHosts, p.System.HostRefusal())
 }
 
 // follower follows a policy's file, so that `allow` and `deny` need no restart.
@@ -55,10 +56,10 @@ func follow(in *plan.Inputs) *follower {
 // Egress returns where the server may connect now.
 func (f *follower) Egress() egress.Rules { return f.look().rules }
 
-// revokedByPolicy says why the sandbox must end now, if its policy has lost files that it can see.
+// revokedByPolicy says why the sandbox must end now, if its policy has lost files that it can see, or the machine's has changed.
 func (f *follower) revokedByPolicy() error {
-	if errors.Is(f.look().outdated, errFilesTaken) {
-		return errFilesTaken
+	if why := f.look().outdated; errors.Is(why, errFilesTaken) || errors.Is(why, errSystemChanged) {
+		return why
 	}
 	return nil
 }
@@ -78,11 +79,14 @@ func (f *follower) latest() *grants {
 	return f.current
 }
 
-// look costs one system call unless the file has changed. While it is missing or broken, there is no network.
+// look costs a few system calls unless the file has changed. While it is missing or broken, there is no network.
 func (f *follower) look() *grants {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.Stored == nil {
+	if f.systemChanged() {
+		f.current = &grants{policy: &policy.Policy{Net: network.None}, outdated: errSystemChanged}
+	}
+	if f.Stored == nil || errors.Is(f.current.outdated, errSystemChanged) {
 		return f.current
 	}
 	now, err := os.Stat(policy.Path(f.Machine.Dir, f.Run.Name))
@@ -94,6 +98,7 @@ func (f *follower) look() *grants {
 		if f.Run.Net != "" && p.Net.Exceeds(f.Run.Net) {
 			p.Net = f.Run.Net
 		}
+		p = p.Under(f.Policy.System)
 		next = &grants{policy: p, outdated: f.outdatedBy(p)}
 	}
 	if errors.Is(f.current.outdated, errFilesTaken) {
@@ -104,13 +109,23 @@ func (f *follower) look() *grants {
 	return next
 }
 
+// systemChanged reports whether the sandbox was admitted under another machine policy than holds now. Only a new start
+// applies every rule of that.
+func (f *follower) systemChanged() bool {
+	if f.ReadSystem == nil {
+		return false
+	}
+	now, err := f.ReadSystem()
+	return err != nil || now.Digest != f.Policy.System.Digest
+}
+
 func (f *follower) outdatedBy(p *policy.Policy) error {
-	now := p
+	now, before := p, f.Stored.Under(f.Policy.System)
 	if !f.Policy.Traits().Shares { // of all that is compared, it has only variables
-		now = new(*f.Stored)
+		now = new(*before)
 		now.Variables = p.Variables
 	}
-	switch now.FilesSince(f.Stored) {
+	switch now.FilesSince(before) {
 	case policy.Narrower:
 		return errFilesTaken
 	case policy.Wider:

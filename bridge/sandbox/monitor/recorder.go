@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/network/egress"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/bridge/policy/system"
 )
 
 // Bounds on what a server can make the bridge log, and remember.
@@ -80,12 +81,18 @@ func (r *recorder) holdsSecret(text string) bool {
 func (r *recorder) hostRefusal(h network.Host, why error) history.Refusal {
 	b := history.Refusal{Kind: history.Host, What: h.String(), Why: why.Error()}
 	_, literal := h.Literal()
+	ceiling := r.start.Policy.System
 	switch remedy := egress.RemedyFor(h, why); {
+	case system.Refused(why): // perhaps only the address that it leads to
+		b.System = ceiling.Digest
 	case r.start.Run.Net == network.None && r.start.Run.Name != "":
 		b.Why = "its entry says --net none"
 	case remedy == egress.NoRemedy, strings.HasSuffix(h.Name, ".arpa"):
 	case remedy == egress.ListHost && !literal && (network.Host{Name: h.Name}).Covers(h):
 		b.Grant = h.Name // with a port, it could also lead to the local network
+		if strictly := ceiling.RefuseStrictly("hosts that are not listed"); strictly != nil {
+			b.Why += ", and " + strictly.Error()
+		}
 	default:
 		// Whoever owns a name decides where on the local network it leads.
 		b.Grant, b.ByName, b.Risky = h.String(), remedy != egress.ListHost, remedy == egress.ListLocal && !literal
@@ -107,7 +114,7 @@ func (r *recorder) underEntry(b history.Refusal) history.Refusal {
 
 // refuse notes a refusal. It returns it as noted, and whether it was news.
 func (r *recorder) refuse(b history.Refusal) (history.Refusal, bool) {
-	b = r.underEntry(b)
+	b = r.underEntry(b).Under(r.start.Policy.System)
 	b.At = time.Now()
 	if r.holdsSecret(b.What) {
 		b.What, b.Grant = secretHost, ""
