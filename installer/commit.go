@@ -1,15 +1,20 @@
 package installer
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"mcp-sandbox/clients"
+	"mcp-sandbox/clients/document"
+	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // attempts bounds how often a file is planned and written, when its client keeps writing to it meanwhile.
@@ -30,11 +35,7 @@ func (sc *scanner) commit(ctx context.Context, f *FilePlan, replan func(*Report)
 		f.fail(hint.Default(fmt.Errorf("%s:1: %w", f.Path, err), "quit %s and try again", f.config.Client.Name))
 	}
 	for path, steps := range f.amendingSteps() {
-		err := sc.amend(ctx, f, path, steps)
-		for attempt := 1; attempt < attempts && errors.Is(err, configfile.ErrChanged); attempt++ {
-			err = sc.amend(ctx, f, path, steps)
-		}
-		failAmending(steps, hint.Default(err, "quit %s and try again", f.config.Client.Name))
+		failAmending(steps, sc.amend(ctx, f, path, steps))
 	}
 	return f
 }
@@ -85,11 +86,101 @@ func (sc *scanner) amended(file *clients.File, steps []*Step) ([]byte, clients.M
 	return file.Amend(amendments, sc.record.Amended[file.Path].Made)
 }
 
-// amend writes the steps' overrides into the config at path. They are placed by name, so it is read only now, under its
-// client's lock.
+// amend writes the steps' overrides into the config at path.
 func (sc *scanner) amend(ctx context.Context, f *FilePlan, path string, steps []*Step) error {
+	var made clients.Made
+	err := sc.change(ctx, f, path, func(file *clients.File) (raw []byte, err error) {
+		raw, made, err = sc.amended(file, steps)
+		return raw, err
+	})
+	if err != nil {
+		return err
+	}
 	client := f.config.Client
-	if kind := (&clients.File{Source: clients.Source{Client: client, Path: path}}).Lock(); kind != clients.NoLock && configfile.CheckWritable(path) == nil {
+	sc.record.Amended[path] = amendedFile{client.ID, made}
+	if !slices.ContainsFunc(clients.ReadOrEmpty(sc.system, path, client).Entries, func(e *clients.Entry) bool { return e.Mark() != "" }) {
+		delete(sc.record.Amended, path)
+	}
+	return nil
+}
+
+// withServers returns the bytes of a config with new entries, and what had to be made for them.
+func withServers(file *clients.File, servers []newentry.Server) ([]byte, clients.Made, error) {
+	if err := cmp.Or(file.Err, configfile.CheckWritable(file.Path)); err != nil {
+		return nil, clients.Made{}, err
+	}
+	amendments := make([]clients.Amendment, len(servers))
+	for i, s := range servers {
+		var err error
+		if amendments[i], err = s.Amendment(file); err != nil {
+			return nil, clients.Made{}, err
+		}
+	}
+	return file.Amend(amendments, clients.Made{})
+}
+
+// commitNew writes the plan's new entries, each with its step's command, and then calls record. If any of that fails,
+// it takes them out again.
+func (sc *scanner) commitNew(ctx context.Context, plan *Plan, additions map[string][]newentry.Server, record func() error) (err error) {
+	for _, f := range plan.Files {
+		servers := slices.Clone(additions[peek.Resolved(f.Path)])
+		for i, s := range servers {
+			at := slices.IndexFunc(f.Steps, func(step *Step) bool { return step.Name == s.Name })
+			if at < 0 {
+				return fmt.Errorf("%s:1: %s would not read an entry %q there", f.Path, f.config.Client.Name, s.Name)
+			}
+			if edit := f.Steps[at].edit; edit != nil { // only a remote server has none
+				servers[i].Command = edit.Command
+			}
+		}
+		var (
+			before, after []byte
+			made          clients.Made
+		)
+		err = sc.change(ctx, f, f.Path, func(file *clients.File) (_ []byte, err error) {
+			before = file.Raw
+			after, made, err = withServers(file, servers)
+			return after, err
+		})
+		if err != nil {
+			return err
+		}
+		takeOut := func(file *clients.File) (raw []byte, err error) {
+			if bytes.Equal(file.Raw, after) {
+				return before, nil
+			}
+			var removals []clients.Amendment
+			for _, s := range servers {
+				removals = append(removals, clients.Amendment{Keys: file.Layout().Table, Value: document.NewTable(s.Name), Remove: true})
+			}
+			raw, _, err = file.Amend(removals, made)
+			return raw, err
+		}
+		defer func() {
+			if err == nil {
+				return
+			}
+			if failed := sc.change(context.WithoutCancel(ctx), f, f.Path, takeOut); failed != nil {
+				err = fmt.Errorf("%w\nand what was added to another config could not be taken out: %v", err, failed)
+			}
+		}()
+	}
+	return record()
+}
+
+// change gives the config at path the bytes that edit makes of it, or deletes it for nil. Whole entries are placed by
+// name, so it is read only now, under its client's lock.
+func (sc *scanner) change(ctx context.Context, f *FilePlan, path string, edit func(*clients.File) ([]byte, error)) error {
+	err := configfile.ErrChanged
+	for attempt := 0; attempt < attempts && errors.Is(err, configfile.ErrChanged); attempt++ {
+		err = sc.changeOnce(ctx, f, path, edit)
+	}
+	return hint.Default(err, "quit %s and try again", f.config.Client.Name)
+}
+
+func (sc *scanner) changeOnce(ctx context.Context, f *FilePlan, path string, edit func(*clients.File) ([]byte, error)) error {
+	client := f.config.Client
+	if kind := (&clients.File{Source: clients.Source{Client: client, Path: path}}).Lock(); kind != clients.NoLock && peek.Exists(filepath.Dir(path)) && configfile.CheckWritable(path) == nil {
 		release, err := configfile.LockAsClient(ctx, path, kind)
 		if err != nil {
 			return fmt.Errorf("%s:1: %w", path, err)
@@ -97,7 +188,7 @@ func (sc *scanner) amend(ctx context.Context, f *FilePlan, path string, steps []
 		defer release()
 	}
 	file := clients.ReadOrEmpty(sc.system, path, client)
-	raw, made, err := sc.amended(file, steps)
+	raw, err := edit(file)
 	if err != nil {
 		return err
 	}
@@ -106,10 +197,6 @@ func (sc *scanner) amend(ctx context.Context, f *FilePlan, path string, steps []
 		return fmt.Errorf("%s:1: %w", path, err)
 	}
 	f.Backup = cmp.Or(f.Backup, backup)
-	sc.record.Amended[path] = amendedFile{client.ID, made}
-	if !slices.ContainsFunc(clients.ReadOrEmpty(sc.system, path, client).Entries, func(e *clients.Entry) bool { return e.Mark() != "" }) {
-		delete(sc.record.Amended, path)
-	}
 	return nil
 }
 

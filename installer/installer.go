@@ -39,6 +39,9 @@ func (in *Installer) Executable() executable.Locator {
 	return executable.Locator{Self: in.self, State: in.state, System: in.system}
 }
 
+// System returns what decides where this user's configs are.
+func (in *Installer) System() clients.System { return in.system }
+
 // Rules returns what no server of this user may be given. They are usable even with an error, which is the settings'.
 func (in *Installer) Rules() (*files.Rules, error) {
 	m, err := machine.New(in.state, in.environ)

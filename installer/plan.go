@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
@@ -19,6 +20,7 @@ type Result string
 const (
 	Rewritten Result = "wrapped"
 	Updated   Result = "updated" // it was sandboxed already, and its flags or its policy changed
+	Added     Result = "added"
 	Restored  Result = "restored"
 	Removed   Result = "removed" // it was an override whose original is gone
 	Unchanged Result = "unchanged"
@@ -85,7 +87,7 @@ func newStep(s *Server) *Step {
 }
 
 // writes reports whether the step changes a config.
-func (s *Step) writes() bool { return s.edit != nil || s.amend != nil }
+func (s *Step) writes() bool { return s.edit != nil || s.amend != nil || s.Result == Added }
 
 // leave calls off the step.
 func (s *Step) leave(why error) {
@@ -171,6 +173,33 @@ func (p *Plan) OK() bool {
 	return !slices.ContainsFunc(p.Files, func(f *FilePlan) bool {
 		return f.Error != "" || slices.ContainsFunc(f.Steps, func(s *Step) bool { return s.Result == Left || s.Result == Failing })
 	})
+}
+
+// whyNotAdd says why one of the plan's new entries cannot be written sandboxed, or returns nil.
+func (p *Plan) whyNotAdd() error {
+	for _, f := range p.Files {
+		if f.Error != "" {
+			return errors.New(f.Error)
+		}
+		for _, step := range f.Steps {
+			switch s := step.server; {
+			case s.Status == Remote:
+			case s.prefix != nil || s.conversion != nil: // its author, and not the user, would choose what it gets
+				return hint.With(fmt.Errorf("%s launches mcp-sandbox itself", s.Name), "give only the server's own command")
+			case s.unfit != nil:
+				return fmt.Errorf("%s cannot be sandboxed: %s", s.Name, s.scrub(hint.Text(s.unfit)))
+			case step.edit == nil || step.Result != Rewritten:
+				return fmt.Errorf("%s cannot be sandboxed: %s", s.Name, step.Reason)
+			}
+		}
+	}
+	return nil
+}
+
+// failedTrial is the error for a new entry whose server did not start.
+func (s *Step) failedTrial() error {
+	return hint.With(errors.New(strings.Join(append([]string{s.Name + " did not start in its sandbox: " + s.Reason}, s.Notes...), "\n")),
+		"to add it all the same, sandboxed, so that you can grant it what it lacks, repeat this with --rewrite-only")
 }
 
 // describe fills in what is known only when all steps are done.

@@ -10,9 +10,12 @@ import (
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/trial"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/clients"
+	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer/configfile"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/progress"
 )
 
@@ -42,6 +45,41 @@ func (in *Installer) SandboxAll(ctx context.Context, sel Selection, opts Options
 	return plan, nil
 }
 
+// Addition is a server that is to go into a config.
+type Addition struct {
+	clients.Source
+	Server newentry.Server
+}
+
+// SandboxNew is SandboxAll for entries that are in no config yet. They are planned from drafts in memory, and written,
+// sandboxed, only once each server has started. With an error none is written, and no policy has changed.
+func (in *Installer) SandboxNew(ctx context.Context, additions []Addition, opts Options) (*Plan, error) {
+	opts.KeepWorking = !opts.RewriteOnly // which is to start a server before its entry is touched
+	m := &sandboxAll{Installer: new(*in), Options: opts, sandboxes: in.connect(), checked: map[string]startup{}, additions: map[string][]newentry.Server{}}
+	for _, a := range additions {
+		path := peek.Resolved(a.Path)
+		m.additions[path], m.sel.Names = append(m.additions[path], a.Server), append(m.sel.Names, a.Server.Name)
+		raw, _, err := withServers(clients.ReadOrEmpty(in.system, a.Path, a.Client), m.additions[path])
+		if err != nil {
+			return nil, err
+		}
+		m.system.Drafts = slices.Insert(m.system.Drafts, 0, clients.Draft{Source: a.Source, Raw: raw}) // the first for a path counts
+	}
+	m.sel.Only = func(s *Server) bool {
+		return s.entry.Section == "" && slices.ContainsFunc(m.additions[peek.Resolved(s.file.Path)], func(n newentry.Server) bool { return n.Name == s.Name })
+	}
+	plan, err := m.runNew(ctx)
+	if err != nil {
+		return nil, errors.Join(err, m.discard(context.WithoutCancel(ctx)))
+	}
+	for _, step := range plan.steps() {
+		step.Result = Added
+	}
+	plan.describe(in.state.Home)
+	plan.conclude()
+	return plan, nil
+}
+
 // sandboxAll is one run of SandboxAll. Pulls, installs and servers can take minutes, so they are done between its passes, when
 // undo and the guard are free to change the configs.
 type sandboxAll struct {
@@ -52,6 +90,9 @@ type sandboxAll struct {
 	surveyed  bool
 	program   string             // the path to write into entries
 	checked   map[string]startup // by policy, so that a server in three clients starts once
+
+	additions map[string][]newentry.Server // by the real path of their file; nil but for SandboxNew
+	trials    map[string]*trial.Trial      // by policy
 }
 
 // pass is a sandboxAll with one reading of the configs and the record.
@@ -103,6 +144,48 @@ func (m *sandboxAll) run(ctx context.Context) (*Plan, error) {
 	return plan, m.checkAll(ctx, plan)
 }
 
+func (m *sandboxAll) runNew(ctx context.Context) (*Plan, error) {
+	m.trials = map[string]*trial.Trial{}
+	plan, err := m.pass(ctx, true, func(p pass, plan *Plan) error {
+		if err := plan.whyNotAdd(); err != nil || m.DryRun {
+			return err
+		}
+		return p.ready(ctx, plan)
+	})
+	if err != nil || m.DryRun {
+		return plan, err
+	}
+	if err := m.tryFirst(ctx); err != nil {
+		return nil, err
+	}
+	return m.pass(ctx, false, func(p pass, plan *Plan) error { return p.apply(ctx, plan) })
+}
+
+// discard takes back what was stored for additions that were not written.
+func (m *sandboxAll) discard(ctx context.Context) error {
+	if len(m.trials) == 0 {
+		return nil
+	}
+	unlock, err := m.state.Lock(ctx, configsLock)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	rec, err := m.loadRecord()
+	if err != nil {
+		return err
+	}
+	for name, t := range m.trials {
+		if t.New() && slices.ContainsFunc(rec.Entries, func(h *history) bool { return h.Sandboxed && h.Policy == name }) {
+			continue // another command has added the same server meanwhile
+		}
+		if err = errors.Join(err, t.Discard()); t.New() {
+			delete(rec.Policies, name)
+		}
+	}
+	return errors.Join(err, m.saveRecord(rec))
+}
+
 // ready finds the backends and pulls their images. The bridge remembers each outcome for the pass that counts.
 func (m *sandboxAll) ready(ctx context.Context, plan *Plan) error {
 	if err := m.survey(ctx, plan.steps()); err != nil {
@@ -128,7 +211,7 @@ func (m *sandboxAll) survey(ctx context.Context, steps []*Step) error {
 }
 
 func (m pass) apply(ctx context.Context, plan *Plan) error {
-	if !slices.ContainsFunc(plan.steps(), func(s *Step) bool { return s.policy != nil || s.amend != nil }) {
+	if m.additions == nil && !slices.ContainsFunc(plan.steps(), func(s *Step) bool { return s.policy != nil || s.amend != nil }) {
 		return nil
 	}
 	if err := m.install(plan); err != nil {
@@ -136,6 +219,13 @@ func (m pass) apply(ctx context.Context, plan *Plan) error {
 	}
 	if err := m.prepare(ctx, plan.Files); err != nil {
 		return err
+	}
+	if m.additions != nil {
+		m.system.Drafts = nil
+		if err := plan.whyNotAdd(); err != nil {
+			return err
+		}
+		return m.planner.commitNew(ctx, plan, m.additions, func() error { return m.note(plan) })
 	}
 	for i := range plan.Files {
 		plan.Files[i] = m.planner.commit(ctx, plan.Files[i], func(report *Report) (*FilePlan, error) {
@@ -145,17 +235,25 @@ func (m pass) apply(ctx context.Context, plan *Plan) error {
 			}
 			return again[0], m.prepare(ctx, again)
 		})
-		for _, step := range plan.Files[i].Steps {
-			if step.policy != nil {
-				h := m.planner.record.note(step.server)
-				h.setPolicy(step.server.Policy)
-				h.setPolicy(step.Policy)
-				h.Sandboxed, h.Undone, h.Exempt = step.hasPrefix(), "", ""
-				h.Approved, h.MadePortable = step.server.launchPrint(), h.MadePortable || m.Portable && step.edit != nil
-				h.Checked = h.Checked && step.Result == Unchanged
-			} else if step.amend != nil && !step.server.orphan {
-				m.planner.record.note(step.server).Sandboxed = false
+	}
+	return m.note(plan)
+}
+
+// note records what was written.
+func (m pass) note(plan *Plan) error {
+	for _, step := range plan.steps() {
+		if step.policy != nil {
+			h := m.planner.record.note(step.server)
+			h.setPolicy(step.server.Policy)
+			h.setPolicy(step.Policy)
+			h.Sandboxed, h.Undone, h.Exempt = step.hasPrefix(), "", ""
+			h.Approved, h.MadePortable = step.server.launchPrint(), h.MadePortable || m.Portable && step.edit != nil
+			h.Checked = h.Checked && step.Result == Unchanged
+			if m.additions != nil {
+				h.Checked, h.Spelling, h.Converted = step.Tools != nil, step.server.entry.Spelling, nil
 			}
+		} else if step.amend != nil && !step.server.orphan {
+			m.planner.record.note(step.server).Sandboxed = false
 		}
 	}
 	return m.saveRecord(m.planner.record)
@@ -203,8 +301,11 @@ func (m pass) prepare(ctx context.Context, files []*FilePlan) error {
 			if err := m.store(ctx, step); err != nil {
 				step.leave(err)
 			} else if m.KeepWorking && step.mustStart() && !m.start(ctx, step) {
+				if m.additions != nil {
+					return step.failedTrial()
+				}
 				step.leave(errors.New(step.Reason))
-			} else if s := step.server; step.edit != nil && (s.prefix == nil || s.entry.Partial()) {
+			} else if s := step.server; step.edit != nil && m.additions == nil && (s.prefix == nil || s.entry.Partial()) {
 				h := m.planner.record.note(s)
 				h.Spelling, h.Converted = s.entry.Spelling, nil
 				if s.conversion != nil {
@@ -226,6 +327,12 @@ func (m *sandboxAll) store(ctx context.Context, step *Step) error {
 	}
 	if err := m.choose(ctx, step); err != nil {
 		return err
+	}
+	if m.trials != nil && m.trials[step.Policy] == nil {
+		m.trials[step.Policy] = trial.Begin(m.state, step.Policy)
+	}
+	if t := m.trials[step.Policy]; t != nil {
+		defer t.Stored()
 	}
 	_, err := policy.Update(ctx, m.state, step.Policy, func(*policy.Policy) (*policy.Policy, error) { return step.policy, nil })
 	if err == nil {
