@@ -1,0 +1,111 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"mcp-sandbox/bridge/logs"
+	"mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/bridge/running"
+	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/installer/manage"
+	"mcp-sandbox/internal/hint"
+)
+
+// logLines is how much of a log is shown.
+const logLines = 200
+
+// server has no policy in it, as that may hold a secret.
+type server struct {
+	Name, Program, Backend string
+	Clients                string // those whose configs start it in a sandbox
+	Notes                  []note
+	Sandboxes              []sandboxRow
+	Refusals               []refusalRow
+	Reach                  reach
+	Tools                  []manage.Tool
+	Calls                  callsView
+	Log                    string
+}
+
+type sandboxRow struct {
+	running.Sandbox
+	Pill pill
+}
+
+func (p *Page) server(r *http.Request) (screen, error) {
+	name := r.FormValue("name")
+	shown, err := manage.Show(p.dir, name)
+	if shown == nil {
+		return screen{Live: true}, err
+	}
+	s := server{
+		Name: name, Program: p.short(shown.Policy.Program), Backend: shown.Backend,
+		Reach: p.reachOf(shown), Tools: shown.Tools, Calls: p.callsOf(name, r.FormValue("span")), Log: p.logOf(name),
+	}
+	live, unread := running.List(p.dir)
+	for _, box := range live.Sandboxes {
+		if box.Name == name {
+			box.Client = cmp.Or(guard.ClientName(box.Client), "A client")
+			s.Sandboxes = append(s.Sandboxes, sandboxRow{box, stateOf(box.State)})
+		}
+	}
+	for _, refusal := range shown.Refused {
+		s.Refusals = append(s.Refusals, p.refusalRowOf(history.ServerRefusal{Server: name, Refusal: refusal}))
+	}
+	if live.Paused {
+		s.Notes = append(s.Notes, note{Text: "The kill switch is on, so no sandbox can start.", Tone: bad})
+	}
+	p.noteEntries(&s, shown)
+	if shown.ToReview != nil {
+		s.Notes = append(s.Notes, note{fmt.Sprintf("It has changes to review: %s.", *shown.ToReview), warn, review(name)})
+	}
+	if len(shown.Appeared) > 0 {
+		s.Notes = append(s.Notes, note{Tone: warn, Text: "These appeared in its folders. Unless you made them, read them before a program runs them: " + strings.Join(shown.Appeared, ", ")})
+	}
+	for _, err := range []error{err, unread, shown.PinsErr} {
+		if err != nil {
+			s.Notes = append(s.Notes, note{Text: explain(err), Tone: bad})
+		}
+	}
+	return screen{Name: "server", Title: name, Live: true, Data: s}, nil
+}
+
+// noteEntries says where the policy holds, and where a server of its name runs without it.
+func (p *Page) noteEntries(s *server, shown *manage.Server) {
+	var clients []string
+	for _, e := range guard.Look(p.dir).Entries {
+		switch client := guard.ClientName(e.Client); {
+		case e.Status == installer.Sandboxed && e.Policy == s.Name:
+			clients = append(clients, client)
+		case (e.Status.Flagged() || e.Status == installer.Exempt) && (e.Name == s.Name || e.Policy == s.Name):
+			s.Notes = append(s.Notes, note{Tone: warn, Text: fmt.Sprintf("In %s, %s is %s. Do not rely on anything below for it.", client, e.Name, e.Problem())})
+		}
+	}
+	slices.Sort(clients)
+	if s.Clients = strings.Join(slices.Compact(clients), ", "); s.Clients == "" {
+		s.Notes = append(s.Notes, note{Text: "No config that was found starts a server with these grants.", Tone: neutral})
+	}
+	for _, other := range shown.Successors {
+		open := &control{Label: "Open", Of: other, Address: address("server", "name", other), Opens: true}
+		s.Notes = append(s.Notes, note{fmt.Sprintf("%s now has the grants of %s.", s.Name, other), neutral, open})
+	}
+}
+
+// logOf returns the end of a server's log, which was masked as it was written.
+func (p *Page) logOf(name string) string {
+	log, err := logs.Open(p.dir, name)
+	if err != nil {
+		return "" // it has none yet
+	}
+	text, err := log.Next()
+	if err != nil {
+		return hint.Text(err)
+	}
+	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+	return strings.Join(lines[max(0, len(lines)-logLines):], "\n")
+}
