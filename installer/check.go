@@ -138,7 +138,7 @@ func (m *sandboxAll) start(ctx context.Context, step *Step) bool {
 
 // refusedSince describes the refusals of the server called name on which the user has yet to decide, oldest first.
 func (m *sandboxAll) refusedSince(since time.Time, name string) (lines []string) {
-	p, err := policy.Load(m.state, name)
+	p, err := policy.Effective(m.state, name)
 	if err != nil {
 		return nil // its start has failed on that
 	}

@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -61,7 +62,7 @@ func (p *planner) place(step *Step) {
 	if backend.TraitsOf(asked).Local || to.Backend == asked {
 		return
 	}
-	why := to.StaysLocal(s.wants.Command)
+	why := cmp.Or(to.StaysLocal(s.wants.Command), step.ceiling.RefuseBackend(asked))
 	if s.sound {
 		flags := s.prefix.run
 		if backend.ChosenLocal(flags.Backend) || flags.Image+flags.Runtime != "" || len(flags.Secrets) > 0 {

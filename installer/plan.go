@@ -8,6 +8,7 @@ import (
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/internal/hint"
@@ -73,6 +74,8 @@ type Step struct {
 	run        launch.Run
 	policy     *policy.Policy // what the entry is to run under; nil if that is not ours to store
 	staysLocal bool           // E2B was asked for, and will not do
+	ceiling    system.Policy  // the machine policy
+	barred     bool           // by that, from starting at all
 	check      bool           // the server is to be started once
 }
 
@@ -88,6 +91,11 @@ func newStep(s *Server) *Step {
 
 // writes reports whether the step changes a config.
 func (s *Step) writes() bool { return s.edit != nil || s.amend != nil || s.Result == Added }
+
+// bar is for a server that the machine policy does not let start. It is sandboxed all the same, or it would run bare.
+func (s *Step) bar(why error) {
+	s.barred, s.check, s.Result, s.Reason = true, false, Failing, s.server.scrub(hint.Text(why))
+}
 
 // leave calls off the step.
 func (s *Step) leave(why error) {
@@ -212,11 +220,11 @@ func (p *Plan) describe(home string) {
 			path := s.follows.server.file.Path
 			s.Result, s.Reason = Left, "it inherits its command from "+path
 			if base := final[s.follows.server.id()]; base != nil {
-				s.Status, s.Result, s.Policy, s.policy = base.Status, base.Result, base.Policy, base.policy
+				s.Status, s.Result, s.Policy, s.policy, s.ceiling = base.Status, base.Result, base.Policy, base.policy, base.ceiling
 			}
 		}
 		if s.policy != nil {
-			s.Backend, s.Reach = s.policy.Backend, s.server.scrub(s.policy.Reach(home))
+			s.Backend, s.Reach = s.policy.Backend, s.server.scrub(s.policy.Under(s.ceiling).Reach(home))
 			s.Secrets = new(s.policy.SecretPlaces(s.server.wants.Command.Args, s.server.wants.Env))
 		}
 	}

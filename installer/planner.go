@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/installer/executable"
@@ -127,6 +129,8 @@ func (p *planner) sandbox(step *Step, named bool) error {
 		step.policy.Env = slices.DeleteFunc(slices.Clone(step.policy.Env), s.isForeign)
 		refused = append(refused, s.foreignRefusal())
 	}
+	var unusable error
+	step.ceiling, unusable = system.Load(p.state.Home)
 	p.place(step)
 	p.grantUnnamed(step)
 	step.run = p.flags(step)
@@ -149,13 +153,21 @@ func (p *planner) sandbox(step *Step, named bool) error {
 	}
 	for _, refusal := range refused {
 		if !granted(step.policy, refusal) {
-			step.Notes = append(step.Notes, s.scrub(hint.Text(refusal.Err(step.Policy))))
+			step.Notes = append(step.Notes, s.scrub(hint.Text(refusal.Under(step.ceiling).Err(step.Policy))))
 		}
 	}
 	if key := loaderVariable(s.entry); key != "" {
 		step.Status, step.Result = Suspect, Failing
 		step.Reason = fmt.Sprintf("%s in its env could load code into mcp-sandbox itself (hint: remove it from the entry)", key)
 		return nil
+	}
+	narrow := step.policy.Under(step.ceiling)
+	if err := cmp.Or(unusable, policy.RefuseLaunch(p.rules, step.ceiling, step.run, s.wants), narrow.Barred()); err != nil {
+		step.bar(err)
+		return nil
+	}
+	for _, note := range narrow.Overruled {
+		step.Notes = append(step.Notes, s.scrub(note))
 	}
 	due := step.Result != Unchanged || named || !p.record.past(s).Checked
 	if skip := p.whyNotStart(s); skip == "" {

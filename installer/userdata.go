@@ -19,10 +19,10 @@ func (in *Installer) userData(name string, p *policy.Policy, s *Server) (userdat
 
 // copyIn gives the step's server what it has stored outside its sandbox.
 func (m *sandboxAll) copyIn(ctx context.Context, step *Step) error {
-	if len(step.policy.Carry) == 0 || step.Result == Unchanged {
+	if len(step.policy.Carry) == 0 || step.Result == Unchanged || step.barred {
 		return nil
 	}
-	userData, err := m.userData(step.Policy, step.policy, step.server)
+	userData, err := m.userData(step.Policy, step.policy.Under(step.ceiling), step.server)
 	if err != nil {
 		return err
 	}

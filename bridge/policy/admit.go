@@ -158,7 +158,7 @@ func (p *Policy) Under(ceiling system.Policy) *Policy {
 			}
 		}
 	}
-	if ttl := p.Times().TTL; overruled("a ttl of "+duration.Format(ttl), ceiling.RefuseLife(ttl)) {
+	if why := ceiling.RefuseLife(p.Times().TTL); why != nil && (p.TTL == 0 || overruled("a ttl of "+p.TTL.String(), why)) {
 		narrow.TTL = duration.Value(ceiling.MaxTTL)
 	}
 	if p.Net == network.Public && overruled("the public network", ceiling.RefuseStrictly("hosts that are not listed")) {

@@ -14,8 +14,13 @@ const (
 	nameCA    = "name your network's certificate authority: mcp-sandbox config set ca FILE"
 )
 
+// forbidden is in the reason for a host that the machine policy denies.
+const forbidden, askAdministrator = "the machine policy denies", "an install cannot reach that host either; only an administrator can change that"
+
 func npmAdvice(output string) string {
 	switch {
+	case has(output, forbidden):
+		return askAdministrator
 	case has(output, "E404", "ETARGET"):
 		return checkName
 	case has(output, "E401", "E403", "ENEEDAUTH"):
@@ -37,6 +42,8 @@ func npmAdvice(output string) string {
 func uvAdvice(output string) string {
 	output = strings.Join(strings.Fields(output), " ") // uv wraps its lines
 	switch {
+	case has(output, forbidden):
+		return askAdministrator
 	case has(output, "401 Unauthorized", "403 Forbidden", "authentication"):
 		return "check the index's login in its URL, in uv.toml or in ~/.netrc"
 	case has(output, "certificate", "UnknownIssuer"):

@@ -55,7 +55,7 @@ func Examine(ctx context.Context, dir state.Dir, onProgress progress.Func) Repor
 	} else {
 		backends = append(d.backends(ctx, m, policies), keys(ctx, m, policies)...)
 	}
-	checks = slices.Concat(backends, checks, d.entries(), d.guard())
+	checks = slices.Concat(backends, d.machinePolicy(), checks, d.entries(), d.guard())
 	return Report{!slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Failed }), checks}
 }
 

@@ -84,7 +84,7 @@ func (f *follower) look() *grants {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.systemChanged() {
-		f.current = &grants{policy: &policy.Policy{Net: network.None}, outdated: errSystemChanged}
+		f.current = &grants{policy: &policy.Policy{Net: network.None}, rules: egress.Rules{Mode: network.None}, outdated: errSystemChanged}
 	}
 	if f.Stored == nil || errors.Is(f.current.outdated, errSystemChanged) {
 		return f.current
