@@ -85,6 +85,14 @@ func UserPaths(s System) []string {
 	return paths
 }
 
+// MachineFolder returns the folder of the client's settings for the whole machine, or "" if none is known.
+func (c *Client) MachineFolder(s System) string {
+	if c.pluginFolder == nil {
+		return ""
+	}
+	return c.pluginFolder(s, "").machine
+}
+
 // Running reports whether the user has the client open. It is false where that cannot be told.
 func (c *Client) Running() bool { return len(c.processes) > 0 && process.Running(c.processes) }
 

@@ -64,6 +64,14 @@ func (e *Entry) EnvKeys() []string {
 	return slices.Compact(keys)
 }
 
+// URL returns the address of a remote server, or "".
+func (e *Entry) URL() string {
+	if e == nil {
+		return ""
+	}
+	return cmp.Or(e.value.Get("url").Text(), e.value.Get("httpUrl").Text(), e.Base.URL())
+}
+
 // idle reports whether the entry names nothing to start or to connect to.
 func (e *Entry) idle() bool { return len(e.Command) == 0 && !e.Remote && e.Fixed == "" }
 

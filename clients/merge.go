@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"mcp-sandbox/clients/allowlist"
 	"mcp-sandbox/clients/document"
 )
 
@@ -21,7 +22,7 @@ func layerCodex(f *finder, files []*File) {
 	}
 	managedPath, requirementsPath := codexSystemFile(f.System, "managed_config.toml"), codexSystemFile(f.System, "requirements.toml")
 	machine, managed := byPath[codexSystemFile(f.System, "config.toml")], byPath[managedPath]
-	required := f.consult(requirementsPath, document.TOML).Get("mcp_servers")
+	required := allowlist.Foreign(f.consult(requirementsPath, document.TOML).Get("mcp_servers"))
 	for _, file := range files {
 		if file.Scope.Rewritable() {
 			user := byPath[codexFileBeneath(f.System, file)]

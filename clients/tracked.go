@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcp-sandbox/clients/allowlist"
 	"mcp-sandbox/clients/document"
 	"mcp-sandbox/internal/peek"
 )
@@ -271,10 +272,10 @@ func (f *finder) claudeView(user *File, key, dir string) claudeView {
 	return v
 }
 
-// items returns a list as all the settings add to it.
+// items returns a list as all the settings add to it, but for those in which enforce keeps it.
 func (v claudeView) items(list string) (items []*document.Value) {
 	for _, settings := range v.settings {
-		items = append(items, settings.Get(list).Children()...)
+		items = append(items, allowlist.Foreign(settings.Get(list)).Children()...)
 	}
 	return items
 }
@@ -351,7 +352,7 @@ func overrideInCodex(f *finder, files []*File, file *File) func(*Entry) *Overrid
 		return true
 	})
 	requirements := codexSystemFile(f.System, "requirements.toml")
-	limited := f.consult(requirements, document.TOML).Get("mcp_servers") != nil
+	limited := allowlist.Foreign(f.consult(requirements, document.TOML).Get("mcp_servers")) != nil
 	return func(e *Entry) *Override {
 		o := renamed(users, file, e, "mcp_servers")
 		switch {
@@ -375,7 +376,7 @@ func overrideInGemini(f *finder, files []*File, file *File) func(*Entry) *Overri
 		for _, other := range files {
 			switch mcp := other.root().Get("mcp"); {
 			case other != file && other.Scope != Managed && !sameFile(other.Path, o.Path):
-			case mcp.Get("allowed") != nil:
+			case mcp.Get("allowed") != nil && (other == file || !allowlist.Kept(mcp.Get("allowed"))):
 				o.Withheld = "mcp.allowed in " + other.Path + " allows servers by name"
 			case other.hasOff(e.Name) && !other.needsOff(e.Name):
 				o.Withheld = "mcp.excluded in " + other.Path + " switches it off"

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-sandbox/clients/allowlist"
 	"mcp-sandbox/clients/document"
 	"mcp-sandbox/internal/lazy"
 	"mcp-sandbox/internal/peek"
@@ -120,7 +121,7 @@ func (p *Plugin) readClaudeRules(s Search, path string) {
 	switch only := settings.Get("strictPluginOnlyCustomization"); {
 	case only.Text() == "true" || slices.Contains(names(only), "mcp"):
 		p.Fixed = path + " allows only plugins' servers, so no override would start"
-	case slices.ContainsFunc(slices.Concat(settings.Get("allowedMcpServers").Children(), settings.Get("deniedMcpServers").Children()), byCommand):
+	case slices.ContainsFunc(slices.Concat(allowlist.Foreign(settings.Get("allowedMcpServers")).Children(), settings.Get("deniedMcpServers").Children()), byCommand):
 		p.Fixed = path + " allows or denies servers by their commands, which an override would change"
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"mcp-sandbox/clients/allowlist"
 	"mcp-sandbox/clients/document"
 )
 
@@ -102,7 +103,7 @@ func (p *Plugin) readCodexSwitch(s Search, folder string) {
 	config := p.read(s, path, document.TOML)
 	own := config.Get("plugins", p.ID)
 	p.Choices = own.Get("mcp_servers")
-	if rules := filepath.Join(s.Machine, "requirements.toml"); p.read(s, rules, document.TOML).Get("mcp_servers") != nil {
+	if rules := filepath.Join(s.Machine, "requirements.toml"); allowlist.Foreign(p.read(s, rules, document.TOML).Get("mcp_servers")) != nil {
 		p.Fixed = rules + " allows only the entries that it lists, so no override would start"
 	}
 	if own == nil {
