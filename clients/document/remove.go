@@ -15,7 +15,13 @@ func (d *Doc) Remove(keys ...string) (*Doc, error) {
 		}
 		return d.with([]splice{{span: span{d.Root.at.start, d.afterNewline(d.Root.at.end)}}})
 	}
-	return d.without(keys[:len(keys)-1], func(from *Value) *Value { return from.Get(keys[len(keys)-1]) })
+	count := len(d.Root.Get(keys[:len(keys)-1]...).Children())
+	return d.without(keys[:len(keys)-1], func(from *Value) *Value {
+		if from.Kind() == Array && len(from.Children()) < count {
+			return nil // the next item has its number now
+		}
+		return from.Get(keys[len(keys)-1])
+	})
 }
 
 // RemoveItem returns the file without a string of the list at keys.
