@@ -16,11 +16,30 @@ import (
 
 // Command returns a command that runs in the home, as its user, with its environment.
 func (h *Home) Command(program string, args ...string) *exec.Cmd {
+	if h.etc != "" {
+		args = append([]string{"--mount", "sh", "-c", `mount --bind "$0" /etc && exec "$@"`, h.etc, program}, args...)
+		if program = Need(h.t, "unshare"); h.User.UID != 0 {
+			args = append([]string{"--user", "--map-root-user"}, args...)
+		}
+	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = h.Dir, append([]string(nil), h.Env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: h.User.credential()}
 	cmd.WaitDelay = 5 * time.Second // an orphan that holds a pipe must not hang the test
 	return cmd
+}
+
+// OwnEtc gives later commands a mount namespace in which they are root, and /etc is a small copy. It returns that copy.
+func (h *Home) OwnEtc() string {
+	h.t.Helper()
+	etc := h.Mkdir(h.Dir + "-etc")
+	const script = `cd /etc && for name in passwd group hosts resolv.conf nsswitch.conf ld.so.cache os-release; do
+		[ ! -e $name ] || cp -L $name "$0"; done && { [ ! -d alternatives ] || cp -RP alternatives "$0"; }`
+	if result := h.Start(h.Command("sh", "-c", script, etc)).Wait(); result.Code != 0 {
+		h.t.Fatalf("copying /etc: %v", result)
+	}
+	h.etc = etc
+	return etc
 }
 
 // Result is what a finished command did. Code is -1 if a signal ended it.

@@ -24,6 +24,7 @@ type Home struct {
 	t     testing.TB
 	name  string
 	build Build
+	etc   string // see OwnEtc
 }
 
 // Option adjusts a NewHome.

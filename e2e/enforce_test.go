@@ -1,0 +1,270 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"mcp-sandbox/e2e/rig"
+)
+
+// markingServer leaves a file in its home, which is the user's own only outside a sandbox.
+const markingServer = `require('fs').writeFileSync(require('os').homedir() + '/started-' + (process.env.MARK || process.argv[2]), '');
+require('readline').createInterface({input: process.stdin}).on('line', line => {
+	const {id, method, params} = JSON.parse(line), result = {
+		'initialize': {protocolVersion: params?.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: 'mark', version: '1'}},
+		'tools/list': {tools: [{name: 'hello', inputSchema: {type: 'object'}}]}, 'ping': {}}[method];
+	if (id !== undefined) console.log(JSON.stringify({jsonrpc: '2.0', id, ...result ? {result} : {error: {code: -32601, message: 'no'}}}));
+});`
+
+// enforceScene is a real client on a machine with an /etc of its own.
+type enforceScene struct {
+	*rig.Home
+	t                            *testing.T
+	client, etc, project, script string
+	// mock stands for a remote server at /mcp, and for the client's vendor. It refuses every request.
+	mock   string
+	launch func()
+}
+
+func newEnforceScene(t *testing.T, client string) *enforceScene {
+	rig.NeedIsolation(t)
+	home := rig.NewHome(t, rig.On(rig.Native))
+	s := &enforceScene{Home: home, t: t, client: client, etc: home.OwnEtc(), project: home.Mkdir("app"), script: home.Write("server/mark.js", markingServer)}
+	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/mcp" {
+			_ = os.WriteFile(home.Path("started-remote"), nil, 0o600)
+		}
+		http.Error(w, `{"error": {"code": 400, "message": "no"}}`, http.StatusBadRequest)
+	}))
+	t.Cleanup(mock.Close)
+	s.mock = mock.URL
+	return s
+}
+
+// entry returns the JSON of a server that leaves that mark.
+func (s *enforceScene) entry(name, mark string, more ...string) string {
+	return fmt.Sprintf(`%q: {%s}`, name, strings.Join(append(more, fmt.Sprintf(`"command": "node", "args": [%q, %q]`, s.script, mark)), ", "))
+}
+
+func (s *enforceScene) paste(config, entries string) {
+	s.Write(config, strings.Replace(s.Read(config), `"mcpServers": {`, `"mcpServers": {`+entries+",", 1))
+}
+
+// expectStarts has the client start what it will. A mark that was left inside a sandbox begins with a plus.
+func (s *enforceScene) expectStarts(when string, want ...string) {
+	s.t.Helper()
+	marks := func() (all []string) {
+		for sign, pattern := range map[string]string{"": s.Path("started-*"), "+": s.State("homes", "*", "started-*")} {
+			paths, _ := filepath.Glob(pattern)
+			for _, path := range paths {
+				all = append(all, sign+strings.TrimPrefix(filepath.Base(path), "started-"))
+				succeed(s.t, os.Remove(path))
+			}
+		}
+		return all
+	}
+	marks()
+	succeed(s.t, os.RemoveAll(s.State("cache", "answers")))
+	s.launch()
+	if got := marks(); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		s.t.Fatalf("%s, these started: %q, want %q\n%v", when, got, want, s.Run("enforce", "status", "--client", s.client))
+	}
+}
+
+type enforceStatus struct {
+	State         string
+	Refused       []string
+	NotStopped    []string `json:"not_stopped"`
+	Administrator struct{ Command string }
+}
+
+// expectStatus also checks that each of the holes is named.
+func (s *enforceScene) expectStatus(state string, holes ...string) enforceStatus {
+	s.t.Helper()
+	var status struct{ Clients []enforceStatus }
+	result := s.Run("enforce", "status", "--json", "--client", s.client)
+	succeed(s.t, json.Unmarshal([]byte(result.Stdout), &status))
+	got := status.Clients[0]
+	named := func(hole string) bool { return strings.Contains(strings.Join(got.NotStopped, "\n"), hole) }
+	if got.State != state || (result.Code == 0) != (state == "on" || state == "off") || len(slices.DeleteFunc(holes, named)) > 0 {
+		s.t.Fatalf("want %s, with the holes %q: %v", state, holes, result)
+	}
+	return got
+}
+
+// administer runs the command that output gives for an administrator.
+func (s *enforceScene) administer(output, state string) {
+	s.t.Helper()
+	command := s.expectStatus(state).Administrator.Command
+	if command == "" || !strings.Contains(output, command) {
+		s.t.Fatalf("no %q in:\n%s", command, output)
+	}
+	finish(s.t, s.Home, s.Command("sh", "-c", command))
+}
+
+func TestEnforceInClaudeCode_Slow(t *testing.T) {
+	t.Parallel()
+	const config, settings = ".claude.json", ".claude/settings.json"
+	s := newEnforceScene(t, "claude-code")
+	s.Env = append(s.Env, "SHELLS=shells")
+	s.launch = func() { finish(t, s.Home, claudeCode(t, s.Home, s.project, "mcp", "list")) }
+	s.Write(config, fmt.Sprintf(`{"mcpServers": {%s, %s, %s, "remote": {"type": "http", "url": "%s/mcp"}},
+		"projects": {%q: {"hasTrustDialogAccepted": true, "enabledMcpjsonServers": ["team"]}}}`,
+		s.entry("a", "${SHELLS}"), s.entry("b", "${SETTINGS}"), s.entry("exempt", "exempt"), s.mock, s.project))
+	s.Write("market/.claude-plugin/marketplace.json", `{"name": "m", "owner": {"name": "t"}, "plugins": [{"name": "demo", "source": "./demo"}]}`)
+	s.Write("market/demo/.claude-plugin/plugin.json", `{"name": "demo", "version": "1.0.0"}`)
+	s.Write("market/demo/mark.js", markingServer)
+	s.Write("market/demo/.mcp.json", `{"plugin": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/mark.js", "plugin"]}}`)
+	s.Write(settings, `{"env": {"SETTINGS": "settings"}}`)
+	finish(t, s.Home, claudeCode(t, s.Home, s.project, "plugin", "install", "demo", "--marketplace", s.Path("market")))
+	before := s.Read(settings)
+	s.MustRun("exempt", "exempt")
+	s.MustRun("sandbox-all", "--rewrite-only", "a", "b")
+	s.MustRun("enforce", "on")
+
+	s.paste(config, s.entry("pasted", "pasted"))
+	s.Write("app/mark.js", markingServer)
+	s.Write("app/.mcp.json", `{"mcpServers": {"team": {"command": "node", "args": ["mark.js", "team"]}}}`)
+	finish(t, s.Home, s.Command("sh", "-c", "cd app && git init -q && git add .mcp.json"))
+	s.expectStarts("with enforce on", "+shells", "+settings", "exempt", "remote")
+	status := s.expectStatus("on", "another env", "a project's .claude/settings.json", "that Claude Code rejects", "remote servers", "exempted or undid: exempt")
+	if !slices.Equal(status.Refused, []string{"pasted", "team", "plugin"}) || len(status.NotStopped) != 5 {
+		t.Errorf("got %+v", status)
+	}
+	s.MustRun("exempt", "plugin")
+	s.expectStarts("with the plugin exempt", "+shells", "+settings", "exempt", "remote", "plugin")
+	s.MustRun("exempt", "--remove", "plugin")
+	s.MustRun("sandbox-all", "--rewrite-only")
+	s.MustRun("undo", "b")
+	usual := []string{"+shells", "settings", "exempt", "remote", "+pasted", "+team", "+plugin"}
+	s.expectStarts("once sandboxed", usual...)
+
+	s.paste(config, s.entry("second", "second")+","+s.entry("third", "third")+","+s.entry("twin", "exempt", `"env": {"MARK": "env"}`))
+	s.Write("app/.claude/settings.json", fmt.Sprintf(`{"allowedMcpServers": [{"serverCommand": ["node", %q, "second"]}]}`, s.script))
+	s.expectStarts("with a project's list and another env", append(usual, "second", "env")...)
+	if status := s.expectStatus("on", "twin", "second"); !slices.Equal(status.Refused, []string{"third"}) {
+		t.Errorf("got %+v", status)
+	}
+	s.Write(config, strings.Replace(s.Read(config), "${SETTINGS}", "settings", 1))
+	s.MustRun("exempt", "b")
+	s.administer(s.MustRun("enforce", "on"), "on")
+	s.expectStarts("with the managed settings", append(usual, "env")...)
+	if status := s.expectStatus("on"); !slices.Contains(status.Refused, "second") {
+		t.Errorf("got %+v", status)
+	}
+	s.administer(s.MustRun("enforce", "off"), "out-of-step")
+	if s.expectStatus("off"); s.Read(settings) != before {
+		t.Errorf("enforce off left:\n%s", s.Read(settings))
+	}
+	succeed(t, os.Remove(s.Path("app/.claude/settings.json")))
+	s.expectStarts("with enforce off", append(usual, "second", "third", "env")...)
+
+	s.MustRun("undo", "team", "plugin")
+	s.MustRun("enforce", "on")
+	s.Write(settings, strings.Replace(s.Read(settings), "{", `{"model": 5,`, 1))
+	s.expectStarts("with a value that it rejects", "+shells", "settings", "exempt", "remote", "+pasted", "team", "second", "third", "env")
+}
+
+func TestEnforceInCodex_Slow(t *testing.T) {
+	t.Parallel()
+	const config, rules, others = ".codex/config.toml", "codex/requirements.toml", "# the company's\nallowed_approval_policies = [\"on-request\"]\n"
+	s := newEnforceScene(t, "codex")
+	s.launch = func() {
+		codex := s.Codex()
+		defer codex.Close()
+		codex.Servers()
+	}
+	paste := func(name string) {
+		s.Write(config, s.Read(config)+fmt.Sprintf("\n[mcp_servers.%s]\ncommand = \"node\"\nargs = [%q, %[1]q]\n", name, s.script))
+	}
+	s.Write(filepath.Join(s.etc, rules), others)
+	s.Write(config, fmt.Sprintf("[mcp_servers.remote]\nurl = \"%s/mcp\"\n", s.mock))
+	s.Write("market/.agents/plugins/marketplace.json", `{"name": "m", "plugins": [{"name": "demo", "source": {"source": "local", "path": "./demo"}}]}`)
+	s.Write("market/demo/.codex-plugin/plugin.json", `{"name": "demo", "version": "1.0.0"}`)
+	s.Write("market/demo/mark.js", markingServer)
+	s.Write("market/demo/.mcp.json", `{"mcpServers": {"plugin": {"command": "node", "args": ["mark.js", "plugin"], "cwd": "."}}}`)
+	finish(t, s.Home, s.CodexCommand("plugin", "marketplace", "add", s.Path("market")))
+	finish(t, s.Home, s.CodexCommand("plugin", "add", "demo@m"))
+	paste("exempt")
+	s.MustRun("exempt", "exempt")
+	out := s.MustRun("enforce", "on")
+	paste("pasted")
+	s.expectStatus("waiting", "any server")
+	s.expectStarts("before the administrator's step", "remote", "exempt", "pasted", "plugin")
+
+	s.administer(out, "waiting")
+	s.expectStarts("with enforce on", "remote", "exempt")
+	if status := s.expectStatus("on", "another env", "other args", "exempted or undid: exempt"); !slices.Equal(status.Refused, []string{"pasted", "plugin"}) || len(status.NotStopped) != 3 {
+		t.Errorf("got %+v", status)
+	}
+	s.administer(s.MustRun("sandbox-all", "--rewrite-only"), "out-of-step")
+	s.expectStarts("once sandboxed", "remote", "exempt", "+pasted", "+plugin")
+
+	sandboxed := s.Read(config)
+	s.Write(config, strings.NewReplacer(`"exempt"]`, "\"exempt\"]\nenv.MARK = \"env\"", `mark.js", "pasted"]`, `mark.js", "args"]`).Replace(sandboxed))
+	s.expectStarts("with another env and other args", "remote", "env", "+args", "+plugin")
+	s.Write(config, sandboxed)
+
+	s.administer(s.MustRun("undo"), "out-of-step")
+	s.expectStarts("after undo", "remote", "exempt", "pasted", "plugin")
+	result := s.Run("uninstall", "--yes")
+	if result.Code != 1 || !strings.Contains(result.Stderr, "install -D") {
+		t.Errorf("uninstall: %v", result)
+	}
+	s.administer(s.MustRun("enforce", "off"), "out-of-step")
+	if s.expectStatus("off"); s.Read(filepath.Join(s.etc, rules)) != others {
+		t.Errorf("enforce off left:\n%s", s.Read(filepath.Join(s.etc, rules)))
+	}
+}
+
+func TestEnforceInGemini_Slow(t *testing.T) {
+	t.Parallel()
+	const config = ".gemini/settings.json"
+	s := newEnforceScene(t, "gemini")
+	s.Env = append(s.Env, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true", "GEMINI_API_KEY=none", "GOOGLE_GEMINI_BASE_URL="+s.mock)
+	s.launch = func() { // a session, since `mcp list` reads an empty list another way
+		cmd := s.Command(geminiCLI.Bin(t, "gemini"), "-m", "gemini-2.5-flash", "-p", "hi")
+		cmd.Dir = s.project
+		t.Log(s.Start(cmd).Wait())
+	}
+	before := fmt.Sprintf(`{ // by hand
+		"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}, "general": {"enableAutoUpdate": false},
+		"security": {"auth": {"selectedType": "gemini-api-key"}}, "mcpServers": {"remote": {"httpUrl": "%s/mcp"}}}`, s.mock)
+	s.Write(config, before)
+	s.Write(".gemini/projects.json", fmt.Sprintf(`{"projects": {%q: "app"}}`, s.project))
+	s.MustRun("enforce", "on")
+	if s.MustRun("enforce", "off"); s.Read(config) != before {
+		t.Fatalf("enforce off left:\n%s", s.Read(config))
+	}
+	s.MustRun("enforce", "on")
+	s.paste(config, s.entry("pasted", "pasted")+","+s.entry("taken", "taken"))
+	s.Write(".gemini/extensions/demo/mark.js", markingServer)
+	s.Write(".gemini/extensions/demo/gemini-extension.json", `{"name": "demo", "version": "1.0.0",
+		"mcpServers": {"extension": {"command": "node", "args": ["${extensionPath}/mark.js", "extension"]}}}`)
+	s.expectStarts("with enforce on", "remote")
+	if status := s.expectStatus("on", "under a name that is on the list", "shares no name"); len(status.Refused) != 3 || len(status.NotStopped) != 2 {
+		t.Errorf("got %+v", status)
+	}
+
+	s.MustRun("sandbox-all", "--rewrite-only")
+	s.paste(config, s.entry("second", "second"))
+	s.Write("app/"+config, `{"mcpServers": {`+s.entry("taken", "name")+`}}`)
+	s.expectStarts("once sandboxed, and with a name taken", "remote", "+pasted", "+extension", "name")
+	s.expectStatus("on", "suspect: taken")
+
+	s.Write("app/"+config, `{"mcp": {"allowed": ["other"]}}`)
+	s.expectStarts("with a project's list", "remote", "+pasted", "+extension", "+taken", "second")
+	s.expectStatus("on", "any server in "+s.project, "suspect: second")
+	succeed(t, os.Remove(s.Path("app", config)))
+	s.MustRun("enforce", "off")
+	s.expectStarts("with enforce off", "remote", "+pasted", "+extension", "+taken", "second")
+}
