@@ -37,6 +37,8 @@ type Report struct {
 	// name in it coming or going.
 	WatchFiles []string `json:"-"`
 	WatchDirs  []string `json:"-"`
+	// Notes say what Exempt could not do for the clients' allow-lists.
+	Notes []string `json:"-"`
 }
 
 // Config says which file a part of a report or of a plan is about, and what is wrong with it.

@@ -18,6 +18,7 @@ func newRoot() *cobra.Command {
 		newExempt(),
 		newUpdate(),
 		newGuard(),
+		newEnforce(),
 	)
 	addGroup(root, "Sandboxes",
 		newRun(),

@@ -72,8 +72,11 @@ func (k Keeper) each(id string, wanted func(*job) bool, act func(*job) error) er
 			err = act(j)
 		}
 		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %s", j.client.Name, hint.Text(err)))
+			failures = append(failures, fmt.Errorf("%s: %w", j.client.Name, err))
 		}
+	}
+	for i := 1; i < len(failures); i++ { // only the first one's hint would be shown
+		failures[i] = errors.New(hint.Text(failures[i]))
 	}
 	return errors.Join(failures...)
 }

@@ -49,6 +49,13 @@ func Uninstall(ctx context.Context, dir state.Dir, purge bool) (Uninstalled, err
 	defer g.Close()
 
 	in := installer.New(dir)
+	lists, err := in.AllowLists()
+	if err == nil {
+		err = lists.Leave()
+	}
+	if err != nil {
+		return r, fmt.Errorf("nothing was changed: %w", err)
+	}
 	if r.Undone, err = in.Undo(ctx, installer.Selection{}, false); err != nil {
 		return r, err
 	}
@@ -57,6 +64,10 @@ func Uninstall(ctx context.Context, dir state.Dir, purge bool) (Uninstalled, err
 	} else if len(left) > 0 {
 		return r, hint.With(fmt.Errorf("nothing was removed, since this still needs mcp-sandbox: %s", strings.Join(left, "; ")),
 			"correct that, and run this again")
+	}
+
+	if _, err := in.Enforce(ctx, "", false); err != nil {
+		return r, hint.Default(err, "correct that, and run this again")
 	}
 
 	login, err := autostart.For(dir.Home)
