@@ -22,14 +22,21 @@ const attempts = 3
 
 // commit writes a file's edits. If the file has changed since it was read, it is read and planned again.
 func (sc *scanner) commit(ctx context.Context, f *FilePlan, replan func(*Report) (*FilePlan, error)) *FilePlan {
-	err := sc.write(ctx, f)
+	write := func() error {
+		if slices.ContainsFunc(f.Steps, (*Step).writes) {
+			sc.keepLists(f)
+			f.config.CatchUp() // the list may be in this very file
+		}
+		return sc.write(ctx, f)
+	}
+	err := write()
 	for attempt := 1; attempt < attempts && errors.Is(err, configfile.ErrChanged); attempt++ {
 		var again *FilePlan
 		if again, err = sc.planAgain(f, replan); err != nil {
 			break
 		}
 		f = again
-		err = sc.write(ctx, f)
+		err = write()
 	}
 	if err != nil {
 		f.fail(hint.Default(fmt.Errorf("%s:1: %w", f.Path, err), "quit %s and try again", f.config.Client.Name))

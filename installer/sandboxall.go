@@ -210,7 +210,12 @@ func (m *sandboxAll) survey(ctx context.Context, steps []*Step) error {
 	return nil
 }
 
-func (m pass) apply(ctx context.Context, plan *Plan) error {
+func (m pass) apply(ctx context.Context, plan *Plan) (err error) {
+	defer func() { // also with nothing to write, since the user may have added a remote server
+		if err == nil {
+			plan.Notes = append(plan.Notes, m.planner.keepLists(nil)...)
+		}
+	}()
 	if m.additions == nil && !slices.ContainsFunc(plan.steps(), func(s *Step) bool { return s.policy != nil || s.amend != nil }) {
 		return nil
 	}
