@@ -272,10 +272,10 @@ func (f *finder) claudeView(user *File, key, dir string) claudeView {
 	return v
 }
 
-// items returns a list as all the settings add to it, but for those in which enforce keeps it.
+// items returns a list as all the settings add to it.
 func (v claudeView) items(list string) (items []*document.Value) {
 	for _, settings := range v.settings {
-		items = append(items, allowlist.Foreign(settings.Get(list)).Children()...)
+		items = append(items, settings.Get(list).Children()...)
 	}
 	return items
 }
@@ -291,7 +291,8 @@ func (v claudeView) approves(name string) bool {
 
 // judgesCommands reports whether a list would take an override for another server than its original.
 func (v claudeView) judgesCommands(command []string) bool {
-	return slices.ContainsFunc(v.items("allowedMcpServers"), func(item *document.Value) bool { return item.Get("serverCommand") != nil }) ||
+	allowed := v.items("allowedMcpServers")
+	return !slices.ContainsFunc(allowed, allowlist.IsMarker) && slices.ContainsFunc(allowed, func(item *document.Value) bool { return item.Get("serverCommand") != nil }) ||
 		slices.ContainsFunc(v.items("deniedMcpServers"), func(item *document.Value) bool {
 			return slices.EqualFunc(command, texts(item.Get("serverCommand")), func(word, denied string) bool { return word == denied || strings.Contains(word, "${") })
 		})

@@ -230,11 +230,13 @@ func TestEnforceInGemini_Slow(t *testing.T) {
 	t.Parallel()
 	const config = ".gemini/settings.json"
 	s := newEnforceScene(t, "gemini")
-	s.Env = append(s.Env, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true", "GEMINI_API_KEY=none", "GOOGLE_GEMINI_BASE_URL="+s.mock)
+	s.Env = append(s.Env, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true", "GEMINI_API_KEY=none", "GOOGLE_GEMINI_BASE_URL="+s.mock, "TMPDIR="+s.Mkdir("tmp"))
 	s.launch = func() { // a session, since `mcp list` reads an empty list another way
 		cmd := s.Command(geminiCLI.Bin(t, "gemini"), "-m", "gemini-2.5-flash", "-p", "hi")
 		cmd.Dir = s.project
-		t.Log(s.Start(cmd).Wait())
+		if result := s.Start(cmd).Wait(); !strings.Contains(result.Stderr, "Status: 400") {
+			t.Fatalf("it did not get as far as the model: %v", result)
+		}
 	}
 	before := fmt.Sprintf(`{ // by hand
 		"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}, "general": {"enableAutoUpdate": false},

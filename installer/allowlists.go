@@ -103,6 +103,7 @@ func (sc *scanner) listed(s *Server) enforce.Server {
 		command = o.Entry.Command
 	}
 	l := sc.asListed(s, o, command)
+	l.Accepted = s.Status == Exempt || s.Undone
 	switch {
 	case !s.Status.Flagged(), s.Undone, s.Status == Unsandboxed && o != nil:
 	case l.Bridged:

@@ -9,7 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"mcp-sandbox/clients"
+	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer/enforce"
+	"mcp-sandbox/internal/hint"
 )
 
 const (
@@ -154,6 +157,18 @@ func TestTheListFollowsEachCommand(t *testing.T) {
 	d.enforced("claude-code", enforce.StateOn, "a")
 }
 
+func TestAnAddedServerIsListed(t *testing.T) {
+	t.Parallel()
+	d := newHome(t)
+	d.enforce("claude-code", true)
+	c, err := clients.ByID("claude-code")
+	must(t, err)
+	source := clients.Source{Client: c, Path: d.path(codeFile), Scope: clients.User}
+	_, err = d.SandboxNew(context.Background(), []Addition{{source, newentry.Server{Name: "a", Command: []string{"npx", "a"}}}}, Options{})
+	must(t, err)
+	d.claudeAllows("*", "+a")
+}
+
 func TestBothCommandsAreListedWhileAConfigIsWritten(t *testing.T) {
 	t.Parallel()
 	d := newHome(t)
@@ -257,7 +272,7 @@ func TestASecretIsNotCopiedWhereOthersReadIt(t *testing.T) {
 	must(t, err)
 	must(t, os.Chmod(d.path(claudeSwitches), 0o644))
 	_, err = d.Enforce(context.Background(), "", true)
-	if d.holds(claudeSwitches, "{}"); err == nil || !strings.Contains(err.Error(), "chmod go-r") {
+	if d.holds(claudeSwitches, "{}"); err == nil || !strings.Contains(hint.Of(err), "chmod go-r") {
 		t.Fatalf("got %v", err)
 	}
 	must(t, os.Chmod(d.path(claudeSwitches), 0o600))

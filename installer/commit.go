@@ -24,8 +24,10 @@ const attempts = 3
 func (sc *scanner) commit(ctx context.Context, f *FilePlan, replan func(*Report) (*FilePlan, error)) *FilePlan {
 	write := func() error {
 		if slices.ContainsFunc(f.Steps, (*Step).writes) {
-			sc.keepLists(f)
-			f.config.CatchUp() // the list may be in this very file
+			current := f.config.Unchanged()
+			if sc.keepLists(f); current {
+				f.config.CatchUp() // the list may be in this very file
+			}
 		}
 		return sc.write(ctx, f)
 	}

@@ -32,9 +32,10 @@ type Server struct {
 	// Plugin is the id of the plugin from which the client starts it, with no override.
 	Plugin string
 	// From is the user's or the project's file that has it, if any.
-	From, Project     string
-	Standing          Standing
-	Bridged, Disabled bool
+	From, Project string
+	Standing      Standing
+	// Bridged says that its program is ours, and Accepted that the user has exempted or undone it.
+	Bridged, Accepted, Disabled bool
 	// OwnName and OwnCommand are what it would be without a sandbox, which is how a list of the user's knows it.
 	OwnName    string
 	OwnCommand []string

@@ -123,7 +123,7 @@ func (j *job) status() ClientStatus {
 	if names := j.names(func(s Server) bool { return s.Standing != Admit && !v.stopped(s) }); len(names) > 0 {
 		c.NotStopped = append(c.NotStopped, "these entries, which are not sandboxed or are suspect: "+strings.Join(names, ", "))
 	}
-	if names := j.names(func(s Server) bool { return s.Standing == Admit && !s.Bridged && !s.remote() && v.starts(s) }); len(names) > 0 {
+	if names := j.names(func(s Server) bool { return s.Accepted && v.starts(s) }); len(names) > 0 {
 		c.NotStopped = append(c.NotStopped, "these entries, which you exempted or undid: "+strings.Join(names, ", "))
 	}
 	if j.user != nil && j.user.anyRemote != nil && v.starts(Server{}) {
