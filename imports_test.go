@@ -67,6 +67,8 @@ func layers() []layer {
 		{packages: "installer/doctor", imports: "installer/guard", notItself: drivers, why: "it tries every backend in the same way"},
 		{packages: "installer/manage", imports: "installer/guard installer/autostart", notItself: drivers + " github.com/spf13/cobra golang.org/x/term", why: "an action is the same from the CLI and the tray, so it needs no terminal or desktop"},
 		{packages: "tray/...", imports: "tray/... installer/manage", notItself: belowManage, why: "the tray does nothing that the CLI cannot"},
+		{packages: "tray/web", imports: "tray/web/admit installer/manage installer/add", notItself: belowManage, never: "tray tray/toolkit", why: "the page does nothing that the CLI cannot, and the CLI that serves it needs no desktop"},
+		{packages: "tray/web/admit", never: "internal/...", why: "who reaches the page must be readable without the product"},
 		{packages: "cmd/*", imports: "tray installer/manage installer/doctor", notItself: belowManage, why: "commands are flags and printing"},
 		{packages: "e2e/...", imports: "e2e/...", never: "internal/...", why: "the tests' tools must not share a fault with the product"},
 	}

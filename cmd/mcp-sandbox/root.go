@@ -12,6 +12,7 @@ func newRoot() *cobra.Command {
 	}
 	addGroup(root, "Configs",
 		newStatus(),
+		newOpen(),
 		newScan(),
 		newSandboxAll(),
 		newUndo(),

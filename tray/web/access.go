@@ -42,7 +42,7 @@ func (p *Page) deny(ctx context.Context, form url.Values) (reply, error) {
 		return reply{}, err
 	}
 	changed, err := manage.Deny(ctx, p.dir, form.Get("name"), change)
-	return p.tell(changed, change), err
+	return tell("Denied", changed), err
 }
 
 func (p *Page) allow(ctx context.Context, form url.Values) (reply, error) {
@@ -84,7 +84,10 @@ func (p *Page) grant(ctx context.Context, path string, form url.Values, change p
 		return ask(question{Title: "Give " + name + " this access?", Lines: warnings, Yes: "Allow", Risky: true, Action: path + "?" + again.Encode()})
 	}
 	changed, err := manage.Allow(ctx, p.dir, name, change)
-	return p.tell(changed, change), err
+	if change.Net != "" {
+		return tell("The network is set", changed), err
+	}
+	return tell("Allowed", changed), err
 }
 
 func keepWhich(name string, reached []network.Host, more bool) question {
@@ -101,17 +104,11 @@ func keepWhich(name string, reached []network.Host, more bool) question {
 	return q
 }
 
-// tell says how the policies are now, and where the change does not hold.
-func (p *Page) tell(changed manage.Changed, change policy.Change) reply {
+// tell says which policies were changed, and where the change does not hold.
+func tell(verb string, changed manage.Changed) reply {
 	var lines []string
 	for _, s := range changed.Stored {
-		line := fmt.Sprintf("%s may reach: %s.", s.Name, s.Policy.Reach(p.dir.Home))
-		for _, tool := range change.Tools {
-			line = fmt.Sprintf("%s of %s is switched %s.", tool, s.Name, map[bool]string{true: "off", false: "on"}[slices.Contains(s.Policy.DeniedTools, tool)])
-		}
-		if len(change.Env) > 0 {
-			line = fmt.Sprintf("The variables of %s are changed.", s.Name)
-		}
+		line := fmt.Sprintf("%s for %s.", verb, s.Name)
 		if s.Outdated {
 			line += " Its sandbox is replaced as soon as no request is open."
 		} else if s.Ended {

@@ -42,7 +42,7 @@ type bar struct{ All, Failed int }
 type callRow struct {
 	When, Tool, Client string
 	Outcome            pill
-	Took               time.Duration
+	MS                 int64
 }
 
 // callCache follows the log for the server that was last looked at, so that it is not read anew at each refresh.
@@ -91,7 +91,7 @@ func chart(all []calls.Record, spanName string, now time.Time) callsView {
 		}
 		if v.Tallest = max(v.Tallest, b.All); len(v.Latest) < latestCalls {
 			v.Latest = append(v.Latest, callRow{
-				call.Time.Local().Format("Mon 15:04:05"), call.Tool, guard.ClientName(call.Client), outcome, time.Duration(call.MS) * time.Millisecond,
+				call.Time.Local().Format("Mon 15:04:05"), call.Tool, guard.ClientName(call.Client), outcome, call.MS,
 			})
 		}
 	}

@@ -2,12 +2,14 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"mcp-sandbox/assets/icons"
+	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/guard"
@@ -40,6 +42,7 @@ type clientRows struct {
 
 type serverRow struct {
 	ID, Name, Command string
+	Reach             string // takes the place of Command if it is sandboxed
 	Project           string
 	Link              string // to its screen, if it has a policy
 	State             pill
@@ -103,7 +106,7 @@ func (o *overview) sum(v manage.Verdict) {
 }
 
 func (o *overview) add(client string, row serverRow) {
-	if !strings.Contains(strings.ToLower(client+" "+row.Name+" "+row.State.Text+" "+row.Command), strings.ToLower(strings.TrimSpace(o.Search))) {
+	if !strings.Contains(strings.ToLower(fmt.Sprintln(client, row.Name, row.State.Text, row.Command, row.Reach)), strings.ToLower(strings.TrimSpace(o.Search))) {
 		return
 	}
 	i := slices.IndexFunc(o.Clients, func(c clientRows) bool { return c.Name == client })
@@ -128,6 +131,9 @@ func (p *Page) rowOf(e guard.Entry, verdict manage.Verdict, live []running.Sandb
 		row.State = pill{"Sandboxed", neutral}
 		if e.Policy != "" {
 			row.Link = address("server", "name", e.Policy)
+		}
+		if granted, err := policy.Effective(p.dir, e.Policy); err == nil { // its screen has the error
+			row.Reach = granted.Reach(p.dir.Home)
 		}
 		if e.Disabled {
 			row.State.Text = "Sandboxed, disabled"

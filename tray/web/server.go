@@ -7,17 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"mcp-sandbox/bridge/logs"
 	"mcp-sandbox/bridge/policy/history"
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/guard"
 	"mcp-sandbox/installer/manage"
-	"mcp-sandbox/internal/hint"
 )
-
-// logLines is how much of a log is shown.
-const logLines = 200
 
 // server has no policy in it, as that may hold a secret.
 type server struct {
@@ -29,7 +24,7 @@ type server struct {
 	Reach                  reach
 	Tools                  []manage.Tool
 	Calls                  callsView
-	Log                    string
+	Log                    []logLine
 }
 
 type sandboxRow struct {
@@ -94,18 +89,4 @@ func (p *Page) noteEntries(s *server, shown *manage.Server) {
 		open := &control{Label: "Open", Of: other, Address: address("server", "name", other), Opens: true}
 		s.Notes = append(s.Notes, note{fmt.Sprintf("%s now has the grants of %s.", s.Name, other), neutral, open})
 	}
-}
-
-// logOf returns the end of a server's log, which was masked as it was written.
-func (p *Page) logOf(name string) string {
-	log, err := logs.Open(p.dir, name)
-	if err != nil {
-		return "" // it has none yet
-	}
-	text, err := log.Next()
-	if err != nil {
-		return hint.Text(err)
-	}
-	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
-	return strings.Join(lines[max(0, len(lines)-logLines):], "\n")
 }
