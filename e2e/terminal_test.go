@@ -127,6 +127,7 @@ func TestOutputFitsTheTerminal_Slow(t *testing.T) {
 		}
 		s.expectFirst(s.expectToFit(width, "ps"), "1 server is running.")
 		s.expectToFit(width, "sandbox-all")
+		s.expectFirst(s.expectToFit(width, "status"), "Not protected")
 		s.expectToFit(width, "show", "fails")
 		// A command and a path are whole, however narrow the terminal.
 		s.expectIn(s.expectToFit(width, "show", long), " mcp-sandbox allow "+long+" --path "+filepath.Dir(unshared), " ~"+strings.TrimPrefix(deep, s.Dir)+"\n")

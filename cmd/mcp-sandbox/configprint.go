@@ -72,7 +72,7 @@ func (p configPrinter) trouble(f installer.Config) {
 func (p configPrinter) nothingFound(looked []string) {
 	const screenful = 40
 	if len(looked) > screenful {
-		p.line("No MCP config was found in %d places. To list those of one client, add --client ID.", len(looked))
+		p.Verdict(screen.Plain, "No MCP config was found in %d places. To list those of one client, add --client ID.", len(looked))
 	} else {
 		p.line("No MCP config was found. These were looked for:")
 		for _, path := range looked {

@@ -63,7 +63,12 @@ func (p configPrinter) failures(plan *installer.Plan) {
 		for _, s := range f.Steps {
 			if failed(s) {
 				p.Heading("%s: %s", p.subject(f, s), resultText(s, false))
-				for _, remark := range remarks(s) {
+				all := remarks(s)
+				// A failure's own hint only says where to find the command that a note here has.
+				if i := strings.LastIndex(s.Reason, " (hint: the sandbox refused "); i >= 0 && strings.Contains(strings.Join(s.Notes, ""), "\nto grant it: ") {
+					all[0] = s.Reason[:i]
+				}
+				for _, remark := range all {
 					p.Indent(2).Note(remark)
 				}
 			}
@@ -73,22 +78,32 @@ func (p configPrinter) failures(plan *installer.Plan) {
 
 // sharedNotes prints each note on the other entries once, under all that it is about.
 func (p configPrinter) sharedNotes(plan *installer.Plan) {
-	var notes []string
-	about := map[string][]string{}
+	type note struct{ text, name, where string }
+	var notes []note
 	for _, f := range plan.Files {
 		for _, s := range slices.DeleteFunc(slices.Clone(f.Steps), failed) {
-			for _, note := range s.Notes {
-				if about[note] = append(about[note], p.subject(f, s)); len(about[note]) == 1 {
-					notes = append(notes, note)
+			for _, text := range slices.Concat([]string{s.Reason}, s.Notes) {
+				if text != "" {
+					notes = append(notes, note{text, s.Name, p.where(f, s)})
 				}
 			}
 		}
 	}
-	for i, note := range notes {
-		if i == 0 || !slices.Equal(about[note], about[notes[i-1]]) {
-			p.Heading("%s", strings.Join(about[note], ", "))
+	last := ""
+	for _, same := range groups(notes, func(n note) string { return n.text }) {
+		var subjects []string
+		for _, together := range groups(same, func(n note) string { return n.where }) {
+			var names []string
+			for _, n := range together {
+				names = append(names, n.name)
+			}
+			subjects = append(subjects, strings.Join(names, ", ")+" ("+together[0].where+")")
 		}
-		p.Indent(2).Note(note)
+		if heading := strings.Join(subjects, "; "); heading != last {
+			p.Heading("%s", heading)
+			last = heading
+		}
+		p.Indent(2).Note(same[0].text)
 	}
 }
 

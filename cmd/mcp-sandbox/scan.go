@@ -46,12 +46,17 @@ func newScan() *cobra.Command {
 // scan prints a scan that was narrowed by flags. A terminal gets the verdict and what needs doing before the list.
 func (p configPrinter) scan(found *installer.Report, flags string) {
 	unread, fixable := 0, 0
+	apart := map[*installer.Server]installer.Fix{} // on a terminal, the servers that plain sandbox-all does not mend
 	for _, f := range found.Files {
 		if f.Error != "" {
 			unread++
 		}
 		for _, s := range f.Servers {
-			if s.Status.Flagged() && s.Fixable {
+			switch {
+			case !s.Status.Flagged():
+			case p.Terminal() && found.Fix(s).Does != installer.Sandboxes:
+				apart[s] = found.Fix(s)
+			case s.Fixable:
 				fixable++
 			}
 		}
@@ -69,10 +74,10 @@ func (p configPrinter) scan(found *installer.Report, flags string) {
 			p.trouble(f.Config)
 		}
 		next()
-		p.unfixable(found, flags)
+		p.fixes(found, apart, flags)
 	}
 	for _, f := range found.Files {
-		if p.scanned(f); !p.Terminal() {
+		if p.scanned(f, apart); !p.Terminal() {
 			p.trouble(f.Config)
 		}
 	}
@@ -106,25 +111,27 @@ func scanVerdict(counts map[installer.Status]int, unread int) string {
 		counted(counts[installer.Exempt], "server", "is exempt", "are exempt"))
 }
 
-// unfixable lists the flagged servers that sandbox-all would leave.
-func (p configPrinter) unfixable(found *installer.Report, flags string) {
+// fixes gives a paragraph to each server that needs a command of its own.
+func (p configPrinter) fixes(found *installer.Report, apart map[*installer.Server]installer.Fix, flags string) {
 	for _, f := range found.Files {
 		for _, s := range f.Servers {
-			if !s.Status.Flagged() || s.Fixable {
+			fix, ok := apart[s]
+			if !ok {
 				continue
 			}
-			p.Heading("%s (%s): %s, and sandbox-all cannot mend that", s.Name, f.Client, s.Status)
-			if s.Reason != "" {
+			if p.Heading("%s (%s): %s", s.Name, f.Client, s.Status); s.Reason != "" {
 				p.Indent(2).Note(s.Reason)
 			}
-			if !strings.Contains(s.Reason, "(hint: ") {
-				p.Indent(2).In(screen.Faint).Label("hint:", 0).Next("to accept that: mcp-sandbox exempt" + flags + " -- " + plain.Word(s.Name))
+			// A name alone selects it only within what was scanned.
+			if words := strings.SplitN(fix.Command, " ", 3); len(words) == 3 && !strings.Contains(words[2], "--client ") {
+				fix.Command = words[0] + " " + words[1] + flags + " " + words[2]
 			}
+			p.Indent(2).Next(fix.Does + ": " + fix.Command)
 		}
 	}
 }
 
-func (p configPrinter) scanned(f *installer.File) {
+func (p configPrinter) scanned(f *installer.File, apart map[*installer.Server]installer.Fix) {
 	p.Heading("%s (%s, %s)", p.short(f.Path), f.Client, f.Scope)
 	table := p.Indent(2).Table("NAME", "STATUS", "COMMAND").Headless().Colour("STATUS").Cut("COMMAND")
 	for _, s := range f.Servers {
@@ -138,7 +145,7 @@ func (p configPrinter) scanned(f *installer.File) {
 			command += " (disabled)"
 		}
 		table.Add(statusTone(s.Status), name, status, command)
-		if toldAbove := p.Terminal() && s.Status.Flagged() && !s.Fixable; !toldAbove {
+		if _, toldAbove := apart[s]; !toldAbove {
 			table.Note(s.Reason)
 		}
 	}

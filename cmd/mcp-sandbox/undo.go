@@ -72,7 +72,7 @@ func (p configPrinter) undo(plan *installer.Plan, dryRun bool) {
 		}
 	}
 	p.plan(plan, dryRun, undoVerdict(plan, dryRun), func() {
-		if table.Empty() {
+		if table.Empty() && !p.Terminal() {
 			p.line("No sandboxed entry was found, so there is nothing to undo.")
 		}
 		table.Flush()
@@ -82,7 +82,9 @@ func (p configPrinter) undo(plan *installer.Plan, dryRun bool) {
 func undoVerdict(plan *installer.Plan, dryRun bool) string {
 	restored := count(plan, func(s *installer.Step) bool { return s.Result == installer.Restored })
 	first := "No server was taken out of its sandbox"
-	if dryRun {
+	if count(plan, func(*installer.Step) bool { return true }) == 0 {
+		first = "No sandboxed entry was found, so there is nothing to undo"
+	} else if dryRun {
 		first = "Dry run: " + screen.Count(restored, "server") + " would run without a sandbox"
 	} else if restored > 0 {
 		first = screen.Count(restored, "server") + " will run without a sandbox"
