@@ -22,6 +22,7 @@ func (p configPrinter) plan(plan *installer.Plan, dryRun bool, verdict string, t
 		}
 		p.Verdict(tone, "%s", verdict)
 		p.failures(plan)
+		reasonsToNotes(plan)
 	}
 	for _, f := range plan.Files {
 		if p.Gap(); dryRun {
@@ -76,16 +77,25 @@ func (p configPrinter) failures(plan *installer.Plan) {
 	}
 }
 
+// reasonsToNotes takes out of the table what would crowd it, such as why a server was not started.
+func reasonsToNotes(plan *installer.Plan) {
+	for _, f := range plan.Files {
+		for _, s := range f.Steps {
+			if s.Reason != "" && !failed(s) {
+				s.Notes, s.Reason = append([]string{s.Reason}, s.Notes...), ""
+			}
+		}
+	}
+}
+
 // sharedNotes prints each note on the other entries once, under all that it is about.
 func (p configPrinter) sharedNotes(plan *installer.Plan) {
 	type note struct{ text, name, where string }
 	var notes []note
 	for _, f := range plan.Files {
 		for _, s := range slices.DeleteFunc(slices.Clone(f.Steps), failed) {
-			for _, text := range slices.Concat([]string{s.Reason}, s.Notes) {
-				if text != "" {
-					notes = append(notes, note{text, s.Name, p.where(f, s)})
-				}
+			for _, text := range s.Notes {
+				notes = append(notes, note{text, s.Name, p.where(f, s)})
 			}
 		}
 	}
