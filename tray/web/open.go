@@ -35,6 +35,10 @@ func Open(dir state.Dir) error {
 	if err != nil {
 		return err
 	}
+	return runOpen(cli)
+}
+
+func runOpen(cli string) error {
 	cmd := exec.Command(cli, "open")
 	var stderr bytes.Buffer
 	cmd.Stderr, cmd.SysProcAttr = &stderr, inBackground()

@@ -65,7 +65,10 @@ func (p *Page) reachOf(s *manage.Server) reach {
 	for _, h := range s.Reached {
 		row := grant{What: h.String(), Denied: s.Policy.Denies(h)}
 		if !row.Denied {
-			row = g.held(row.What, "", "host", row.What)
+			if !h.LooksLocal() {
+				h.Port = 0 // or it could go on by another port
+			}
+			row = g.held(row.What, "", "host", h.String())
 		}
 		row.reached = true
 		r.Reached = append(r.Reached, row)

@@ -34,7 +34,7 @@ func (p *Page) screen(draw func(*http.Request) (screen, error)) http.HandlerFunc
 		status := http.StatusOK
 		s, err := draw(r)
 		if err != nil {
-			status, s = http.StatusNotFound, screen{Name: "error", Title: "This cannot be shown", Live: s.Live, Data: explain(err)}
+			status, s = http.StatusNotFound, screen{Name: "error", Title: "This cannot be shown", Live: s.Live, Data: p.short(explain(err))}
 		}
 		s.Paused = running.Paused(p.dir)
 		html, err := render(s.Name, "screen", s)

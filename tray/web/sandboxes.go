@@ -10,11 +10,10 @@ import (
 )
 
 func (p *Page) killAll(ctx context.Context, _ url.Values) (reply, error) {
-	ended, err := running.KillAll(ctx, p.dir)
-	if err != nil {
+	if _, err := running.KillAll(ctx, p.dir); err != nil {
 		return reply{}, fmt.Errorf("the kill switch did not stop everything: %w", err)
 	}
-	return reply{Said: fmt.Sprintf("Sandboxes ended: %d. None starts until you resume.", len(ended))}, nil
+	return reply{Said: "Every sandbox has ended, and none starts until you resume."}, nil
 }
 
 func (p *Page) resume(context.Context, url.Values) (reply, error) {

@@ -100,6 +100,15 @@ func TestAClickGrantsNoMoreThanItsRowSaid(t *testing.T) {
 	}
 }
 
+func TestAHostThatWasReachedIsDeniedOnEveryPort(t *testing.T) {
+	p := newPage(t)
+	must(t, history.NoteReached(p.dir, "notes", network.Host{Name: "example.com", Port: 443}))
+	p.press(t, p.request("GET", "server?name=notes"), `deny\?host=`)
+	if stored, err := policy.Load(p.dir, "notes"); err != nil || !stored.Denies(network.Host{Name: "example.com", Port: 80}) {
+		t.Errorf("the policy is %+v (%v)", stored, err)
+	}
+}
+
 func TestTextThatCannotBeSeenIsSpeltOut(t *testing.T) {
 	p := newPage(t)
 	must(t, logs.Append(p.dir, "notes", []byte("<b>txt.\u202eexe\n")))

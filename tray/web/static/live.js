@@ -24,7 +24,7 @@ export async function refresh(unasked = false) {
   try {
     const address = document.querySelector("main[data-live]") ? location.href : "bar";
     const response = await fetch(address, { signal: AbortSignal.timeout(patience) });
-    if (response.status === 403) throw new Error("it is not this page's server");
+    if (!response.ok && response.status !== 404) throw new Error("that is no screen");
     html = await response.text();
     failures = 0;
   } catch {
