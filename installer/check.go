@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -100,6 +101,9 @@ var missesProject = lazy.Regexp(`(?i)\b(no|not a|(cannot|can't|could not|couldn'
 func (m *sandboxAll) start(ctx context.Context, step *Step) bool {
 	s := step.server
 	process := m.process(s, append([]string{m.program}, step.run.Args()...))
+	if m.additions != nil {
+		process.Dir = cmp.Or(process.Dir, s.file.Project)
+	}
 	key := fingerprint([]string{step.Policy, process.Dir, fmt.Sprint(process.Env)}, s.Command)
 	v, done := m.checked[key]
 	if !done {
@@ -130,8 +134,11 @@ func (m *sandboxAll) start(ctx context.Context, step *Step) bool {
 		}
 		note(noProjectOpen)
 	}
+	if step.Result = Failing; m.additions != nil { // there is no entry to undo, and others with that policy have not failed
+		step.Reason = s.scrub(hint.Text(v.err))
+		return false
+	}
 	_ = access.NoteFailure(m.state, step.Policy, s.scrub(v.err.Error()))
-	step.Result = Failing
 	step.Reason = s.scrub(hint.Text(hint.Default(v.err, "mcp-sandbox undo %s takes it out of its sandbox", shellName(s.Name))))
 	return false
 }
@@ -160,7 +167,7 @@ func (p *planner) whyNotStart(s *Server) string {
 	switch lacks := s.file.Expand(p.system, s.entry, s.Command).Lacks(); {
 	case s.Disabled:
 		return "it is disabled"
-	case s.file.Scope == clients.Project:
+	case s.file.Scope == clients.Project && p.system.Drafts == nil: // a new entry is the user's own choice
 		return "it belongs to a project"
 	case p.RewriteOnly:
 		return "its first launch prepares it"
