@@ -37,6 +37,7 @@ require (
 	golang.org/x/text v0.44.0
 	gopkg.in/ini.v1 v1.68.0
 	kernel.org/pub/linux/libs/security/libcap/psx v1.2.78
+	mvdan.cc/sh/v3 v3.14.1
 	pgregory.net/rapid v1.3.0
 )
 

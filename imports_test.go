@@ -65,6 +65,8 @@ func layers() []layer {
 		{packages: "installer", imports: "installer/enforce installer/pluginserver installer/configfile installer/executable bridge", notItself: drivers, never: "installer/manage", why: "scan, rewrite and undo ask a backend for its traits, and know nothing of who calls them"},
 		{packages: "installer/guard", imports: "installer installer/guard/watch assets/icons", notItself: "bridge/...", why: "the guard reports what a scan finds, and decides no status itself"},
 		{packages: "installer/doctor", imports: "installer/guard", notItself: drivers, why: "it tries every backend in the same way"},
+		{packages: "installer/add/*", imports: "clients/... bridge/secret", notItself: "os/... net/...", why: "a stranger's text is read without opening or running anything"},
+		{packages: "installer/add", imports: "installer installer/add/*", notItself: "os/exec golang.org/x/term bridge/policy/... internal/atomicfile", why: "a new entry is planned, tried and written as any other is"},
 		{packages: "installer/manage", imports: "installer/guard installer/autostart", notItself: drivers + " github.com/spf13/cobra golang.org/x/term", why: "an action is the same from the CLI and the tray, so it needs no terminal or desktop"},
 		{packages: "tray/...", imports: "tray/... installer/manage", notItself: belowManage, why: "the tray does nothing that the CLI cannot"},
 		{packages: "tray/web", imports: "tray/web/admit installer/manage installer/add", notItself: belowManage, never: "tray tray/toolkit", why: "the page does nothing that the CLI cannot, and the CLI that serves it needs no desktop"},
