@@ -210,8 +210,8 @@ func TestEnforceInCodex_Slow(t *testing.T) {
 	s.expectStarts("once sandboxed", "remote", "exempt", "+pasted", "+plugin")
 
 	sandboxed := s.Read(config)
-	s.Write(config, strings.NewReplacer(`"exempt"]`, "\"exempt\"]\nenv.MARK = \"env\"", `mark.js", "pasted"]`, `mark.js", "args"]`).Replace(sandboxed))
-	s.expectStarts("with another env and other args", "remote", "env", "+args", "+plugin")
+	s.Write(config, strings.NewReplacer(`"exempt"]`, "\"exempt\"]\nenv.MARK = \"env\"\ncwd = \"/\"", `mark.js", "pasted"]`, `mark.js", "args"]`).Replace(sandboxed))
+	s.expectStarts("with another env, folder and args", "remote", "env", "+args", "+plugin")
 	s.Write(config, sandboxed)
 
 	s.administer(s.MustRun("undo"), "out-of-step")

@@ -91,17 +91,16 @@ func TestEnforceOffGivesTheBytesBack(t *testing.T) {
 	} {
 		d := newHome(t)
 		d.put(vscodeServers, `{"servers": {`+npx("a", "a")+`, `+npx("b", "b")+`}}`)
-		d.put(codeFile, servers(npx("a", "a")))
 		d.put(vscodeSettings, before)
 		d.put(geminiFile, before)
 		d.enforce("", true)
-		d.says(d.get(geminiFile)+d.get(claudeSwitches), `"allowed"`, "allowedMcpServers")
-		d.sandboxAll(Options{})
-		d.undo("a")
+		d.says(d.get(geminiFile), "enforced-by")
+		d.says(d.get(vscodeSettings), "enforced-by")
+		_, err := d.Exempt(context.Background(), Selection{}, true)
+		must(t, err)
 		d.enforce("", false)
 		d.holds(vscodeSettings, before)
 		d.holds(geminiFile, before)
-		d.lacks(".claude")
 		d.lacks(".mcp-sandbox/enforce/lists.toml")
 	}
 }
@@ -155,6 +154,8 @@ func TestTheListFollowsEachCommand(t *testing.T) {
 	d.undo()
 	d.replace(codeFile, `"-y", "a"`, `"-y", "other"`)
 	d.enforced("claude-code", enforce.StateOn, "a")
+	d.enforce("", false)
+	d.lacks(".claude")
 }
 
 func TestAnAddedServerIsListed(t *testing.T) {
@@ -337,6 +338,11 @@ func TestEnforceOffWorksWithoutItsRecord(t *testing.T) {
 	before := d.put(claudeSwitches, `{"model": "m"}`)
 	d.sandboxAll(Options{})
 	d.enforce("", true)
+	must(t, os.RemoveAll(d.state.Root))
+	d.says(strings.Join(d.undo().Notes, "\n"), "nothing here keeps in step")
+	d.enforced("claude-code", enforce.StateOutOfStep)
+	d.enforce("", true)
+	d.claudeAllows("*", "a")
 	must(t, os.RemoveAll(d.state.Root))
 	d.enforce("", false)
 	d.holds(claudeSwitches, before)

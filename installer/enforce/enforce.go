@@ -83,8 +83,18 @@ func (k Keeper) each(id string, wanted func(*job) bool, act func(*job) error) er
 
 func (j *job) on() bool { return j.record.Clients[j.id] != nil }
 
-// active is also true of a client that is off, while an administrator's copy of our list still binds it.
-func (j *job) active() bool { return j.on() || j.installed() }
+// active is also true of a client that is off, while a list of ours still binds it.
+func (j *job) active() bool { return j.on() || j.installed() || j.unrecorded() != "" }
+
+// unrecorded returns a file that has our list and is not on record, as after a sync from another machine, or "".
+func (j *job) unrecorded() string {
+	for _, path := range j.listFiles() {
+		if !hasList(j.record.lists(j.id), path) && len(j.adopt(path).Items) > 0 {
+			return path
+		}
+	}
+	return ""
+}
 
 // On starts to keep the list of the client with that id, or for "" of each that is in use.
 func (k Keeper) On(id string) error {

@@ -70,6 +70,9 @@ func (j *job) adminStep() (*AdminStep, error) {
 	} else if j.installed() {
 		step.Why = "bring it in step"
 	}
+	if step.Command == j.switchCommand(j.on()) {
+		step.Why += ", first get the file and the command, as yourself"
+	}
 	return step, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/clients"
+	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/internal/hint"
 )
 
@@ -102,6 +103,12 @@ func (j *job) status() ClientStatus {
 		}
 		return c
 	}
+	for _, l := range j.record.lists(j.id) {
+		if configfile.LooksSynced(l.Path) {
+			c.Notes = append(c.Notes, l.Path+" looks synced, and on another machine the list would stop that machine's servers")
+		}
+	}
+	c.Notes = append(c.Notes, v.notes...)
 	var err error
 	if c.Admin, err = j.adminStep(); err != nil {
 		c.Notes = append(c.Notes, hint.Text(err))
@@ -162,7 +169,10 @@ func (j *job) lapses(v view) (problems []Problem) {
 	for _, err := range v.unread {
 		add(err)
 	}
-	switch {
+	switch path := j.unrecorded(); {
+	case path != "":
+		add(hint.With(fmt.Errorf("%s obeys our list in %s, which nothing here keeps in step", name, path), "%s, or off", j.switchCommand(true)))
+		return problems
 	case !j.on():
 		add(j.adminFix(fmt.Errorf("enforce is off, but %s still obeys our list in %s", name, j.machinePath())))
 	case v.foreign != "":
@@ -233,6 +243,8 @@ func (j *job) adminFix(err error) error {
 		return hint.Default(fmt.Errorf("%s, and %w", err.Error(), failure), "have an administrator edit that file")
 	case step == nil:
 		return hint.With(err, "rename it, if another entry has its name")
+	case step.Command == j.switchCommand(j.on()):
+		return hint.With(err, "%s", step.Command)
 	default:
 		return hint.With(err, "as an administrator: %s", step.Command)
 	}

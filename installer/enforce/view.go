@@ -6,7 +6,7 @@ import (
 	"mcp-sandbox/clients/document"
 )
 
-const anyEnv = "a listed command with another env, which can make it run other code"
+const anyEnv = "a listed command with another env or folder, which can make it run other code"
 
 // view is the lists that a client obeys, as the files have them now, whoever wrote them.
 type view struct {
@@ -15,6 +15,7 @@ type view struct {
 	files []string
 	// stops and holes say what those stop and what they do not.
 	stops, holes []string
+	notes        []string
 	// administered says that only the machine's file counts, and foreign names one whose list is not ours.
 	administered bool
 	foreign      string

@@ -54,6 +54,7 @@ func vscodeAdmits(items []*document.Value, s Server) bool {
 func readVSCode(j *job) view {
 	v := view{
 		untried: true,
+		notes:   []string{"with Settings Sync, put chat.mcp.allowedServers in settingsSync.ignoredSettings, or it may stop your other machines' servers"},
 		stops:   []string{"a local server that is not on the list, also a project's, a plugin's or an extension's"},
 		holes:   []string{anyEnv, "any server, in a version that lacks chat.mcp.allowedServers or under a policy that sets it"},
 	}
