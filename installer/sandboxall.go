@@ -10,6 +10,7 @@ import (
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/policy/trial"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/clients"
@@ -103,6 +104,10 @@ type pass struct {
 
 // pass plans, and has act work on the plan. Unless readOnly, no other command changes a config meanwhile.
 func (m *sandboxAll) pass(ctx context.Context, readOnly bool, act func(pass, *Plan) error) (*Plan, error) {
+	// A policy that cannot be used is reported for each server.
+	if ceiling, _ := system.Load(m.state.Home); backend.Chosen(m.Backend) && ceiling.RefuseBackend(m.Backend) != nil {
+		return nil, ceiling.RefuseBackend(m.Backend)
+	}
 	sc, report, unlock, err := m.begin(ctx, m.sel, readOnly)
 	if err != nil {
 		return nil, err
@@ -349,7 +354,7 @@ func (m *sandboxAll) store(ctx context.Context, step *Step) error {
 func (m *sandboxAll) choose(ctx context.Context, step *Step) error {
 	p, old := step.policy, step.server.policy
 	// A repair must not wait for an engine that is merely stopped.
-	if m.RewriteOnly || step.server.conversion != nil || old != nil && old.Backend != "" && choiceOf(old) == choiceOf(p) {
+	if m.RewriteOnly || step.barred || step.server.conversion != nil || old != nil && old.Backend != "" && choiceOf(old) == choiceOf(p) {
 		return nil
 	}
 	asked := choiceOf(p)
@@ -361,6 +366,9 @@ func (m *sandboxAll) choose(ctx context.Context, step *Step) error {
 	chosen, err := m.sandboxes.Choose(ctx, step.server.wants.Command, asked)
 	if err == nil {
 		p.Backend = chosen
+	} else if system.Refused(err) {
+		step.bar(err)
+		return nil
 	}
 	return err
 }
