@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/logs/calls"
@@ -27,9 +28,13 @@ import (
 // It returns the code to exit with, and the error to show if the connection failed.
 func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout *os.File, stderr io.Writer) (int, error) {
 	s := newSupervisor(ctx, request, stderr)
+	log := calls.NewWriter(request.State, s.name, s.transcript.Mask, s.transcript.Event)
 	if off, ok := errors.AsType[plugin.Off](s.failure); ok {
 		s.transcript.Event("nothing is started: " + off.Why)
-		empty.Serve(ctx, stdin, stdout, off.Why)
+		empty.Serve(ctx, stdin, stdout, off.Why, func(tool string) {
+			log.Add(calls.Record{Time: time.Now(), Client: request.Run.Client, Tool: tool, Outcome: calls.Refused})
+		})
+		log.Close()
 		s.close()
 		return 0, nil
 	}
@@ -50,7 +55,6 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 		_ = running.Reap(ctx, request.State)
 	}()
 	s.asker = newAsker(s)
-	log := calls.NewWriter(request.State, s.name, s.transcript.Mask, s.transcript.Event)
 	denied := &deniedTools{dir: request.State, name: request.Run.Name}
 	denied.current() // while the file is known to be sound
 	config := relay.Config{

@@ -40,11 +40,17 @@ func TestUpdateKeepsTheOldVersionUnlessTheNewOneStarts(t *testing.T) {
 	running := launch("tool", "1.0")
 
 	index.wheel("tool", "3.0", pythonServer)
+	if out := strings.Join(strings.Fields(home.MustRun("update", "--check")), " "); !strings.Contains(out, "py tool==1.0 tool==3.0 update available") {
+		t.Errorf("the check says: %s", out)
+	}
 	update(0, 2, "py tool==1.0 tool==3.0 updated")
 	running.expect("os.path.exists(__file__)", "True")
 	running.Close()
 	launch("tool", "3.0").Close()
 	update(0, 1, "py tool==3.0 tool==3.0 up to date", "Removed unused stores: 1")
+	if out := strings.Join(strings.Fields(home.MustRun("update", "--check")), " "); !strings.Contains(out, "py tool==3.0 tool==3.0 up to date") {
+		t.Errorf("the check says: %s", out)
+	}
 	if home.Read(cursorConfig) != config {
 		t.Error("the config changed")
 	}

@@ -45,3 +45,15 @@ func Awake(dir state.Dir, name string) bool {
 	status, _ := List(dir) // a record that cannot be read names nobody
 	return slices.ContainsFunc(status.Sandboxes, func(s Sandbox) bool { return s.Name == name && s.State != Asleep })
 }
+
+// IgnoringDeniedTools returns the bridges of the server called name that an earlier release launched, and that offer
+// every tool whatever the policy says.
+func IgnoringDeniedTools(dir state.Dir, name string) (old []Sandbox) {
+	records, _ := readRecords(dir) // as in Awake
+	for _, r := range records {
+		if r.Name == name && !r.stale && !r.DeniesTools {
+			old = append(old, r.Sandbox)
+		}
+	}
+	return old
+}

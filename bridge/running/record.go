@@ -61,6 +61,8 @@ type record struct {
 	Format int `json:"format"`
 	Sandbox
 	Handle *driver.Handle `json:"handle,omitempty"`
+	// DeniesTools is missing from the record of a bridge that is too old to switch a tool off.
+	DeniesTools bool `json:"denies_tools"`
 
 	key   string
 	stale bool // its bridge has gone
@@ -93,7 +95,7 @@ func writeJSON(path string, v any) error {
 }
 
 func (r *record) write(dir state.Dir) error {
-	r.Format = format
+	r.Format, r.DeniesTools = format, true
 	return writeJSON(path(dir, r.key, recordExt), r)
 }
 

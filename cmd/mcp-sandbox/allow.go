@@ -26,7 +26,7 @@ func newAllow() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "allow NAME",
-		Short: "Let a server reach a host, a path or the network",
+		Short: "Give a server a host, a path, a tool or the network",
 		Long: "Let a server reach a host, a path or the network. A sandbox that is running gets hosts and ports at once, and is\n" +
 			"replaced for paths and variables. It asks before it shares credentials, a program's settings or a part of the system.\n" +
 			"With --net allowlist, it offers to keep the hosts that the server has reached.",
@@ -34,6 +34,7 @@ func newAllow() *cobra.Command {
 			"  mcp-sandbox allow postgres --host localhost:5432\n" +
 			"  mcp-sandbox allow files --path ~/notes:ro\n" +
 			"  mcp-sandbox allow github --env GITHUB_TOKEN --yes\n" +
+			"  mcp-sandbox allow files --tool write_file\n" +
 			"  mcp-sandbox allow files --project\n" +
 			"  mcp-sandbox allow weather --net allowlist",
 		RunE: grantAction(&change, func(cmd *cobra.Command, dir state.Dir, name string) (_ manage.Changed, err error) {

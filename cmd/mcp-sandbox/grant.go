@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strings"
@@ -20,6 +21,7 @@ func bindChange(cmd *cobra.Command, change *policy.Change, netUsage string) {
 	cmd.Flags().StringArrayVar(&change.Paths, "path", nil, "a file or folder, as `PATH[:ro]` (repeatable)")
 	cmd.Flags().VarPF((*projectFlag)(&change.Project), "project", "", "the project that its client has open; --project=ro is read-only").NoOptDefVal = "true"
 	cmd.Flags().StringArrayVar(&change.Env, "env", nil, "a variable, by its `NAME` (repeatable)")
+	cmd.Flags().StringArrayVar(&change.Tools, "tool", nil, "a `TOOL` of the server, by its name (repeatable)")
 	cmd.Flags().StringArrayVar(&change.Fetch, "fetch", nil, "the `SECRETS` that a project's entry has op, doppler or infisical fetch (repeatable)")
 	cmd.Flags().StringArrayVar(&change.Listen, "listen", nil, "a `PORT` of the server, for programs on this machine to connect to (repeatable)")
 	cmd.Flags().BoolVar(&change.SignIn, "sign-in", false, "opening https pages of its hosts in your browser")
@@ -59,6 +61,9 @@ func grantAction(change *policy.Change, apply func(cmd *cobra.Command, dir state
 		for _, stored := range changed.Stored {
 			f.changed(stored, *change, dir.Home)
 		}
+		if len(changed.Unchecked) > 0 && len(changed.Stored) > 0 {
+			f.In(screen.Warn).Line("%s has not listed its tools yet, so the spelling of %s could not be checked.", args[0], strings.Join(changed.Unchecked, ", "))
+		}
 		if len(changed.Others) > 0 {
 			f.Line("Other servers called %s have their own policies, which are as they were: %s", args[0], strings.Join(changed.Others, ", "))
 		}
@@ -79,6 +84,9 @@ func (f facts) changed(s manage.Stored, change policy.Change, home string) {
 	}
 	if len(change.Env)+len(change.Fetch) > 0 {
 		f.variables(p)
+	}
+	if len(change.Tools) > 0 {
+		f.say("Tools off", cmp.Or(strings.Join(p.DeniedTools, ", "), "none"))
 	}
 	if len(change.Listen) > 0 || change.SignIn || change.OwnPages {
 		f.browser(p)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,20 +22,25 @@ import (
 )
 
 func newShow() *cobra.Command {
-	return &cobra.Command{
+	var asJSON bool
+	cmd := &cobra.Command{
 		Use:               "show NAME",
 		Short:             "Show what a server may reach, has reached and was refused",
-		Example:           "  mcp-sandbox show github",
+		Example:           "  mcp-sandbox show github\n  mcp-sandbox show github --json",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completePolicies,
 		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
 			s, err := manage.Show(dir, args[0])
-			if s != nil {
+			if s != nil && asJSON {
+				return cmp.Or(json.NewEncoder(cmd.OutOrStdout()).Encode(serverAsJSON(s)), err)
+			} else if s != nil {
 				facts{stdout(cmd)}.server(s, dir.Home)
 			}
 			return err
 		}),
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
 }
 
 // server prints all about a server. A terminal gets first what it may reach, and what needs the user.
@@ -53,6 +59,7 @@ func (f facts) server(s *manage.Server, home string) {
 	f.network(s)
 	f.browser(s.Policy)
 	f.secrets(s)
+	f.tools(s)
 	f.pins(s)
 	f.limits(s)
 	f.past(s)
@@ -194,6 +201,15 @@ func (f facts) secrets(s *manage.Server) {
 	f.say("Secrets", lines...)
 }
 
+func (f facts) tools(s *manage.Server) {
+	names := map[bool][]string{}
+	for _, t := range s.Tools {
+		names[t.On] = append(names[t.On], plain.Word(t.Name))
+	}
+	f.say("Tools", strings.Join(names[true], ", "))
+	f.say("Tools off", strings.Join(names[false], ", "))
+}
+
 func (f facts) pins(s *manage.Server) {
 	rule, waiting := "changed tools are withheld, and new ones flagged", ""
 	switch s.Policy.Pins {
@@ -274,12 +290,18 @@ func (f facts) cloud(p *policy.Policy) {
 	}
 	f.say("Template", cmp.Or(p.Template, backend.DefaultTemplate))
 	f.say("Not on E2B", p.LocalNeeds()...)
-	f.say("E2B lacks",
+	f.say("E2B lacks", cloudLacks()...)
+	f.say("E2B sees", cloudSees)
+}
+
+const cloudSees = "its variables, its copies and all messages, and logs those from the client"
+
+func cloudLacks() []string {
+	return []string{
 		"shares: it gets only copies, and nothing comes back",
 		"a lasting home: each sandbox installs the server anew",
 		"DNS control: with any name on its allowlist, it can look up every name",
 		"an egress log: what it reaches and is refused is not recorded",
 		"secrets kept outside: its variables are in the sandbox",
-	)
-	f.say("E2B sees", "its variables, its copies and all messages, and logs those from the client")
+	}
 }

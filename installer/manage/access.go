@@ -87,6 +87,9 @@ func edit(ctx context.Context, dir state.Dir, names []string, apply func(*files.
 		if failed == nil {
 			stored := Stored{Name: name, Policy: p}
 			failed = stored.settle(ctx, dir, p.FilesSince(&before))
+			if len(change.Tools) > 0 && len(p.DeniedTools) > 0 {
+				failed = errors.Join(failed, checkBridges(dir, name))
+			}
 			changed.Stored = append(changed.Stored, stored)
 		}
 		if failed != nil && len(names) > 1 {

@@ -1,12 +1,14 @@
 package manage
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/mcp/pins"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
@@ -60,4 +62,14 @@ func checkTools(dir state.Dir, servers, wanted []string) (unchecked []string, er
 	slices.Sort(known)
 	return nil, hint.With(fmt.Errorf("%s has no tool called %s, so nothing was changed", servers[0], plain.Line(unknown[0])),
 		"its tools are %s", plain.Line(strings.Join(slices.Compact(known), ", ")))
+}
+
+// checkBridges returns an error if a denied tool can still be called.
+func checkBridges(dir state.Dir, name string) error {
+	old := running.IgnoringDeniedTools(dir, name)
+	if len(old) == 0 {
+		return nil
+	}
+	client := cmp.Or(old[0].Client, "its client")
+	return hint.With(fmt.Errorf("the policy is changed, but %s still runs %s with an earlier mcp-sandbox, which offers every tool", client, name), "restart %s", client)
 }

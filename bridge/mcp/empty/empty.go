@@ -7,11 +7,14 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/tidwall/gjson"
+
 	"mcp-sandbox/bridge/mcp/jsonrpc"
 )
 
-// Serve answers until the client leaves or ctx ends. title tells the user why there are no tools.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, title string) {
+// Serve answers until the client leaves or ctx ends. title tells the user why there are no tools. refused is told of
+// each tool that is called all the same.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, title string, refused func(tool string)) {
 	left := make(chan struct{})
 	go func() {
 		defer close(left)
@@ -22,6 +25,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, title string) {
 			}
 			frame, _ := jsonrpc.Parse(line) // what could be read of it is answered
 			for _, m := range frame.Messages {
+				if m.Method == "tools/call" {
+					refused(gjson.ParseBytes(m.Name).Str)
+				}
 				if m.Kind == jsonrpc.Request {
 					_, _ = out.Write(answer(m, title)) // a client that has gone closes its end
 				}
