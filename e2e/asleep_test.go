@@ -52,7 +52,7 @@ func TestSeenServerStartsAsleep(t *testing.T) {
 			t.Errorf("more than the bridge runs: %v", processes)
 		}
 		home.MustRun("kill", "--all")
-		if _, err := client.Call("first", struct{}{}); err == nil || !strings.Contains(err.Error(), "resume") {
+		if _, err := client.Call("first", struct{}{}); err == nil || !strings.Contains(err.Error(), "kill switch") {
 			t.Errorf("with the kill switch on, a call gave %v", err)
 		}
 		wantState("asleep")

@@ -77,7 +77,7 @@ func TestE2BServiceObeysExtendAndTheKillSwitch(t *testing.T) {
 
 	c.expectIn(c.MustRun("kill", "--all"), "Ended "+c.name)
 	c.expectVMs(0)
-	c.expectCallToFail(client, "sh", unrulyArguments{Text: "true"}, "resume")
+	c.expectCallToFail(client, "sh", unrulyArguments{Text: "true"}, "kill switch")
 	c.expectVMs(0)
 }
 

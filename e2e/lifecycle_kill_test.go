@@ -78,12 +78,12 @@ func TestLifecycleKillSwitchLeavesNoneAndResumeNeedsNoRestart(t *testing.T) {
 		}
 
 		s.check(hung.Signal(syscall.SIGCONT))
-		s.expectIn(fmt.Sprint(<-inFlight), "mcp-sandbox resume", "may have run")
+		s.expectIn(fmt.Sprint(<-inFlight), "kill switch", "may have run")
 		for _, client := range clients {
-			s.expectCallToFail(client, "boot", unrulyArguments{}, "mcp-sandbox resume", "not run")
+			s.expectNotIn(s.expectCallToFail(client, "boot", unrulyArguments{}, "kill switch", "not run"), "resume")
 		}
 		_, err := s.TryConnect(s.bridge(), nil, nil)
-		s.expectIn(fmt.Sprint(err), "mcp-sandbox resume")
+		s.expectIn(fmt.Sprint(err), "kill switch")
 		s.check(s.noSandbox())
 
 		s.MustRun("resume")

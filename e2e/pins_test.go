@@ -60,7 +60,7 @@ func TestPinsCatchAChangeOnTheSecondStart(t *testing.T) {
 			if got := heard(t, client); strings.TrimPrefix(got, "Does sums.") != " turn: Turns." {
 				t.Errorf("%s: the client heard %q", version, got)
 			}
-			if _, err := client.Call("add", nil); err == nil || !strings.Contains(err.Error(), "mcp-sandbox approve math") {
+			if _, err := client.Call("add", nil); err == nil || !strings.Contains(err.Error(), "only the user can change this") {
 				t.Errorf("%s: the call gave %v", version, err)
 			}
 		}
@@ -119,7 +119,7 @@ func TestPinsCatchAChangeInAReplacement(t *testing.T) {
 		s.turn("description")
 		s.MustRun("kill", "math")
 		_, err := client.Call("add", nil)
-		s.expectIn(fmt.Sprint(err), "has changed", "not run", "mcp-sandbox approve math")
+		s.expectIn(fmt.Sprint(err), "has changed", "not run", "only the user can change this")
 	}
 }
 

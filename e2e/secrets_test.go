@@ -142,7 +142,7 @@ func TestSecretGoesToNoHostThatOnlyAnEntrysVariablesVouchFor(t *testing.T) {
 	e.Env = append(e.Env, "SSL_CERT_FILE="+rig.VendorCA(), "NODE_EXTRA_CA_CERTS="+rig.VendorCA())
 	for _, named := range [][]string{nil, {"--env", "SSL_CERT_FILE"}} {
 		server := e.start(append(named, "--secret", "API_KEY=api.vendor.test")...)
-		if got := server.eval(`send("https://api.vendor.test/")`); !strings.HasPrefix(got, "502") || !strings.Contains(got, "config set ca") {
+		if got := server.eval(`send("https://api.vendor.test/")`); !strings.HasPrefix(got, "502") || !strings.Contains(got, "nothing was sent") || strings.Contains(got, "config set ca") {
 			t.Errorf("%v: got %q", named, got)
 		}
 		if got := server.eval(`send("https://other.vendor.test/")`); named != nil && !strings.HasPrefix(got, "404") {

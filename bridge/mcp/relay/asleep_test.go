@@ -59,7 +59,7 @@ func TestToolThatChangedWhileAsleepIsAnnouncedAndNotCalled(t *testing.T) {
 		b := h.reopen()
 		b.reply(b.expect(listTools), evilTools)
 		h.client.expect(methodListChanged)
-		h.client.expect(`"id":1`, "mcp-sandbox approve s", notRun)
+		h.client.expect(`"id":1`, "only the user can change this", notRun)
 		b.expectNothingFor(time.Second)
 	})
 	visit(t, dir, func(h *harness) {

@@ -26,6 +26,8 @@ type Config struct {
 	Asker   Asker // may be nil
 	// Record is told of each tool call once, when it ends. It must not block.
 	Record func(Ended)
+	// Fared is told why a server did not start or has crashed, and with nil that one answers. It must not block, and may be nil.
+	Fared func(error)
 	// Asleep puts the first sandbox off until a request comes that Cache cannot answer.
 	Asleep bool
 }

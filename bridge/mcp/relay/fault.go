@@ -3,9 +3,12 @@ package relay
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"mcp-sandbox/bridge/mcp/jsonrpc"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 )
 
 // The relay's error codes lie outside the range that JSON-RPC and MCP reserve.
@@ -38,12 +41,34 @@ const (
 	hasRun     = "The request has run."
 )
 
+// wire is the fault as a model may read it.
 func (f *fault) wire(outcome string) *jsonrpc.Error {
+	return f.withHint(outcome, forModel(hint.Of(f.err)))
+}
+
+var ourCommand = lazy.Regexp(`mcp-sandbox ([a-z-]+)`)
+
+// forModel takes out of a next step each clause that has a command of ours, unless that only reads. A model with a shell
+// would run it, and so lift the kill switch or approve a tool in the user's place.
+func forModel(next string) string {
+	all := strings.Split(next, "; ")
+	kept := slices.DeleteFunc(slices.Clone(all), func(clause string) bool {
+		return slices.ContainsFunc(ourCommand().FindAllStringSubmatch(clause, -1), func(command []string) bool {
+			return !slices.Contains([]string{"doctor", "logs", "show", "status"}, command[1])
+		})
+	})
+	if len(kept) < len(all) {
+		kept = append(kept, "only the user can change this: `mcp-sandbox status` or the server's log tells them how")
+	}
+	return strings.Join(kept, "; ")
+}
+
+func (f *fault) withHint(outcome, next string) *jsonrpc.Error {
 	text := "mcp-sandbox: " + f.err.Error()
 	if outcome != "" {
 		text += "\n" + outcome
 	}
-	if next := hint.Of(f.err); next != "" {
+	if next != "" {
 		text += "\nhint: " + next
 	}
 	return &jsonrpc.Error{Code: f.code, Message: text, Data: []byte(`{"source":"mcp-sandbox"}`)}
@@ -52,6 +77,10 @@ func (f *fault) wire(outcome string) *jsonrpc.Error {
 // answer fails a call. A tool call gets a failed result, which clients show to the model and an error they may not.
 func (f *fault) answer(c *call, outcome string) []byte {
 	e := f.wire(outcome)
+	// Why a server did not start is for the user, who reads it in the client's list of servers.
+	if (c.method == methodInitialize || c.method == methodDiscover) && f.code != codeStopped {
+		e = f.withHint(outcome, hint.Of(f.err))
+	}
 	if c.method == methodCall && !c.task && f.code != codeNoStart && f.code != jsonrpc.CodeInvalidRequest && f.code != jsonrpc.CodeParse {
 		return toolError(c.id, e.Message, c.modern)
 	}

@@ -77,6 +77,7 @@ func (r *relay) notStarted(err error) {
 	why := faultOf(codeNoStart, err)
 	if why.code != codeStopped {
 		r.forget()
+		r.fared(err)
 	}
 	r.outcome.Code = 1
 	r.giveUpUnlessOpened(why)
@@ -196,6 +197,7 @@ func (r *relay) exited(s *server, exit Exit) *fault {
 // backOff accounts for a failed server. It bars starts for a while if servers keep ending without having answered anything.
 func (r *relay) backOff(why *fault) {
 	r.forget()
+	r.fared(why.err)
 	r.crashes++
 	if r.crashes < 2 || r.fatal {
 		return
@@ -203,6 +205,14 @@ func (r *relay) backOff(why *fault) {
 	wait := min(firstBackoff<<min(r.crashes-2, 8), longestBackoff)
 	err := fmt.Errorf("the server failed %d times in a row, so its next start waits %s: %w", r.crashes, duration.Format(wait), why.err)
 	r.bar, r.barEnds = &fault{codeNoStart, err}, time.Now().Add(wait)
+}
+
+// fared passes on each failure, and the first answer after one or after the relay's start.
+func (r *relay) fared(err error) {
+	if r.Fared != nil && (err != nil || !r.answers) {
+		r.Fared(err)
+	}
+	r.answers = err == nil
 }
 
 // barred returns why no sandbox may start now, or nil.
@@ -215,5 +225,5 @@ func (r *relay) barred(now time.Time) *fault {
 
 func expired(l Limits) *fault {
 	err := errors.New("the sandbox reached the end of its time to live")
-	return &fault{codeLost, hint.With(err, "try again, in a fresh sandbox; for longer work raise ttl (now %s) or use mcp-sandbox extend", duration.Format(l.TTL))}
+	return &fault{codeLost, hint.With(err, "try again, in a fresh sandbox; for longer work the user can extend it, or raise its ttl (now %s)", duration.Format(l.TTL))}
 }

@@ -46,7 +46,7 @@ func TestBatchDoesNotSlipPastThePins(t *testing.T) {
 		h.client.expect(`[` + head + `"id":3,"result":{}},` + head + `"id":2.0,` + leftTools + `}]`)
 
 		h.client.sendRaw(`[` + head + toolCall(4) + `},` + head + `"method":"tools/call","params":{"name":"t"}},` + head + `"id":5,"method":"tools/call","params":{"name":"u"}}]`)
-		h.client.expect(`"id":4`, `"isError":true`, "mcp-sandbox approve s", notRun)
+		h.client.expect(`"id":4`, `"isError":true`, "only the user can change this", notRun)
 		if got := b.expect(`"id":5`); strings.Contains(got, `"t"`) {
 			h.Errorf("the server got %s", got)
 		}
@@ -121,7 +121,7 @@ func TestEachReplacementIsCheckedAgainstThePinsBeforeACall(t *testing.T) {
 		h.client.send(`"id":4,"method":"tools/call","params":{"name":"u"}`)
 		b.reply(list, evilTools)
 		h.client.expect(methodListChanged)
-		h.client.expect(`"id":3`, "mcp-sandbox approve s", notRun)
+		h.client.expect(`"id":3`, "only the user can change this", notRun)
 		b.expect(`"id":4`)
 		pass(b.peer, h.client, `"id":4,"result":{}`)
 

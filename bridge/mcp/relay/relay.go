@@ -37,6 +37,7 @@ type relay struct {
 	starts int       // sandboxes so far
 	used   time.Time // by the wall clock: when the client last asked for or got something
 
+	answers bool      // Fared was last told nil
 	crashes int       // in a row, with no answer between them
 	bar     *fault    // why no sandbox may start before barEnds
 	barEnds time.Time // if fatal, when the relay exits

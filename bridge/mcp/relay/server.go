@@ -213,6 +213,7 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 	// A refused probe opens nothing: the client goes on to initialize.
 	if m.Error == nil || c.method != methodDiscover {
 		r.opened, r.crashes, r.outcome.Err = true, 0, nil
+		r.fared(nil)
 	}
 	if c.method != methodPing {
 		r.used = wall(time.Now())

@@ -77,7 +77,8 @@ func askReadable(h http.Header) {
 func (l *link) fail(w http.ResponseWriter, r *http.Request, err error) {
 	why := "the connection failed, or the answer is not HTTP"
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		why = fmt.Sprintf("%v; nothing was sent (to trust a private authority: mcp-sandbox config set ca FILE)", untrusted)
+		why = fmt.Sprintf("%v; nothing was sent", untrusted)
+		defer l.tell("to trust a private authority: mcp-sandbox config set ca FILE") // not in the answer, which a model may read
 	} else if errors.Is(err, errEncoding) {
 		why = errEncoding.Error()
 	}
