@@ -39,6 +39,7 @@ type supervisor struct {
 	pins       *pins.Session
 	cache      *cache.Cache
 	secrets    wrapper.Fetcher
+	failures   failureRecord
 	asker      *asker // nil if nobody is asked
 
 	// The outcome of the first Admit, which the first start uses up.
@@ -189,6 +190,7 @@ func (s *supervisor) close() bool {
 		s.asker.Close()
 	}
 	s.pins.Flush()
+	s.failures.writing.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.registration != nil {
