@@ -224,3 +224,11 @@ func commandLine(program string) bool {
 	first, rest, spaced := strings.Cut(program, " ")
 	return spaced && (!strings.ContainsAny(first, `/\$`) || strings.Contains(" "+rest, " -"))
 }
+
+// Launches returns how a client would start the server without its sandbox: with this process's variables, and with the
+// client's own left open. They hold secrets.
+func (in *Installer) Launches(s *Server) []clients.Process {
+	s = cmp.Or(s.original, s)
+	launches := []clients.Process{s.file.Expand(in.system, s.entry, s.Command), s.file.Foresee(in.system, s.entry, s.Command)}
+	return slices.CompactFunc(launches, func(a, b clients.Process) bool { return slices.Equal(a.Command, b.Command) })
+}

@@ -111,7 +111,7 @@ func (r *Report) selectOnly(s *Server) string {
 	config := client + "--config " + plain.Word(s.file.Path) + " "
 	only := "--only " + RowKey(s.Project, s.Fingerprint)
 	switch {
-	case plain.Line(s.file.Path) != s.file.Path, plain.Line(s.Name) != s.Name: // it cannot be typed
+	case plain.Line(s.file.Path) != s.file.Path, Typed(s.Name) == "": // it cannot be typed
 		return client + only
 	case slices.ContainsFunc(namesakes, func(other *Server) bool { return other.file == s.file }):
 		return config + only + " " + name
@@ -137,6 +137,14 @@ func (sc *scanner) find(sel Selection) (clients.Found, error) {
 		return clients.Find(system, []*clients.Client{client}), nil
 	}
 	return clients.Find(system, clients.All()), nil
+}
+
+// Typed returns an entry's name as the last argument of a command, with a space before it, or "" if it cannot be typed.
+func Typed(name string) string {
+	if plain.Line(name) != name {
+		return ""
+	}
+	return " " + shellName(name)
 }
 
 // shellName returns an entry's name as it must be typed.

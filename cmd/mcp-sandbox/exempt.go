@@ -17,7 +17,12 @@ func newExempt() *cobra.Command {
 		Long: "Accept that a server runs without a sandbox: it is no longer flagged, and sandbox-all passes it over.\n" +
 			"That ends when its command, the names of its variables or its working directory change.",
 		Example: "  mcp-sandbox exempt desktop-control\n  mcp-sandbox exempt --remove desktop-control",
-		Args:    cobra.MinimumNArgs(1),
+		Args: func(cmd *cobra.Command, names []string) error {
+			if row, _ := cmd.Flags().GetString("only"); row != "" {
+				return nil
+			}
+			return cobra.MinimumNArgs(1)(cmd, names)
+		},
 		RunE: onConfigs(&sel, func(cmd *cobra.Command, in *installer.Installer, p configPrinter) error {
 			selected, err := in.Exempt(cmd.Context(), sel, !remove)
 			if err != nil {

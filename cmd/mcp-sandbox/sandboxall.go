@@ -14,13 +14,14 @@ import (
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/bare"
 	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/screen"
+	"mcp-sandbox/internal/state"
 )
 
 func newSandboxAll() *cobra.Command {
 	var (
-		row    string
 		sel    installer.Selection
 		opts   installer.Options
 		asJSON bool
@@ -37,14 +38,18 @@ func newSandboxAll() *cobra.Command {
 			defer stop()
 			var erase func()
 			opts.Progress, erase = screen.New(cmd.ErrOrStderr()).Progress()
-			plan, err := in.SandboxAll(ctx, sel.Row(row), opts)
+			plan, err := in.SandboxAll(ctx, sel, opts)
 			erase()
 			if err != nil {
 				return err
 			}
+			result := sandboxResult{plan, runningBare(p)}
 			if !asJSON {
 				p.sandboxAll(plan, opts.DryRun)
-			} else if err := p.json(plan); err != nil {
+				if !opts.DryRun {
+					printRunningOn(p.Screen, result.Processes, "mcp-sandbox kill --unsandboxed")
+				}
+			} else if err := p.json(result); err != nil {
 				return err
 			}
 			return exitUnless(plan.OK())
@@ -52,8 +57,6 @@ func newSandboxAll() *cobra.Command {
 	}
 	bindSelection(cmd, &sel)
 	f := cmd.Flags()
-	f.StringVar(&row, "only", "", "only the entry that the tray showed")
-	_ = f.MarkHidden("only")
 	f.BoolVar(&asJSON, "json", false, "print JSON")
 	f.BoolVar(&opts.DryRun, "dry-run", false, "show the changes, with secrets masked, and make none")
 	f.StringVar(&opts.Backend, "backend", "", "`backend`: auto, container, native, or e2b for the cloud")
@@ -65,6 +68,21 @@ func newSandboxAll() *cobra.Command {
 	f.BoolVar(&opts.KeepWorking, "keep-working", false, "leave a server unsandboxed if it fails in its sandbox")
 	f.BoolVar(&opts.RewriteOnly, "rewrite-only", false, "install and start nothing; the first launch does that")
 	return cmd
+}
+
+// sandboxResult is what --json prints.
+type sandboxResult struct {
+	*installer.Plan
+	Processes []bare.Process `json:"processes"`
+}
+
+// runningBare returns the servers that are running outside a sandbox, which no rewrite ends, without the exempt ones.
+func runningBare(p configPrinter) []bare.Process {
+	found, err := manage.FindBare(state.In(p.home))
+	if err != nil {
+		p.trouble(installer.Config{Warnings: []string{err.Error()}})
+	}
+	return slices.DeleteFunc(append([]bare.Process{}, found...), func(p bare.Process) bool { return p.Exempt })
 }
 
 func checkSandboxOptions(opts installer.Options) error {

@@ -18,6 +18,8 @@ func bindSelection(cmd *cobra.Command, sel *installer.Selection) {
 	}
 	cmd.Flags().StringVar(&sel.Client, "client", "", "only the client with this `id`, such as cursor")
 	cmd.Flags().StringVar(&sel.Config, "config", "", "only this config `file`")
+	cmd.Flags().String("only", "", "only the entry that status or the tray showed")
+	_ = cmd.Flags().MarkHidden("only")
 	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(ids, cobra.ShellCompDirectiveNoFileComp))
 }
 
@@ -43,6 +45,8 @@ func onConfigs(sel *installer.Selection, body func(*cobra.Command, *installer.In
 			return err
 		}
 		sel.Names = names
+		row, _ := cmd.Flags().GetString("only")
+		*sel = sel.Row(row)
 		return body(cmd, installer.New(dir), newConfigPrinter(cmd, dir))
 	})
 }

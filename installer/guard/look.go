@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"mcp-sandbox/clients"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/guard/watch"
 	"mcp-sandbox/internal/hint"
@@ -56,18 +57,19 @@ func (r *round) scan() (seen snapshot, period time.Duration) {
 			"on Linux, raise fs.inotify.max_user_watches and max_user_instances; elsewhere, the limit on open files"))
 	}
 	if r.blind = err != nil; r.blind {
-		return snapshotOf(report), blindRescan
+		return snapshotOf(r.installer, report), blindRescan
 	}
-	return snapshotOf(report), rescan
+	return snapshotOf(r.installer, report), rescan
 }
 
 // Look returns what a guard that started now would know. It needs no guard, and disturbs none.
 func Look(dir state.Dir) Report {
 	var t tracker
-	if report, err := installer.New(dir).Scan(installer.Selection{}); err != nil {
+	in := installer.New(dir)
+	if report, err := in.Scan(installer.Selection{}); err != nil {
 		t.observe(failedScan(dir, err), time.Now())
 	} else {
-		t.observe(snapshotOf(report), time.Now())
+		t.observe(snapshotOf(in, report), time.Now())
 	}
 	return t.report()
 }
@@ -88,7 +90,7 @@ func (s snapshot) couldNotRead(path string) bool {
 	return s.failed || slices.ContainsFunc(s.unreadable, func(u Unreadable) bool { return u.Path == path })
 }
 
-func snapshotOf(report *installer.Report) snapshot {
+func snapshotOf(in *installer.Installer, report *installer.Report) snapshot {
 	seen := snapshot{saved: map[string]time.Time{}}
 	for _, file := range report.Files {
 		if file.Error != "" {
@@ -101,7 +103,7 @@ func snapshotOf(report *installer.Report) snapshot {
 			e := Entry{
 				Client: file.Client, Path: file.Path, Project: s.Project, Name: s.Name, Status: s.Status, Reason: s.Reason,
 				Reverted: s.Reverted, Undone: s.Undone, Fixable: s.Fixable, Disabled: s.Disabled, Policy: s.Policy,
-				fingerprint: s.Fingerprint,
+				Launches: func() []clients.Process { return in.Launches(s) }, fingerprint: s.Fingerprint,
 			}
 			if s.Status.Flagged() {
 				e.Command, e.Fix = s.Masked(), report.Fix(s)

@@ -20,6 +20,8 @@ type Entry struct {
 	Disabled                  bool
 	Policy                    string
 	Fix                       installer.Fix // if it is flagged
+	// Launches calls installer.Launches, so what it returns holds secrets.
+	Launches func() []clients.Process
 
 	fingerprint string
 }

@@ -10,8 +10,10 @@ import (
 	"mcp-sandbox/assets/icons"
 	"mcp-sandbox/bridge/mcp/pins"
 	"mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/bare"
 	"mcp-sandbox/installer/guard"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -39,14 +41,15 @@ func (k Kind) Exposes() bool {
 // Attention is one thing that needs the user. Its text is free of secrets, but may be somebody else's.
 type Attention struct {
 	Kind Kind `json:"kind"`
-	// Name is the entry's, or the path of what is unreadable. For the last three kinds it is the policy's.
+	// Name is the entry's, or says what is unreadable. For the last three kinds it is the policy's.
 	Name   string `json:"name"`
 	Client string `json:"client"` // an id, or "" if it is not of one client
 	Detail string `json:"detail"`
 	installer.Fix
 
 	// What to act on. Each is set only for its kinds.
-	Entry   *guard.Entry           `json:"-"` // Unsandboxed and Suspect; see its Selection
+	Entry   *guard.Entry           `json:"-"` // Unsandboxed, Suspect, Process, and Failing if a server is; see its Selection
+	Running []bare.Process         `json:"-"` // Process; see EndBare
 	Changes *pins.Flag             `json:"-"` // ChangedTools; see Review
 	Refusal *history.ServerRefusal `json:"-"` // Refused; see AllowRefused
 }
@@ -57,6 +60,8 @@ type Verdict struct {
 	Paused    bool        `json:"paused"`
 	Attention []Attention `json:"attention"`
 
+	// Bare has the servers that are running outside a sandbox, the exempt ones too.
+	Bare []bare.Process `json:"-"`
 	// The entries that need no attention. The last two are outside any sandbox, and do not count against Protected.
 	Sandboxed, Exempt, Remote int `json:"-"`
 }
@@ -86,7 +91,9 @@ func (p *Poller) Status(dir state.Dir, configs guard.Report) Verdict {
 	for i, a := range ofServers {
 		ofServers[i].Client = clientOf[a.Name]
 	}
-	v.Attention = append([]Attention{}, slices.Concat(flagged(configs), unreadable(configs), ofServers)...)
+	var err error
+	v.Bare, err = findBare(dir, configs)
+	v.Attention = append([]Attention{}, slices.Concat(flagged(configs), unreadable(dir, configs), runningBare(configs, v.Bare, err), ofServers)...)
 	v.Protected = !slices.ContainsFunc(v.Attention, func(a Attention) bool { return a.Kind.Exposes() })
 	return v
 }
@@ -110,7 +117,13 @@ func flagged(configs guard.Report) (all []Attention) {
 	return all
 }
 
-func unreadable(configs guard.Report) (all []Attention) {
+func unreadable(dir state.Dir, configs guard.Report) (all []Attention) {
+	if _, err := system.Load(dir.Home); err != nil {
+		all = append(all, Attention{
+			Kind: Unreadable, Name: "machine policy", Detail: "no sandbox can start: " + hint.Text(err),
+			Fix: installer.Fix{Does: "Once it is corrected, check", Command: "mcp-sandbox doctor"},
+		})
+	}
 	for _, u := range configs.Unreadable {
 		all = append(all, Attention{Kind: Unreadable, Name: u.Path, Client: u.Client, Detail: u.Reason, Fix: installer.Recheck(u.Client)})
 	}
@@ -130,7 +143,7 @@ func failing(dir state.Dir, configs guard.Report) (all []Attention) {
 		seen[e.Policy] = true
 		if past, _ := history.Read(dir, e.Policy); past.Failure != "" { // show reports the error
 			all = append(all, Attention{
-				Kind: Failing, Name: e.Policy, Detail: past.Failure,
+				Kind: Failing, Name: e.Policy, Detail: past.Failure, Entry: &e,
 				Fix: installer.Fix{Does: "See why", Command: "mcp-sandbox logs " + e.Policy},
 			})
 		}

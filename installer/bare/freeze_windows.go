@@ -1,0 +1,6 @@
+package bare
+
+import "os"
+
+// freeze does nothing: Windows has no signal for it.
+func freeze(*os.Process) {}
