@@ -16,7 +16,7 @@ func TestTrayFlagsEachClientAndSandboxesOnlyTheRowThatIsClicked(t *testing.T) {
 	d := s.startDesktop()
 	d.startPanel()
 	d.startTray()
-	d.row("Watching: no local servers found")
+	d.row("No local servers found")
 
 	// All are the same entry, so only its place tells one from another.
 	config := working(s.server, "db")
@@ -32,7 +32,7 @@ func TestTrayFlagsEachClientAndSandboxesOnlyTheRowThatIsClicked(t *testing.T) {
 		d.Write(row.file, row.content)
 	}
 	for i, row := range rows {
-		d.row(fmt.Sprintf("%d server", len(rows)-i))
+		d.row(fmt.Sprintf("Not protected: %d server", len(rows)-i))
 		if d.Read(row.file) != row.content {
 			t.Fatalf("a click on another row changed %s", row.file)
 		}
@@ -46,7 +46,7 @@ func TestTrayFlagsEachClientAndSandboxesOnlyTheRowThatIsClicked(t *testing.T) {
 	second := fmt.Sprintf("%q: %s", d.Mkdir("two"), config)
 	d.Write(".claude.json", fmt.Sprintf(`{"projects": {%q: %s, %s}}`, d.Mkdir("one"), config, second))
 	const claudeRow = "⚠ db · Claude Code · not sandboxed"
-	d.row("2 servers are not sandboxed")
+	d.row("Not protected: 2 servers are not sandboxed")
 	d.row(claudeRow, "For ~/one, in ~/.claude.json")
 	d.activate(claudeRow, "Sandbox it")
 	d.row(claudeRow, "For ~/two, in ~/.claude.json")

@@ -81,7 +81,7 @@ func TestTrayOnARealPanel_Slow(t *testing.T) {
 		d.choose(protectedFill(), paused, "Kill all sandboxes")
 		d.awaitNotification("All sandboxes are stopped")
 		d.check(s.noSandbox())
-		s.expectCallToFail(client, "boot", unrulyArguments{}, "resume")
+		s.expectCallToFail(client, "boot", unrulyArguments{}, "kill switch")
 		d.choose(pausedFill(), func() bool { return !paused() }, "Resume")
 		boot := client.MustCall("boot", unrulyArguments{})
 		d.activate(notes, "Kill")
@@ -103,7 +103,7 @@ func TestTrayOnARealPanel_Slow(t *testing.T) {
 			t.Errorf("dunst drew %q", markup)
 		}
 		d.activate("⚠ "+hostileShown+" · Claude Desktop", "Ignore")
-		d.row("Protected: 1 server sandboxed, 1 ignored")
+		d.row("Protected: 1 server sandboxed, 1 exempt")
 
 		t.Log("the check boxes")
 		d.activate("Start at login")
@@ -138,7 +138,7 @@ func TestTrayStaysUsableWithSixtySandboxesAndLongWork_Slow(t *testing.T) {
 		s.Connect(s.bridge("--name", fmt.Sprintf("server%02d", i)), nil)
 	}
 	d.row("53 more sandboxes")
-	if rows := d.row().rows(); len(rows) > 20 {
+	if rows := d.row().rows(); len(rows) > 21 {
 		t.Errorf("the menu has %d rows", len(rows))
 	}
 	last := slices.DeleteFunc(d.row("53 more").rows(), func(row menuItem) bool { return !strings.Contains(row.label(), "left") })

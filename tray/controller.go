@@ -3,6 +3,7 @@ package tray
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcp-sandbox/bridge/mcp/pins"
@@ -11,6 +12,7 @@ import (
 	"mcp-sandbox/installer/autostart"
 	"mcp-sandbox/installer/guard"
 	"mcp-sandbox/installer/guard/watch"
+	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/state"
 	"mcp-sandbox/tray/menu"
 	"mcp-sandbox/tray/toolkit"
@@ -30,7 +32,9 @@ type controller struct {
 	login autostart.Login
 	quit  func()
 
-	board     pins.Board
+	configs   atomic.Pointer[guard.Report] // the guard's latest
+	asked     chan struct{}
+	verdicts  chan manage.Verdict
 	announced map[string]time.Time // when each server's changes last were
 
 	state   menu.State
@@ -47,10 +51,10 @@ func (c *controller) change(ctx context.Context, apply func()) {
 }
 
 func (c *controller) run(ctx context.Context) {
-	// There is no icon before the guard's first report, since any icon would be a guess.
+	// There is no icon before the first verdict, since any icon would be a guess.
 	select {
-	case apply := <-c.changes:
-		apply()
+	case verdict := <-c.verdicts:
+		c.take(verdict)
 	case <-ctx.Done():
 		return
 	}
@@ -58,9 +62,12 @@ func (c *controller) run(ctx context.Context) {
 	defer watcher.Close()
 	clicked := func(action menu.Action) { c.change(ctx, func() { c.perform(ctx, action) }) }
 	toolkit.Run(c.read(), clicked, func(tray *toolkit.Tray) {
-		for ctx.Err() == nil {
+		for first := true; ctx.Err() == nil; first = false {
 			killSwitch, register := running.Watched(c.dir)
 			blind := watcher.Set([]string{killSwitch}, append(history.Watched(c.dir), register, pins.Folder(c.dir))) != nil
+			if first {
+				c.askForVerdict() // for what has changed before the watches were in place
+			}
 			m := c.read()
 			wait := time.Minute
 			if !tray.Show(m) || blind {
@@ -75,9 +82,16 @@ func (c *controller) run(ctx context.Context) {
 			select {
 			case apply := <-c.changes:
 				apply()
+				c.askForVerdict()
+			case verdict := <-c.verdicts:
+				c.take(verdict)
 			case <-watcher.Changed:
 				time.Sleep(breath)
+				c.askForVerdict()
 			case <-time.After(wait):
+				if blind {
+					c.askForVerdict()
+				}
 			case <-ctx.Done():
 			}
 		}
@@ -90,8 +104,6 @@ func (c *controller) run(ctx context.Context) {
 func (c *controller) read() menu.Menu {
 	c.state.Now = time.Now()
 	c.state.Live, c.state.LiveErr = running.List(c.dir)
-	c.readPins()
-	c.state.Refusals = history.AllStanding(c.dir)
 	c.state.AtLogin = c.login.Starts(autostart.Tray)
 	c.state.Survivors = c.state.Survivors && c.state.Live.Paused
 	return menu.Build(c.state)

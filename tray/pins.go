@@ -7,6 +7,7 @@ import (
 
 	"mcp-sandbox/assets/icons"
 	"mcp-sandbox/bridge/mcp/pins"
+	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/notify"
@@ -15,16 +16,16 @@ import (
 // quiet keeps a server that changes all the time from flooding the desktop.
 const quiet = time.Hour
 
-// readPins announces what has come to wait for approval.
-func (c *controller) readPins() {
-	before := c.state.Pins
-	c.state.Pins = c.board.Flags(c.dir)
-	for _, flag := range c.state.Pins {
-		if time.Since(c.announced[flag.Name]) > quiet && !slices.Contains(before, flag) {
+// announceChanges tells of what has come to wait for approval since the last verdict.
+func (c *controller) announceChanges(now manage.Verdict) {
+	before := c.state.Verdict.Of(manage.ChangedTools)
+	for _, flag := range now.Of(manage.ChangedTools) {
+		known := slices.ContainsFunc(before, func(old manage.Attention) bool { return *old.Changes == *flag.Changes })
+		if time.Since(c.announced[flag.Name]) > quiet && !known {
 			c.announced[flag.Name] = time.Now()
 			c.guard.Notify(notify.Message{
 				Title: flag.Name + " has changes to review", // no counts: the rest of a paged list may be yet to come
-				Lines: []string{"Review: mcp-sandbox approve " + flag.Name},
+				Lines: []string{"Review: " + flag.Command},
 				Icon:  icons.Attention.PNG(),
 			})
 		}

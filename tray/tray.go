@@ -10,6 +10,7 @@ import (
 
 	"mcp-sandbox/installer/autostart"
 	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
@@ -54,10 +55,12 @@ func Run(ctx context.Context, dir state.Dir, stdout, stderr io.Writer) error {
 	c := &controller{
 		dir: dir, guard: g, login: login, quit: quit,
 		state:   menu.State{Home: dir.Home, Auto: prefs.Auto, Busy: map[menu.Action]bool{}},
-		changes: make(chan func()), announced: map[string]time.Time{},
+		changes: make(chan func()), asked: make(chan struct{}, 1), verdicts: make(chan manage.Verdict), announced: map[string]time.Time{},
 	}
+	go c.judge(ctx)
 	go g.Run(ctx, func(u guard.Update) {
-		c.change(ctx, func() { c.state.Guard = u.Report })
+		c.configs.Store(&u.Report)
+		c.askForVerdict()
 		u.Print(stdout)
 	})
 	go func() {

@@ -3,6 +3,8 @@ package menu
 import (
 	"fmt"
 	"slices"
+
+	"mcp-sandbox/assets/icons"
 )
 
 // The most rows of each kind that the top level shows, so that the kill switch stays on a small screen.
@@ -13,11 +15,15 @@ const (
 
 // Build returns the menu for s.
 func Build(s State) Menu {
-	icon, summary := summarize(s)
+	icon, summary := s.Verdict.Icon(), s.Verdict.Summary()
+	if s.Survivors { // only whoever asked for a kill learns that it failed
+		icon, summary = icons.Attention, "Paused, but a server may still be running"
+	}
 	sandboxes, stale := sandboxRows(s)
-	findings := append(findingRows(s), pinRows(s)...)
+	findings := findingRows(s)
 	killSwitch := []Group{
 		divided(optional(!s.Live.Paused || s.Survivors, Row{Title: "Kill all sandboxes", Action: Action{Verb: KillAll}})),
+		optional(len(s.Verdict.Bare) > 0, Row{Title: "Kill all, and unsandboxed servers too", Action: Action{Verb: KillAllAndBare}}),
 		// An item of its own, so that a second click on the kill switch cannot undo the first.
 		optional(s.Live.Paused, s.command("Resume", "Resuming…", Action{Verb: Resume})),
 	}
@@ -25,6 +31,7 @@ func Build(s State) Menu {
 	return Menu{Icon: icon, Summary: summary, Stale: stale, Groups: slices.Concat(
 		[]Group{
 			single(Row{Title: summary}),
+			single(s.command("Open", "Opening…", Action{Verb: OpenPage})),
 			divided(optional(len(sandboxes) == 0 || s.LiveErr != nil, Row{Title: noSandboxes(s)})),
 		},
 		list(sandboxes, topSandboxes, "%d more sandboxes", false),

@@ -2,10 +2,12 @@ package menu
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"strings"
 
 	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/plain"
 )
 
@@ -21,40 +23,66 @@ const (
 	keyWhy          = "why"
 )
 
-func findingRows(s State) []Row {
-	var rows []Row
-	for _, e := range s.Guard.Flagged {
-		sandbox := s.command("Sandbox it", "Sandboxing…", Action{SandboxOne, e.ID(), e.Name})
-		if !e.Fixable {
-			sandbox.Action = Action{}
-		}
-		rows = append(rows, Row{
-			Key:   e.ID(),
-			Title: "⚠ " + joined(e.Name, guard.ClientName(e.Client), e.Problem()),
-			Rows: details(s.where(e.Path, e.Project), strings.Join(e.Command, " "), e.Reason,
-				sandbox, s.command("Ignore", "Ignoring…", Action{Ignore, e.ID(), e.Name})),
-		})
+// Target stands for a in the actions of its row.
+func Target(a manage.Attention) string {
+	switch a.Kind {
+	case manage.Unsandboxed, manage.Suspect:
+		return a.Entry.ID()
+	case manage.Process:
+		return fmt.Sprintf("%s %s %s", a.Kind, a.Client, a.Entry.ID())
+	case manage.Refused:
+		return a.Name + " " + a.Refusal.ID()
 	}
-	for _, u := range s.Guard.Unreadable {
-		reason := u.Reason
-		if rest, ok := strings.CutPrefix(reason, u.Path+":"); ok {
-			reason = "line " + rest
+	return string(a.Kind) + " " + a.Name
+}
+
+func findingRows(s State) (rows []Row) {
+	for _, a := range s.Verdict.Attention {
+		client := guard.ClientName(a.Client)
+		openLog := Row{Title: "Open log", Action: Action{Verb: OpenLog, Name: a.Name}}
+		row := Row{Key: Target(a)}
+		switch e := a.Entry; a.Kind {
+		case manage.Unsandboxed, manage.Suspect:
+			sandbox := s.command("Sandbox it", "Sandboxing…", Action{SandboxOne, row.Key, e.Name})
+			if !e.Fixable {
+				sandbox.Action = Action{}
+			}
+			row.Title = joined(e.Name, client, e.Problem())
+			row.Rows = details(s.where(e.Path, e.Project), strings.Join(e.Command, " "), e.Reason,
+				sandbox, s.command("Ignore", "Ignoring…", Action{Ignore, row.Key, e.Name}))
+		case manage.Unreadable:
+			if rest, ok := strings.CutPrefix(a.Detail, a.Name+":"); ok {
+				a.Detail = "line " + rest
+			}
+			row.Title = joined(filepath.Base(a.Name), client, "cannot be read")
+			row.Rows = details(s.where(a.Name, ""), "", a.Detail, Row{Title: "Sandbox it"}, Row{Title: "Ignore"})
+		case manage.Process:
+			what, remedy, _ := strings.Cut(a.Detail, "; ")
+			row.Title = joined(a.Name, client, "running unsandboxed")
+			row.Rows = details(s.where(e.Path, e.Project), "", what, Row{Title: "End it", Action: Action{EndBare, row.Key, a.Name}}, Row{Title: "Or " + remedy})
+		case manage.Failing:
+			if row.Title = joined(filepath.Base(a.Name), "failing"); e == nil { // it is no one server
+				openLog.Action = Action{}
+			}
+			row.Rows = details(a.Detail, "", a.Command, openLog, Row{Title: "Its last error:"})
+		case manage.ChangedTools: // no row approves: that needs the diff read
+			row.Title = joined(a.Name) + " · " + a.Detail
+			row.Rows = details("To accept them, run:", "", a.Command, Row{Title: "Show the changes", Action: Action{Verb: ShowChanges, Name: a.Name}}, openLog)
+		case manage.Refused:
+			continue
 		}
-		rows = append(rows, Row{
-			Key:   u.Path,
-			Title: "⚠ " + joined(filepath.Base(u.Path), guard.ClientName(u.Client), "cannot be read"),
-			Rows:  details(s.where(u.Path, ""), "", reason, Row{Title: "Sandbox it"}, Row{Title: "Ignore"}),
-		})
+		row.Title = "⚠ " + row.Title
+		rows = append(rows, row)
 	}
 	return rows
 }
 
 // details returns a finding's submenu.
-func details(where, command, reason string, sandbox, ignore Row) []Row {
-	sandbox.Key, ignore.Key = keyFirstAction, keySecondAction
+func details(where, command, reason string, first, second Row) []Row {
+	first.Key, second.Key = keyFirstAction, keySecondAction
 	rows := []Row{
-		sandbox,
-		ignore,
+		first,
+		second,
 		{Key: keyWhere, Title: plain.Cut(where, longestDetail)},
 		{Key: keyWhat, Title: plain.Cut(cmp.Or(command, reason), longestDetail)},
 	}
@@ -77,21 +105,4 @@ func (s State) short(path string) string {
 		return filepath.Join("~", rest)
 	}
 	return path
-}
-
-// pinRows stand among the findings, so their submenus have a finding's keys. None approves: that needs the diff read.
-func pinRows(s State) (rows []Row) {
-	for _, flag := range s.Pins {
-		rows = append(rows, Row{
-			Key:   "pins " + flag.Name,
-			Title: "⚠ " + joined(flag.Name) + " · " + flag.String(),
-			Rows: []Row{
-				{Key: keyFirstAction, Title: "Show the changes", Action: Action{Verb: ShowChanges, Name: flag.Name}},
-				{Key: keySecondAction, Title: "Open log", Action: Action{Verb: OpenLog, Name: flag.Name}},
-				{Key: keyWhere, Title: "To accept them, run:"},
-				{Key: keyWhat, Title: plain.Line("mcp-sandbox approve " + flag.Name)},
-			},
-		})
-	}
-	return rows
 }

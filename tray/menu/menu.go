@@ -1,25 +1,20 @@
-// Package menu turns the state of the sandboxes and of the guard into the tray's menu, as plain data. It does no I/O.
+// Package menu turns the state of the sandboxes and the verdict into the tray's menu, as plain data. It does no I/O.
 package menu
 
 import (
 	"time"
 
 	"mcp-sandbox/assets/icons"
-	"mcp-sandbox/bridge/mcp/pins"
-	"mcp-sandbox/bridge/policy/history"
 	"mcp-sandbox/bridge/running"
-	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/installer/manage"
 )
 
 // State is all that the menu shows.
 type State struct {
-	Now   time.Time
-	Home  string
-	Live  running.Status
-	Guard guard.Report
-	// Refusals are what servers were refused, newest first.
-	Refusals []history.ServerRefusal
-	Pins     []pins.Flag
+	Now     time.Time
+	Home    string
+	Live    running.Status
+	Verdict manage.Verdict
 	// LiveErr says that Live may lack rows.
 	LiveErr error
 
@@ -79,8 +74,11 @@ const (
 	Ignore
 	Allow
 	Dismiss
+	OpenPage
 	SandboxAll
 	KillAll
+	KillAllAndBare
+	EndBare
 	Resume
 	ToggleAuto
 	ToggleAtLogin

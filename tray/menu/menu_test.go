@@ -11,7 +11,9 @@ import (
 
 	"mcp-sandbox/assets/icons"
 	"mcp-sandbox/bridge/running"
+	"mcp-sandbox/installer/bare"
 	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/installer/manage"
 )
 
 func runningRow(name string, until time.Time) running.Sandbox {
@@ -41,19 +43,26 @@ func offers(m Menu, verb Verb) (n int) {
 	return n
 }
 
+func flagged(entries ...guard.Entry) (v manage.Verdict) {
+	for _, e := range entries {
+		v.Attention = append(v.Attention, manage.Attention{Kind: manage.Unsandboxed, Name: e.Name, Client: e.Client, Entry: &e})
+	}
+	return v
+}
+
 func TestMenuReadsAsDocumented(t *testing.T) {
 	now := time.Now()
 	m := Build(State{
-		Now:   now,
-		Live:  running.Status{Sandboxes: []running.Sandbox{runningRow("github", now.Add(90*time.Minute)), {Name: "dozing", State: running.Asleep}}},
-		Guard: guard.Report{Flagged: []guard.Entry{{Name: "weather", Client: "claude-desktop"}}},
+		Now:     now,
+		Live:    running.Status{Sandboxes: []running.Sandbox{runningRow("github", now.Add(90*time.Minute)), {Name: "dozing", State: running.Asleep}}},
+		Verdict: flagged(guard.Entry{Name: "weather", Client: "claude-desktop"}),
 	})
 	var got []string
 	for _, row := range top(m) {
 		got = append(got, row.Title)
 	}
 	want := []string{
-		"1 server is not sandboxed", "github · Cursor · native · 1h 30m left", "⚠ weather · Claude Desktop · not sandboxed",
+		"Not protected: 1 server is not sandboxed", "Open", "github · Cursor · native · 1h 30m left", "⚠ weather · Claude Desktop · not sandboxed",
 		"Sandbox all", "Kill all sandboxes", "Auto-sandbox", "Start at login", "Quit",
 	}
 	if !slices.Equal(got, want) {
@@ -64,25 +73,14 @@ func TestMenuReadsAsDocumented(t *testing.T) {
 	}
 }
 
-func TestNothingSaysProtectedWhileAnythingIsUnknown(t *testing.T) {
-	flagged, paused := []guard.Entry{{Name: "a"}}, running.Status{Paused: true}
-	for _, c := range []struct {
-		state   State
-		icon    icons.Icon
-		summary string
-	}{
-		{State{}, icons.Protected, "Watching: no local servers found"},
-		{State{Guard: guard.Report{Exempt: 1}}, icons.Protected, "Watching: none sandboxed, 1 ignored"},
-		{State{Guard: guard.Report{Sandboxed: 2, Exempt: 1}}, icons.Protected, "Protected: 2 servers sandboxed, 1 ignored"},
-		{State{Guard: guard.Report{Sandboxed: 9, Flagged: flagged}}, icons.Attention, "1 server is not sandboxed"},
-		{State{Guard: guard.Report{Sandboxed: 9, Unreadable: []guard.Unreadable{{}}}}, icons.Attention, "1 config cannot be read"},
-		{State{Live: paused}, icons.Paused, "Paused: no sandbox can start"},
-		{State{Live: paused, Guard: guard.Report{Flagged: flagged}}, icons.Paused, "Paused, but 1 server is not sandboxed"},
-		{State{Live: paused, Survivors: true}, icons.Attention, "Paused, but a sandbox may still be running"},
-	} {
-		if m := Build(c.state); m.Icon != c.icon || m.Summary != c.summary {
-			t.Errorf("got %s %q, want %s %q", m.Icon, m.Summary, c.icon, c.summary)
-		}
+func TestUnsandboxedProcessesGetARowAndAKillSwitchOfTheirOwn(t *testing.T) {
+	s := State{Live: running.Status{Paused: true}, Verdict: manage.Verdict{Paused: true, Bare: make([]bare.Process, 1), Attention: []manage.Attention{
+		{Kind: manage.Process, Name: "db", Client: "cursor", Detail: "it is running; restart Cursor", Entry: &guard.Entry{}},
+	}}}
+	m := Build(s)
+	if row := top(m)[3]; m.Icon != icons.Attention || row.Title != "⚠ db · Cursor · running unsandboxed" || row.Rows[1].Title != "Or restart Cursor" ||
+		offers(m, EndBare) != 1 || offers(m, KillAllAndBare) != 1 || offers(Build(State{}), KillAllAndBare) != 0 {
+		t.Errorf("got %s %+v", m.Icon, top(m))
 	}
 }
 
@@ -92,7 +90,7 @@ func TestKillSwitchBecomesResumeUnlessSomethingSurvived(t *testing.T) {
 		kills, resumes    int
 	}{{false, false, 1, 0}, {true, false, 0, 1}, {true, true, 1, 1}} {
 		m := Build(State{Live: running.Status{Paused: c.paused}, Survivors: c.survivors, Busy: map[Action]bool{{Verb: SandboxAll}: true}})
-		if offers(m, KillAll) != c.kills || offers(m, Resume) != c.resumes || offers(m, SandboxAll) != 0 {
+		if offers(m, KillAll) != c.kills || offers(m, Resume) != c.resumes || offers(m, SandboxAll) != 0 || c.survivors && !strings.Contains(m.Summary, "may still be") {
 			t.Errorf("%+v: got %+v", c, top(m))
 		}
 	}
@@ -102,10 +100,10 @@ func TestSixtySandboxesLeaveTheMenuShortAndEachKillable(t *testing.T) {
 	s := State{Now: time.Now()}
 	for i := range 60 {
 		s.Live.Sandboxes = append(s.Live.Sandboxes, runningRow(fmt.Sprint(i), s.Now.Add(time.Hour)))
-		s.Guard.Flagged = append(s.Guard.Flagged, guard.Entry{Name: fmt.Sprint(i), Fixable: true})
+		s.Verdict.Attention = append(s.Verdict.Attention, flagged(guard.Entry{Name: fmt.Sprint(i), Fixable: true}).Attention...)
 	}
 	m := Build(s)
-	if len(top(m)) > 20 || offers(m, Kill) != 60 || offers(m, SandboxOne) != 60 {
+	if len(top(m)) > 21 || offers(m, Kill) != 60 || offers(m, SandboxOne) != 60 {
 		t.Errorf("%d rows, %d to kill, %d to sandbox", len(top(m)), offers(m, Kill), offers(m, SandboxOne))
 	}
 	for i, empty := range Build(State{}).Groups {
@@ -120,7 +118,7 @@ func TestCountdownIsRedrawnExactlyWhenItChanges(t *testing.T) {
 	s.Live.Sandboxes = []running.Sandbox{runningRow("a", s.Now.Add(61*time.Minute-time.Second/2))}
 	title := func(at time.Time) string {
 		s.Now = at
-		return strings.TrimPrefix(top(Build(s))[1].Title, "a · Cursor · native · ")
+		return strings.TrimPrefix(top(Build(s))[2].Title, "a · Cursor · native · ")
 	}
 	var shown []string
 	for now := s.Now; len(shown) < 1000 && !slices.Contains(shown, "ending"); {
@@ -145,12 +143,13 @@ func TestCountdownIsRedrawnExactlyWhenItChanges(t *testing.T) {
 
 func TestOtherPeoplesTextStaysOnOneShortLine(t *testing.T) {
 	nasty := "a\nQuit\t\x00\x1b[2J\u202e" + strings.Repeat("x", 1000)
+	v := flagged(guard.Entry{Name: nasty, Path: nasty, Reason: nasty, Command: []string{nasty}})
+	for _, kind := range []manage.Kind{manage.Unreadable, manage.Process, manage.Failing} {
+		v.Attention = append(v.Attention, manage.Attention{Kind: kind, Name: nasty, Detail: nasty, Entry: v.Attention[0].Entry})
+	}
 	m := Build(State{
-		Live: running.Status{Sandboxes: []running.Sandbox{{ID: "1", Name: nasty, Client: nasty, Backend: nasty, State: running.Starting}}},
-		Guard: guard.Report{
-			Flagged:    []guard.Entry{{Name: nasty, Path: nasty, Reason: nasty, Command: []string{nasty}}},
-			Unreadable: []guard.Unreadable{{Path: nasty, Reason: nasty}},
-		},
+		Live:    running.Status{Sandboxes: []running.Sandbox{{ID: "1", Name: nasty, Client: nasty, Backend: nasty, State: running.Starting}}},
+		Verdict: v,
 	})
 	for _, row := range every(top(m)) {
 		if len(row.Title) > 140 || strings.ContainsFunc(row.Title, func(r rune) bool { return !unicode.IsGraphic(r) }) {
@@ -166,7 +165,7 @@ func TestEntriesOfOneNameInOneFileCanBeToldApart(t *testing.T) {
 		"For ~/app, in ~/.claude.json": {Path: filepath.Join(home, ".claude.json"), Project: filepath.Join(home, "app")},
 		"In ~/app/.mcp.json":           {Path: filepath.Join(home, "app", ".mcp.json"), Project: filepath.Join(home, "app")},
 	} {
-		rows := every(findingRows(State{Home: home, Guard: guard.Report{Flagged: []guard.Entry{e}}}))
+		rows := every(findingRows(State{Home: home, Verdict: flagged(e)}))
 		if !slices.ContainsFunc(rows, func(row Row) bool { return filepath.ToSlash(row.Title) == want }) {
 			t.Errorf("no %q in %+v", want, rows)
 		}

@@ -3,16 +3,12 @@ package menu
 import (
 	"testing"
 
-	"mcp-sandbox/assets/icons"
-	"mcp-sandbox/bridge/mcp/pins"
-	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/installer/manage"
 )
 
-func TestChangedAndNewToolsBothAskForAttention(t *testing.T) {
-	for title, flag := range map[string]pins.Flag{"⚠ a · 2 changed tools": {Name: "a", Changed: 2}, "⚠ a · 1 new tool": {Name: "a", New: 1}} {
-		m := Build(State{Guard: guard.Report{Sandboxed: 1}, Pins: []pins.Flag{flag}})
-		if m.Icon != icons.Attention || m.Summary != "1 server has changes to review" || top(m)[2].Title != title || offers(m, ShowChanges) != 1 {
-			t.Errorf("got %s %q, %+v", m.Icon, m.Summary, top(m))
-		}
+func TestChangedToolsCanBeShownButNotApproved(t *testing.T) {
+	m := Build(State{Verdict: manage.Verdict{Attention: []manage.Attention{{Kind: manage.ChangedTools, Name: "a", Detail: "2 changed tools"}}}})
+	if row := top(m)[3]; row.Title != "⚠ a · 2 changed tools" || offers(m, ShowChanges) != 1 || len(row.Rows) != 4 || row.Rows[3].Enabled() {
+		t.Errorf("got %+v", top(m))
 	}
 }

@@ -1,33 +1,17 @@
 package menu
 
 import (
-	"time"
-
 	"mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/plain"
 )
 
-const (
-	topRefusals = 3
-	// refusalsEach keeps a server that tries many hosts from crowding out the others. `show` has the rest.
-	refusalsEach = 3
-	// refusalLife is how long a refusal stays in the menu.
-	refusalLife = 24 * time.Hour
-)
+const topRefusals = 3
 
-// RefusalID is the Target of a refusal's actions.
-func RefusalID(r history.ServerRefusal) string { return r.Server + " " + r.ID() }
-
-// refusalRows leaves the icon alone: a refusal is the sandbox at work, and any server can cause one.
 func refusalRows(s State) (rows []Row) {
-	shown := map[string]int{}
-	for _, r := range s.Refusals {
-		command := r.Command(r.Server)
-		if command == "" || s.Now.Sub(r.At) > refusalLife || shown[r.Server] == refusalsEach {
-			continue
-		}
-		shown[r.Server]++
-		allow := s.command("Allow "+ending(r.Grant, longestDetail), "Allowing…", Action{Allow, RefusalID(r), r.Server})
+	for _, a := range s.Verdict.Of(manage.Refused) {
+		r := *a.Refusal
+		allow := s.command("Allow "+ending(r.Grant, longestDetail), "Allowing…", Action{Allow, Target(a), r.Server})
 		if !r.OneClick() {
 			allow = Row{Title: "Only the command below allows this"}
 		}
@@ -37,13 +21,13 @@ func refusalRows(s State) (rows []Row) {
 			subject = "a page on " + subject
 		}
 		rows = append(rows, Row{
-			Key:   RefusalID(r),
+			Key:   Target(a),
 			Title: "⊘ " + joined(r.Server) + " · refused " + subject,
 			Rows: []Row{
 				allow,
-				s.command("Dismiss", "Dismissing…", Action{Dismiss, RefusalID(r), r.Server}),
+				s.command("Dismiss", "Dismissing…", Action{Dismiss, Target(a), r.Server}),
 				{Key: "why", Title: plain.Cut("Why: "+r.Why, 2*longestDetail)},
-				{Key: "command", Title: plain.Cut(command, 2*longestDetail)},
+				{Key: "command", Title: plain.Cut(a.Command, 2*longestDetail)},
 			},
 		})
 	}
