@@ -177,6 +177,22 @@ type Namesakes struct {
 	InUse bool
 }
 
+// Successors returns the policies that entries of this name have now, if no entry has the policy of that name. It reads the configs
+// only if the record shows an entry that could have one.
+func (in *Installer) Successors(name string) []string {
+	rec, err := in.loadRecord()
+	if err != nil || !slices.ContainsFunc(rec.Entries, func(h *history) bool {
+		return h.Policy != name && (strings.EqualFold(h.Name, name) || slices.Contains(h.Earlier, name))
+	}) {
+		return nil // scan reports the error
+	}
+	namesakes, err := in.Namesakes(name)
+	if err != nil || namesakes.InUse {
+		return nil
+	}
+	return slices.DeleteFunc(namesakes.Policies, func(other string) bool { return other == name })
+}
+
 // Namesakes looks through every config. The result is usable even with an error.
 func (in *Installer) Namesakes(name string) (Namesakes, error) {
 	var found Namesakes

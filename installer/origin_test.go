@@ -1,11 +1,13 @@
 package installer
 
 import (
+	"context"
 	"strings"
 	"testing"
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/sandbox"
 )
 
 func TestAProjectsOverrideOfAUsersEntryGetsItsOwnPolicy(t *testing.T) {
@@ -69,5 +71,5 @@ func (in *Installer) checkOrigin(args, environ []string, dir string) error {
 	if err != nil {
 		return err
 	}
-	return in.CheckOrigin(run, args, environ, dir)
+	return in.Resolve(context.Background(), &sandbox.Request{Run: run, Environ: environ, Dir: dir}, args)
 }

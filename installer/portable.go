@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/sandbox"
-	"mcp-sandbox/clients"
 	"mcp-sandbox/installer/executable"
 	"mcp-sandbox/internal/hint"
 )
@@ -97,48 +94,12 @@ func (sc *scanner) shortPath(s *Server) []string {
 	return []string{fmt.Sprintf("if %s does not find %s, as its PATH can be short, link that into /usr/local/bin", s.file.Client.Name, executable.Name)}
 }
 
-// resolvePortable gives a launch the policy of the portable entry that it comes from. It reports whether it found that entry.
-func (sc *scanner) resolvePortable(ctx context.Context, request *sandbox.Request, a arrival, configs []*clients.File) (bool, error) {
-	if from := a.portableSource(configs); from.file != nil {
-		return true, sc.lend(ctx, request, sc.server(from.file, from.Entry))
-	}
-	// Nothing tells whose it is, so it gets no project at all.
-	s := &Server{Policy: launch.SafeName(a.run.Name) + "-" + fingerprint(a.args)[:12]}
-	s.wants.Command, s.unfit = a.run.ParseCommand(sc.system.OS)
-	s.wants.Env, s.wants.Project, s.unapproved = a.env, sc.noProject(), true
-	return false, sc.lend(ctx, request, s)
-}
-
-// portableSource prefers the innermost project that is open, then the user's own entry, and then the only one that there is.
-// An entry of the user's that fits comes before all: under a project's policy, that project's code could get its secrets.
-func (a arrival) portableSource(configs []*clients.File) (best source) {
-	users, others := a.sources(configs, &policy.Policy{})
-	others = slices.DeleteFunc(others, func(s source) bool { return s.file.Project == "" })
-	rank := func(s source) (rank int) {
-		home := cmp.Or(s.file.Project, s.Section)
-		switch open := files.Within(files.Resolve(a.dir), files.Resolve(home)); {
-		case home == "":
-			rank = 2
-		case open:
-			rank = 2 + len(home)
-		case len(users)+len(others) == 1:
-			rank = 1
-		}
-		switch {
-		case rank == 0 || !a.fits(s):
-			return rank
-		case isUsers(s.file) && rank > 1:
-			return rank + 1<<17
-		}
-		return rank + 1<<16
-	}
-	highest := 0
-	for _, s := range slices.Concat(others, users) {
-		if r := rank(s); r > highest {
-			best, highest = s, r
-		}
-	}
-	return best
+// unknownPortable stands for the entry of a portable launch that no config has. Nothing tells whose it is, so it gets no project at all.
+func (sc *scanner) unknownPortable(run launch.Run, args []string, env map[string]string) *Server {
+	s := &Server{Policy: launch.SafeName(run.Name) + "-" + fingerprint(args)[:12]}
+	s.wants.Command, s.unfit = run.ParseCommand(sc.system.OS)
+	s.wants.Env, s.wants.Project, s.unapproved = env, sc.noProject(), true
+	return s
 }
 
 // lend has a launch run under a portable entry's policy, which it makes at an unapproved one's first launch.

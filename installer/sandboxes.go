@@ -13,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/clients"
+	"mcp-sandbox/installer/origin"
 	"mcp-sandbox/installer/pluginserver"
 )
 
@@ -69,6 +70,59 @@ func (in *Installer) requestFor(process clients.Process) (request sandbox.Reques
 	empty, err := os.MkdirTemp("", "mcp-sandbox-check-")
 	request.Dir = empty
 	return in.WithPlugin(request), func() { _ = os.RemoveAll(empty) }, err
+}
+
+// Resolve finds the entry that a launch comes from. If that is an override or portable, it completes the request from
+// it. It returns why nothing may start, or nil. args are those after the program.
+func (in *Installer) Resolve(ctx context.Context, request *sandbox.Request, args []string) error {
+	run, dir := request.Run, request.Dir
+	arrival := func() origin.Launch { return origin.New(in.system, request.Run, args, request.Environ, dir) }
+	if run.Overrides == "" && !run.Portable {
+		return (&scanner{Installer: in}).checkOrigin(arrival(), run, nil)
+	}
+	sc, err := in.newScanner()
+	if err != nil {
+		return err
+	}
+	found, err := sc.find(Selection{})
+	if err != nil {
+		return err
+	}
+	var from origin.Source
+	if run.Portable {
+		if from = arrival().Portable(found.Files); from.File == nil {
+			return sc.lend(ctx, request, sc.unknownPortable(run, args, arrival().Env))
+		}
+	} else if from, err = arrival().Original(found.Files); err != nil {
+		return err
+	} else if cwd := from.File.Foresee(in.system, from.Entry, nil).Dir; from.File.Project != "" && filepath.IsAbs(cwd) {
+		request.Dir, dir = cwd, cwd
+	}
+	if run.Portable || from.Override.Shared {
+		if err := sc.lend(ctx, request, sc.server(from.File, from.Entry)); err != nil {
+			return err
+		}
+	}
+	return sc.checkOrigin(arrival(), request.Run, found.Files)
+}
+
+// checkOrigin refuses a launch that asks for what is not its entry's. With nil configs, it searches for them if it must.
+func (sc *scanner) checkOrigin(a origin.Launch, run launch.Run, configs []*clients.File) error {
+	p, err := sc.stored(run.Name)
+	if err != nil || p != nil && run.Plugin == "" && a.IsPlainly(p) {
+		return nil // the start reports a policy that cannot be read
+	}
+	if configs == nil {
+		if sc, err = sc.newScanner(); err != nil {
+			sc.record = &record{} // it only adds to the files that are found
+		}
+		found, err := sc.find(Selection{})
+		if err != nil {
+			return err
+		}
+		configs = found.Files
+	}
+	return a.Check(p, configs, sc.rules)
 }
 
 // WithPlugin returns a request that can read the plugin which it names, if any.

@@ -12,6 +12,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/clients"
+	"mcp-sandbox/installer/origin"
 	"mcp-sandbox/internal/hint"
 )
 
@@ -27,7 +28,7 @@ func (sc *scanner) whySuspect(s *Server) string {
 		return key + " in its env could load code into mcp-sandbox itself; remove it"
 	}
 	if s.file.Scope == clients.Plugin && s.policy == nil && s.wants.Command.Wrapper.Name != "" {
-		return "it " + unconfirmedWrapper(s.wants.Command)
+		return "it " + origin.UnconfirmedWrapper(s.wants.Command)
 	}
 	if s.sound {
 		return cmp.Or(s.uncheckedWrapper(), s.otherCloud(), s.unheededRegistry(), sc.lapsed(s))
@@ -135,7 +136,7 @@ func (sc *scanner) checkPolicy(s *Server, run launch.Run) string {
 		return hint.Text(err)
 	}
 	wants := s.wants
-	if s.entry.Inherits() && p.Project == "" && sameLaunch(s.entry, s.entry.Base, run) {
+	if s.entry.Inherits() && p.Project == "" && origin.Same(s.entry, s.entry.Base, run) {
 		wants.Project = "" // it is the user's own entry that runs
 	}
 	if _, err := policy.Admit(sc.rules, p, launch.Run{Name: run.Name}, wants); err != nil {

@@ -55,9 +55,7 @@ func Show(dir state.Dir, name string) (*Server, error) {
 		Times:   p.Times(),
 		Reached: past.Reached, ReachedMore: past.More, Refused: past.Standing(p),
 	}
-	if namesakes, err := installer.New(dir).Namesakes(name); err == nil && !namesakes.InUse { // scan reports the error
-		s.Successors = slices.DeleteFunc(namesakes.Policies, func(other string) bool { return other == name })
-	}
+	s.Successors = installer.New(dir).Successors(name)
 	if past.Limits != nil && past.Limits.Backend == p.Backend {
 		s.Held = past.Limits
 	}

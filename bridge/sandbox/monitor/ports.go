@@ -13,12 +13,13 @@ import (
 	"mcp-sandbox/internal/lazy"
 )
 
-// serve opens the policy's ports on this machine, and closes any others. One that is taken is tried again.
-func (m *Monitor) serve(g *grants) {
+// serve opens the policy's ports on this machine, and closes any others. It returns those that are taken, which the next call
+// tries again.
+func (m *Monitor) serve(g *grants) (taken []uint16) {
 	m.opening.Lock()
 	defer m.opening.Unlock()
 	if m.open == nil {
-		return
+		return nil
 	}
 	for number, port := range m.open {
 		if !slices.Contains(g.policy.Listen, number) {
@@ -33,21 +34,17 @@ func (m *Monitor) serve(g *grants) {
 		port, err := inbound.Open(number, func(conn *net.TCPConn) { m.letIn(number, conn, nil) })
 		if err != nil {
 			m.TellOnce(fmt.Sprintf("cannot listen on localhost:%d yet: %v", number, err))
+			taken = append(taken, number)
 			continue
 		}
 		m.open[number] = port
 		m.TellOnce(fmt.Sprintf("listening on localhost:%d", number))
 	}
+	return taken
 }
 
 // takenPorts returns those of the policy's ports that cannot be opened.
-func (m *Monitor) takenPorts() []uint16 {
-	g := m.latest()
-	m.serve(g)
-	m.opening.Lock()
-	defer m.opening.Unlock()
-	return slices.DeleteFunc(slices.Clone(g.policy.Listen), func(number uint16) bool { return m.open == nil || m.open[number] != nil })
-}
+func (m *Monitor) takenPorts() []uint16 { return m.serve(m.latest()) }
 
 // holds reports whether one of the policy's ports leads to the server, and not to another program.
 func (m *Monitor) holds(number uint16) bool {
