@@ -14,11 +14,12 @@ const claudeState = ".claude.json"
 
 func claudeCode() *Client {
 	return &Client{
-		ID:     "claude-code",
-		Name:   "Claude Code",
-		syntax: document.JSON,
-		strict: true,
-		tables: claudeTables,
+		ID:         "claude-code",
+		Name:       "Claude Code",
+		InTerminal: true,
+		syntax:     document.JSON,
+		strict:     true,
+		tables:     claudeTables,
 		userFiles: func(s System) []place {
 			return append(below(s.withOverride("CLAUDE_CONFIG_DIR", s.Home), claudeState), place{s.Home, ".mcp.json"})
 		},
@@ -26,6 +27,7 @@ func claudeCode() *Client {
 		projects:     claudeProjects,
 		beyond:       claudeBeyond,
 		pluginFolder: claudePlugins,
+		overrider:    overrider{place: overrideInClaudeCode},
 		form:         form{timeout: time.Millisecond, noCwd: true},
 		finish:       placeLocalEntries,
 		expand:       fills(System.shellVariable),

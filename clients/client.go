@@ -19,6 +19,8 @@ type Client struct {
 	Overwrites bool
 	// NoProject says that the client opens no project, so the folder that it starts a server in means nothing.
 	NoProject bool
+	// InTerminal says that the client is started from a shell, and so has the user's PATH.
+	InTerminal bool
 
 	syntax document.Syntax
 	strict bool   // it rejects comments and trailing commas in JSON
@@ -46,6 +48,8 @@ type Client struct {
 	beyond func(f *finder, c *Client, user []*File) []*File
 	// pluginFolder returns the folder of the plugins whose overrides go in one of the user's configs.
 	pluginFolder func(s System, config string) pluginFolder
+	// overrider is how the user's config can override a project's entry, if it can.
+	overrider overrider
 	// details reads the fields of an entry that only this client has.
 	details func(v *document.Value, e *Entry)
 	// finish adds what the rest of a file, or the client's other state, says of the file's entries.
@@ -95,8 +99,3 @@ func (c *Client) MachineFolder(s System) string {
 
 // Running reports whether the user has the client open. It is false where that cannot be told.
 func (c *Client) Running() bool { return len(c.processes) > 0 && process.Running(c.processes) }
-
-// InTerminal reports whether the client is started from a shell, and so has the user's PATH.
-func (c *Client) InTerminal() bool {
-	return slices.Contains([]string{"claude-code", "codex", "copilot", "gemini", "opencode", "qwen"}, c.ID)
-}

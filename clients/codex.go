@@ -14,6 +14,7 @@ func codex() *Client {
 	return &Client{
 		ID:           "codex",
 		Name:         "Codex",
+		InTerminal:   true,
 		syntax:       document.TOML,
 		bom:          true,
 		key:          "mcp_servers",
@@ -23,6 +24,7 @@ func codex() *Client {
 		projects:     codexProjects,
 		beyond:       codexBeyond,
 		pluginFolder: codexPlugins,
+		overrider:    overrider{place: overrideInCodex, off: offInCodex, sound: soundInCodex},
 		form:         form{on: "enabled"},
 		details:      codexDetails,
 		layer:        layerCodex,

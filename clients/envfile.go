@@ -1,15 +1,12 @@
 package clients
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
 
-	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"mcp-sandbox/clients/document"
 )
 
 // readEnvFile adds the variables of the entry's env file beneath its own.
@@ -23,17 +20,14 @@ func (f *finder) readEnvFile(file *File, e *Entry) {
 	}
 	f.WatchFiles = append(f.WatchFiles, path)
 	raw, err := readBounded(path)
+	var variables map[string]string
+	if err == nil {
+		variables, err = document.ParseEnv(raw, true)
+	}
 	if err != nil {
 		file.warn(e.value, "the env file of %q, %s: %v", e.Name, path, cause(err))
 		return
 	}
-	variables, err := godotenv.Parse(transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		// The parser's own message quotes the file, secrets and all.
-		file.warn(e.value, "the env file of %q, %s: not lines of KEY=VALUE", e.Name, path)
-		return
-	}
-	delete(variables, "")
 	e.EnvFile, e.Loaded = path, slices.Sorted(maps.Keys(variables))
 	maps.Copy(variables, e.Env)
 	e.Env = variables

@@ -55,9 +55,11 @@ func (s Source) syntax() document.Syntax {
 // File is a config as it was read.
 type File struct {
 	Source
-	Raw      []byte
-	Entries  []*Entry
-	Warnings []string
+	Raw     []byte
+	Entries []*Entry
+	// Overrides counts those that it has besides, which are listed as their originals.
+	Overrides int
+	Warnings  []string
 	// Err says why the file could not be read, as "path:line: cause" with a hint.
 	Err error
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"mcp-sandbox/clients/where"
 	"time"
 )
 
@@ -116,7 +118,7 @@ func TestProjectsComeFromWhatClientsRemember(t *testing.T) {
 }
 
 func TestWindowsFileURIsBecomeDrivePaths(t *testing.T) {
-	if got, _ := localPath("file:///c%3A/Users/Zo%C3%AB/my%20app"); got != `C:\Users\Zoë\my app` {
+	if got, _ := where.LocalPath("file:///c%3A/Users/Zo%C3%AB/my%20app"); got != `C:\Users\Zoë\my app` {
 		t.Errorf("got %q", got)
 	}
 }

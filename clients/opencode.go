@@ -14,7 +14,7 @@ import (
 // Both clients list their files in the order in which they merge them.
 func opencode() *Client {
 	return &Client{
-		ID: "opencode", Name: "opencode",
+		ID: "opencode", Name: "opencode", InTerminal: true,
 		userFiles: at("<xdg>/opencode/config.json", "<xdg>/opencode/opencode.json", "<xdg>/opencode/opencode.jsonc", "$OPENCODE_CONFIG",
 			"~/.opencode/opencode.json", "~/.opencode/opencode.jsonc", "$OPENCODE_CONFIG_DIR/opencode.json", "$OPENCODE_CONFIG_DIR/opencode.jsonc"),
 		projectFiles: []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},

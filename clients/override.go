@@ -174,6 +174,9 @@ func (f *finder) pairOverrides(files []*File) {
 			}
 			// A Codex profile or project that only tunes a plugin's override starts nothing else.
 			tunes := e.Inherits() && paired[e.Base] && e.NamedPlugin() != "" && e.Cwd == e.Base.Cwd && maps.Equal(e.Env, e.Base.Env)
+			if claims[e] != nil {
+				file.Overrides++
+			}
 			return paired[e] || tunes
 		})
 	}
@@ -324,7 +327,7 @@ func (f *File) Amendments(edits []*OverrideEdit) (amendments []Amendment, err er
 	// Several projects can need one name off.
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(switched))) {
 		if name != "" && after.needsOff(name) != f.hasOff(name) {
-			a := f.Client.overrider().off(name)
+			a := f.Client.overrider.off(name)
 			a.Remove = f.hasOff(name)
 			amendments = append(amendments, a)
 		}

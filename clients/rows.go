@@ -26,7 +26,7 @@ func usual() []*Client {
 		expand: fills(System.prefixedVariable),
 		lock:   func(*File) Lock { return MarkedFolder },
 	}, {
-		ID: "copilot", Name: "Copilot CLI",
+		ID: "copilot", Name: "Copilot CLI", InTerminal: true,
 		userFiles:    at("$COPILOT_HOME/mcp-config.json", "~/.copilot/mcp-config.json"),
 		projectFiles: []string{".mcp.json", ".github/mcp.json"},
 		form:         form{timeout: time.Millisecond},
@@ -34,7 +34,7 @@ func usual() []*Client {
 		finish:       switchedOffInCopilot,
 		expand:       expandGemini,
 	}, {
-		ID: "qwen", Name: "Qwen Code",
+		ID: "qwen", Name: "Qwen Code", InTerminal: true,
 		userFiles:    qwenSettings,
 		projectFiles: []string{".qwen/settings.json"},
 		form:         form{timeout: time.Millisecond},

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"mcp-sandbox/clients/where"
 )
 
 // System is what decides where configs are. It is data, so that each system's layout can be tested on any other.
@@ -104,18 +106,11 @@ func (s System) withOverride(variable, usual string) []string {
 	return []string{usual}
 }
 
-// expandTilde replaces a leading "~/" with the home folder.
-func (s System) expandTilde(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(s.Home, rest)
-	}
-	return path
-}
+func (s System) expandTilde(path string) string { return where.ExpandTilde(s.Home, path) }
 
 // holdsHome reports whether dir is the home folder, above it, or the root of another drive.
 func (s System) holdsHome(dir string) bool {
-	rel, err := filepath.Rel(dir, s.Home)
-	return err == nil && filepath.IsLocal(rel) || filepath.Dir(dir) == dir || sameFile(dir, s.Home)
+	return where.Within(s.Home, dir) || filepath.Dir(dir) == dir || sameFile(dir, s.Home)
 }
 
 // place is a slash-separated pattern below a folder. The folder is literal: a home's name may hold brackets.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -12,6 +11,8 @@ import (
 
 	"mcp-sandbox/clients/allowlist"
 	"mcp-sandbox/clients/document"
+	"mcp-sandbox/clients/plugins"
+	"mcp-sandbox/clients/where"
 	"mcp-sandbox/internal/peek"
 )
 
@@ -27,26 +28,8 @@ type overrider struct {
 	off func(name string) Amendment
 	// topOnly says that a project's file does not count in the folders below.
 	topOnly bool
-	// strict says that one key which the client does not expect can keep the user's whole config from loading.
-	strict bool
-}
-
-func (c *Client) overrider() overrider {
-	switch c.ID {
-	case "claude-code":
-		return overrider{place: overrideInClaudeCode}
-	case "codex":
-		return overrider{place: overrideInCodex, strict: true, off: func(name string) Amendment {
-			// Codex does not load at all if an entry has no command.
-			entry := document.NewTable(name, document.NewString("command", switchCommand), document.NewScalar("enabled", "false"))
-			return Amendment{Keys: []string{"mcp_servers"}, Value: entry}
-		}}
-	case "gemini":
-		return overrider{place: overrideInGemini, topOnly: true, off: func(name string) Amendment {
-			return Amendment{Keys: []string{"mcp", "excluded"}, Value: document.NewString("", name)}
-		}}
-	}
-	return overrider{}
+	// sound reports whether the client accepts a key. It is set where one that it does not can keep the user's whole config from loading.
+	sound func(*document.Value) bool
 }
 
 // unfitKey says which of an entry's keys must not be copied to the user's config, or returns "". The client reads those
@@ -57,7 +40,7 @@ func (way overrider) unfitKey(e *Entry) string {
 		case len(e.Command) == 0:
 		case slices.Contains([]string{"url", "httpUrl", "tcp"}, v.Key), v.Key == "type" && v.Text() != "stdio":
 			return "its " + v.Key + " could have the client connect to a remote server in place of its command"
-		case way.strict && !soundInCodex(v):
+		case way.sound != nil && !way.sound(v):
 			return "its " + v.Key + " might keep your own config from loading"
 		}
 	}
@@ -113,7 +96,7 @@ func (f *File) needsOff(name string) bool {
 
 // hasOff reports whether the file switches a name off as an override would.
 func (f *File) hasOff(name string) bool {
-	a := f.Client.overrider().off(name)
+	a := f.Client.overrider.off(name)
 	if a.Value.Key == "" {
 		return slices.Contains(texts(f.root().Get(a.Keys...)), name)
 	}
@@ -145,7 +128,7 @@ func hideSwitches(files []*File) {
 
 // placeOverrides says where the override of each project's entry would be, and which other entries that displaces.
 func (f *finder) placeOverrides(c *Client, files []*File) {
-	way := c.overrider()
+	way := c.overrider
 	if way.place == nil {
 		return
 	}
@@ -180,7 +163,7 @@ func (f *finder) placeOverrides(c *Client, files []*File) {
 // shadows reports whether an override in Claude Code's list for a repository hides a namesake that the original does not.
 func (o *Override) shadows(original *File, n Namesake) bool {
 	if n.File.Scope == User {
-		return n.Entry.Section == "" && checkout(original.Project) != peek.Resolved(original.Project)
+		return n.Entry.Section == "" && where.Checkout(peek.Resolved(original.Project)) != peek.Resolved(original.Project)
 	}
 	return n.File.Scope == Project && n.Entry.Override != nil && slices.Equal(n.Entry.Override.Table, o.Table)
 }
@@ -188,44 +171,10 @@ func (o *Override) shadows(original *File, n Namesake) bool {
 // Covers reports whether a client that is started in dir reads this file of a project.
 func (f *File) Covers(dir string) bool {
 	dir, project := peek.Resolved(dir), peek.Resolved(f.Project)
-	if f.Client.overrider().topOnly {
+	if f.Client.overrider.topOnly {
 		return dir == project
 	}
-	return inside(dir, project) && repository(dir) == repository(project)
-}
-
-func inside(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-// checkout returns the top of the git checkout that dir is in, or "". Links are followed.
-func checkout(dir string) string {
-	for dir = peek.Resolved(dir); filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return ""
-}
-
-// repository is checkout, but gives the main checkout for a linked worktree.
-func repository(dir string) string {
-	top := checkout(dir)
-	link, linked := strings.CutPrefix(peek.Head(filepath.Join(top, ".git"), 1<<16), "gitdir:")
-	if link = filepath.FromSlash(strings.TrimSpace(link)); !filepath.IsAbs(link) {
-		link = filepath.Join(top, link)
-	}
-	git := filepath.Dir(filepath.Dir(link))
-	// Any folder can claim to be a worktree, so the repository must say so too.
-	back := filepath.FromSlash(strings.TrimSpace(peek.Head(filepath.Join(link, "gitdir"), 1<<16)))
-	if !filepath.IsAbs(back) {
-		back = filepath.Join(link, back)
-	}
-	if top == "" || !linked || filepath.Base(git) != ".git" || !sameFile(back, filepath.Join(top, ".git")) {
-		return top
-	}
-	return peek.Resolved(filepath.Dir(git))
+	return where.Within(dir, project) && where.Repository(dir) == where.Repository(project)
 }
 
 // userFilesNamed returns the user's files of that name, in an order that no variable changes.
@@ -255,20 +204,15 @@ type claudeView struct {
 
 func (f *finder) claudeView(user *File, key, dir string) claudeView {
 	v := claudeView{state: user.root().Get("projects", key)}
-	home := filepath.Dir(user.Path)
-	if home == f.Home {
-		home = filepath.Join(home, ".claude")
+	// A repository can hold settings, so its own count only once the user trusts it.
+	if v.state.Get("hasTrustDialogAccepted").Text() != "true" {
+		dir = ""
 	}
-	paths := []string{filepath.Join(home, "settings.json")}
-	// A repository can hold these files, so they count only once the user trusts it.
-	if v.state.Get("hasTrustDialogAccepted").Text() == "true" {
-		local := func(dir string) string { return filepath.Join(dir, ".claude", "settings.local.json") }
-		paths = append(slices.Compact([]string{local(dir), local(key)}), filepath.Join(dir, ".claude", "settings.json"), paths[0])
-	}
-	v.settings = []*document.Value{f.consult(filepath.Join(claudeMachineFolder(f.System), "managed-settings.json"), document.JSON), v.state}
-	for _, path := range paths {
+	folder := claudePlugins(f.System, user.Path)
+	for _, path := range plugins.ClaudeSettings(folder.machine, folder.dir, dir) {
 		v.settings = append(v.settings, f.consult(path, document.JSON))
 	}
+	v.settings = slices.Insert(v.settings, 1, v.state)
 	return v
 }
 
@@ -300,14 +244,14 @@ func (v claudeView) judgesCommands(command []string) bool {
 
 func overrideInClaudeCode(f *finder, files []*File, file *File) func(*Entry) *Override {
 	dir := peek.Resolved(file.Project)
-	key := filepath.ToSlash(cmp.Or(repository(dir), dir))
+	key := filepath.ToSlash(cmp.Or(where.Repository(dir), dir))
 	users := userFilesNamed(files, claudeState)
 	views, inner := map[*File]claudeView{}, map[string]claudeView{}
 	for _, user := range users {
 		views[user] = f.claudeView(user, key, dir)
 		// A repository within this one reads the file too, and has a list of its own.
 		for _, p := range user.root().Get("projects").Children() {
-			if inside(p.Key, dir) && filepath.ToSlash(cmp.Or(repository(p.Key), peek.Resolved(p.Key))) != key {
+			if where.Within(p.Key, dir) && filepath.ToSlash(cmp.Or(where.Repository(p.Key), peek.Resolved(p.Key))) != key {
 				inner[p.Key] = f.claudeView(user, p.Key, p.Key)
 			}
 		}
@@ -340,10 +284,16 @@ func overrideInClaudeCode(f *finder, files []*File, file *File) func(*Entry) *Ov
 	}
 }
 
+// offInCodex has a command, as Codex does not load at all if an entry has none.
+func offInCodex(name string) Amendment {
+	entry := document.NewTable(name, document.NewString("command", switchCommand), document.NewScalar("enabled", "false"))
+	return Amendment{Keys: []string{"mcp_servers"}, Value: entry}
+}
+
 func overrideInCodex(f *finder, files []*File, file *File) func(*Entry) *Override {
 	users := userFilesNamed(files, "config.toml")
 	trusting := slices.DeleteFunc(slices.Clone(users), func(user *File) bool {
-		for _, dir := range []string{file.Project, checkout(file.Project), repository(file.Project)} {
+		for _, dir := range []string{file.Project, where.Checkout(peek.Resolved(file.Project)), where.Repository(file.Project)} {
 			for _, p := range user.root().Get("projects").Children() {
 				if level := p.Get("trust_level").Text(); level != "" && sameFile(f.expandTilde(strings.TrimPrefix(p.Key, `\\?\`)), dir) {
 					return level != "trusted"
@@ -366,6 +316,10 @@ func overrideInCodex(f *finder, files []*File, file *File) func(*Entry) *Overrid
 		}
 		return o.in(trusting, "Codex does not trust its project")
 	}
+}
+
+func offInGemini(name string) Amendment {
+	return Amendment{Keys: []string{"mcp", "excluded"}, Value: document.NewString("", name)}
 }
 
 func overrideInGemini(f *finder, files []*File, file *File) func(*Entry) *Override {
@@ -400,7 +354,7 @@ func renamed(users []*File, file *File, e *Entry, table string) *Override {
 }
 
 // RenamesOverrides reports whether the override of a project's entry has another name, while the original's is off in every project.
-func (c *Client) RenamesOverrides() bool { return c.overrider().off != nil }
+func (c *Client) RenamesOverrides() bool { return c.overrider.off != nil }
 
 // ForOtherProject reports whether a mark names a project's file that the client does not read when it is started in dir.
 func ForOtherProject(client, mark, dir string) bool {

@@ -2,13 +2,12 @@ package clients
 
 import (
 	"cmp"
-	"net/url"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mcp-sandbox/clients/document"
 	"mcp-sandbox/clients/plugins"
+	"mcp-sandbox/clients/where"
 	"mcp-sandbox/internal/peek"
 )
 
@@ -72,7 +71,7 @@ func placeWorkspace(f *finder, file *File) {
 	if file.Scope != Project || filepath.Ext(file.Path) != workspaceExt {
 		return
 	}
-	if roots := f.roots(file.Path); len(roots) > 0 && !f.holdsHome(roots[0]) && inside(peek.Resolved(roots[0]), peek.Resolved(file.Project)) {
+	if roots := f.roots(file.Path); len(roots) > 0 && !f.holdsHome(roots[0]) && where.Within(peek.Resolved(roots[0]), peek.Resolved(file.Project)) {
 		file.Project = filepath.Clean(roots[0])
 	}
 }
@@ -111,15 +110,26 @@ func vscodePlugins(f *finder, c *Client) []*File {
 	for _, settings := range f.existing(slices.Concat(f.inEditors(vscodeBuilds(), "settings.json"), f.inEditors(vscodeBuilds(), "profiles/*/settings.json"))...) {
 		files = append(files, f.plugins(c, pluginFolder{dir: filepath.Dir(settings), find: plugins.VSCode, scope: Plugin}, "")...)
 	}
+	for _, dir := range f.vscodeHomes() {
+		files = append(files, f.plugins(c, pluginFolder{dir: dir, find: plugins.VSCodeInstalled, scope: Plugin}, "")...)
+	}
 	return files
+}
+
+// vscodeHomes returns the folders in which each build keeps what it installs.
+func (s System) vscodeHomes() (dirs []string) {
+	for _, build := range []string{".vscode", ".vscode-insiders", ".vscode-oss", ".vscode-server"} {
+		dirs = append(dirs, filepath.Join(s.Home, build))
+	}
+	return dirs
 }
 
 // vscodeExtensions lists the extensions that declare servers. What they start is known only once they run. They
 // are given under their common folder, so that an exemption outlasts an update.
 func vscodeExtensions(f *finder, c *Client) []*File {
 	var files []*File
-	for _, build := range []string{".vscode", ".vscode-insiders", ".vscode-oss", ".vscode-server"} {
-		dir := filepath.Join(f.Home, build, "extensions")
+	for _, home := range f.vscodeHomes() {
+		dir := filepath.Join(home, "extensions")
 		file := &File{Source: Source{Client: c, Path: dir, Scope: Extension}}
 		obsolete := f.consult(filepath.Join(dir, ".obsolete"), document.JSON)
 		for _, folder := range (place{dir, "*"}).paths(f.listed) {
@@ -161,10 +171,10 @@ func (f *finder) workspaces(editor string) []string {
 	var dirs []string
 	for _, path := range f.existing(below(f.appData(), editor+"/User/workspaceStorage/*/workspace.json")...) {
 		record := f.consult(path, document.JSON)
-		if folder, ok := localPath(record.Get("folder").Text()); ok {
+		if folder, ok := where.LocalPath(record.Get("folder").Text()); ok {
 			dirs = append(dirs, folder)
 		}
-		if workspace, ok := localPath(record.Get("workspace").Text()); ok {
+		if workspace, ok := where.LocalPath(record.Get("workspace").Text()); ok {
 			if dirs = append(dirs, f.roots(workspace)...); filepath.Ext(workspace) == workspaceExt {
 				dirs = append(dirs, filepath.Dir(workspace))
 			}
@@ -177,7 +187,7 @@ func (f *finder) workspaces(editor string) []string {
 func (f *finder) roots(workspace string) []string {
 	var dirs []string
 	for _, root := range f.consult(workspace, document.JSON).Get("folders").Children() {
-		if dir, ok := localPath(root.Get("uri").Text()); ok {
+		if dir, ok := where.LocalPath(root.Get("uri").Text()); ok {
 			dirs = append(dirs, dir)
 		} else if dir := root.Get("path").Text(); filepath.IsAbs(dir) {
 			dirs = append(dirs, dir)
@@ -186,16 +196,4 @@ func (f *finder) roots(workspace string) []string {
 		}
 	}
 	return dirs
-}
-
-// localPath reads a file URI. One with a host is passed over, since looking at an absent share can hang.
-func localPath(uri string) (string, bool) {
-	u, err := url.Parse(uri)
-	if err != nil || u.Scheme != "file" || u.Host != "" || u.Path == "" {
-		return "", false
-	}
-	if len(u.Path) > 2 && u.Path[2] == ':' {
-		return strings.ReplaceAll(strings.ToUpper(u.Path[1:2])+u.Path[2:], "/", `\`), true
-	}
-	return filepath.FromSlash(u.Path), true
 }

@@ -51,6 +51,9 @@ func (sc *scanner) server(file *clients.File, e *clients.Entry) *Server {
 	return s
 }
 
+// Overrides counts the file's entries that are not among its servers, since each is listed as its original.
+func (f *File) Overrides() int { return f.config.Overrides }
+
 // displaced reports whether a namesake's override keeps the client from starting the entry anywhere.
 func (s *Server) displaced() bool {
 	return s.entry.DisplacedBy != "" && (s.file.Project != "" || s.file.Client.RenamesOverrides())

@@ -237,6 +237,23 @@ func TestAPluginWithNoOverrideIsRewrittenWhereItIs(t *testing.T) {
 	}
 }
 
+func TestVSCodeLoadsOnlyTheInstalledPluginsOfAMarketplace(t *testing.T) {
+	t.Parallel()
+	const clone, list = ".vscode/agent-plugins/github.com/o/m/", ".vscode/agent-plugins/installed.json"
+	d := newHome(t)
+	d.put(clone+"other/.mcp.json", servers(npx("other", "pkg")))
+	before := d.put(clone+"my p/.mcp.json", servers(npx("s", "pkg")))
+	d.put(list, `{"version": 1, "installed": [{"pluginUri": "file://$HOME/`+clone+`my%20p", "marketplace": "o/m"}]}`)
+	d.results(d.sandboxAll(Options{}), Rewritten)
+	d.statuses(Sandboxed)
+	d.undo()
+	d.holds(clone+"my p/.mcp.json", before)
+	d.put(list, `{"installed": [`)
+	if report, err := d.Scan(Selection{}); err != nil || report.Clean() {
+		t.Errorf("a list that cannot be read is passed over: %v", err)
+	}
+}
+
 func TestAnEarlierReleasesExemptionOfAPluginHolds(t *testing.T) {
 	t.Parallel()
 	d := newHome(t)

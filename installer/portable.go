@@ -88,7 +88,7 @@ func (sc *scanner) portableRemark(s *Server) string {
 
 // shortPath warns that a graphical client may not find the program.
 func (sc *scanner) shortPath(s *Server) []string {
-	if s.file.Client.InTerminal() || sc.Executable().Everywhere() {
+	if s.file.Client.InTerminal || sc.Executable().Everywhere() {
 		return nil
 	}
 	return []string{fmt.Sprintf("if %s does not find %s, as its PATH can be short, link that into /usr/local/bin", s.file.Client.Name, executable.Name)}

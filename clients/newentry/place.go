@@ -12,7 +12,7 @@ import (
 func Place(s clients.System, c *clients.Client) string {
 	paths := mainFiles(s, c)
 	// Only a client that is started from a shell sees a variable such as CODEX_HOME, and then it reads nothing else.
-	if c.InTerminal() {
+	if c.InTerminal {
 		unset := s
 		unset.Getenv = func(string) string { return "" }
 		usual := mainFiles(unset, c)

@@ -8,6 +8,7 @@ import (
 
 	"mcp-sandbox/clients/allowlist"
 	"mcp-sandbox/clients/document"
+	"mcp-sandbox/clients/where"
 	"mcp-sandbox/internal/lazy"
 	"mcp-sandbox/internal/peek"
 )
@@ -41,7 +42,7 @@ func ClaudeCode(s Search, folder string) ([]*Plugin, error) {
 // claudeUninstalled returns the plugins that settings switch on in a marketplace on this machine. Those need no install.
 func claudeUninstalled(s Search, folder string, installed *document.Value) (found []*Plugin) {
 	var ids []string
-	for _, path := range claudeSwitchFiles(s, folder, s.Project) {
+	for _, path := range ClaudeSettings(s.Machine, folder, s.Project) {
 		settings, _ := s.Read(path, document.JSON) // Claude Code passes over one that it cannot read
 		for _, on := range settings.Get("enabledPlugins").Children() {
 			if len(installed.Get("plugins", on.Key).Children()) > 0 || slices.Contains(ids, on.Key) {
@@ -80,7 +81,7 @@ func claudeInstalls(folder string) string {
 // fit is greater for an install that is nearer to the open project.
 func (s Search) fit(install *document.Value) int {
 	project := install.Get("projectPath").Text()
-	if project != "" && !within(peek.Resolved(s.Project), peek.Resolved(project)) {
+	if project != "" && !where.Within(peek.Resolved(s.Project), peek.Resolved(project)) {
 		return -1
 	}
 	return len(project)
@@ -147,7 +148,7 @@ func (p *Plugin) readClaudeListing(s Search, folder string) (path string, listin
 			if !strings.HasPrefix(source, ".") {
 				source = filepath.Join(catalog.Get("metadata", "pluginRoot").Text(), source)
 			}
-			if p.Root = filepath.Join(dir, source); !within(peek.Resolved(p.Root), peek.Resolved(dir)) {
+			if p.Root = filepath.Join(dir, source); !where.Within(peek.Resolved(p.Root), peek.Resolved(dir)) {
 				p.Fixed = "its folder leads out of its marketplace, " + dir
 			}
 		}
@@ -183,19 +184,19 @@ func (p *Plugin) readClaudeSettings(s Search, folder string, manifest *document.
 	}
 }
 
-// claudeSwitchFiles returns the settings that can switch a plugin, the strongest first.
-func claudeSwitchFiles(s Search, folder, project string) []string {
-	paths := []string{filepath.Join(s.Machine, "managed-settings.json")}
+// ClaudeSettings returns the files of Claude Code's settings, the strongest first: the machine's, the project's if there is one, and the user's.
+func ClaudeSettings(machine, folder, project string) []string {
+	paths := []string{filepath.Join(machine, "managed-settings.json")}
 	if project != "" {
-		const local = "settings.local.json"
-		paths = append(paths, filepath.Join(repository(project), ".claude", local), filepath.Join(project, ".claude", local), filepath.Join(project, ".claude", "settings.json"))
+		local := func(dir string) string { return filepath.Join(dir, ".claude", "settings.local.json") }
+		paths = append(paths, local(cmp.Or(where.Repository(project), project)), local(project), filepath.Join(project, ".claude", "settings.json"))
 	}
-	return append(paths, filepath.Join(folder, "settings.json"))
+	return append(slices.Compact(paths), filepath.Join(folder, "settings.json"))
 }
 
 // readClaudeSwitch takes the word of the first settings that have one. A plugin that none names is on only byDefault.
 func (p *Plugin) readClaudeSwitch(s Search, folder, project string, byDefault bool) {
-	for _, path := range claudeSwitchFiles(s, folder, project) {
+	for _, path := range ClaudeSettings(s.Machine, folder, project) {
 		if on := p.read(s, path, document.JSON).Get("enabledPlugins", p.ID); on != nil {
 			if on.Text() == "false" {
 				p.Off = "in " + path
@@ -206,14 +207,4 @@ func (p *Plugin) readClaudeSwitch(s Search, folder, project string, byDefault bo
 	if !byDefault {
 		p.Off = "as no settings that hold here switch it on"
 	}
-}
-
-// repository returns the top of the repository that dir is in, or else dir.
-func repository(dir string) string {
-	for top := dir; filepath.Dir(top) != top; top = filepath.Dir(top) {
-		if peek.Exists(filepath.Join(top, ".git")) {
-			return top
-		}
-	}
-	return dir
 }

@@ -13,6 +13,7 @@ import (
 
 	"mcp-sandbox/clients/allowlist"
 	"mcp-sandbox/clients/document"
+	"mcp-sandbox/clients/where"
 )
 
 // Codex returns the plugins in one of Codex's folders.
@@ -127,7 +128,7 @@ func (s Search) codexProjectConfigs(config *document.Value) (paths []string) {
 	if s.Project == "" {
 		return nil
 	}
-	top := repository(s.Project)
+	top := cmp.Or(where.Checkout(s.Project), s.Project)
 	for dir := s.Project; ; dir = filepath.Dir(dir) {
 		if cmp.Or(config.Get("projects", dir, "trust_level"), config.Get("projects", top, "trust_level")).Text() == "trusted" {
 			paths = append(paths, filepath.Join(dir, ".codex", "config.toml"))

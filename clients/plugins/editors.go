@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"mcp-sandbox/clients/document"
+	"mcp-sandbox/clients/where"
 )
 
 // Cursor returns the plugins in Cursor's folder. Which are switched on, and which version is in use, only Cursor knows.
@@ -42,7 +43,7 @@ func VSCode(s Search, folder string) (found []*Plugin, _ error) {
 	path := filepath.Join(folder, "settings.json")
 	settings, _ := s.Read(path, document.JSON) // that is reported of the file itself
 	for _, location := range settings.Get("chat.pluginLocations").Children() {
-		if root := filepath.Clean(s.expandTilde(location.Key)); filepath.IsAbs(root) {
+		if root := filepath.Clean(where.ExpandTilde(s.Home, location.Key)); filepath.IsAbs(root) {
 			p := forVSCode(s, filepath.Base(root), root)
 			if location.Text() == "false" {
 				p.Off = "in " + path
@@ -51,6 +52,17 @@ func VSCode(s Search, folder string) (found []*Plugin, _ error) {
 		}
 	}
 	return found, nil
+}
+
+// VSCodeInstalled returns the plugins that VS Code has installed from marketplaces. Its clones also hold others, which it does not load.
+func VSCodeInstalled(s Search, folder string) (found []*Plugin, _ error) {
+	list, err := s.Read(filepath.Join(folder, "agent-plugins", "installed.json"), document.JSON)
+	for _, plugin := range list.Get("installed").Children() {
+		if root, ok := where.LocalPath(plugin.Get("pluginUri").Text()); ok {
+			found = append(found, forVSCode(s, filepath.Base(root), filepath.Clean(root)))
+		}
+	}
+	return found, err
 }
 
 func forVSCode(s Search, id, root string) *Plugin {

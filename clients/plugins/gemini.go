@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
-
 	"mcp-sandbox/clients/document"
+	"mcp-sandbox/clients/where"
 	"mcp-sandbox/internal/peek"
 )
 
@@ -67,7 +66,7 @@ func (p *Plugin) readGeminiSettings(s Search, dir string, manifest *document.Val
 	users, projects := readEnvFile(dir), readEnvFile(s.Project)
 	// An install copies the extension's own .env over the user's, also as a link to any file.
 	linked := p.Root != dir
-	if !linked && !within(peek.Resolved(filepath.Join(dir, ".env")), peek.Resolved(dir)) {
+	if !linked && !where.Within(peek.Resolved(filepath.Join(dir, ".env")), peek.Resolved(dir)) {
 		users = nil
 	}
 	p.settings = map[string]setting{}
@@ -106,11 +105,7 @@ func readEnvFile(dir string) map[string]string {
 	if dir == "" {
 		return nil
 	}
-	const dollar = "\uf8f1" // the parser would fill in $NAME, which Gemini CLI's does not
-	values, _ := godotenv.Unmarshal(strings.ReplaceAll(peek.Head(filepath.Join(dir, ".env"), 1<<20), "$", dollar))
-	for key, value := range values {
-		values[key] = strings.ReplaceAll(value, dollar, "$")
-	}
+	values, _ := document.ParseEnv([]byte(peek.Head(filepath.Join(dir, ".env"), 1<<20)), false)
 	return values
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/clients/document"
+	"mcp-sandbox/clients/where"
 	"mcp-sandbox/internal/peek"
 )
 
@@ -70,7 +71,7 @@ type List struct {
 
 // Strays reports whether a list is in a file outside the plugin, to which .. or a link has led. That may be a config of the user's.
 func (p *Plugin) Strays(list List) bool {
-	return list.Path != p.clientsFile && !within(peek.Resolved(list.Path), peek.Resolved(p.Root))
+	return list.Path != p.clientsFile && !where.Within(peek.Resolved(list.Path), peek.Resolved(p.Root))
 }
 
 // read keeps the first error in Err.
@@ -116,17 +117,4 @@ func (s Search) separator() string {
 		return `\`
 	}
 	return "/"
-}
-
-func (s Search) expandTilde(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(s.Home, rest)
-	}
-	return path
-}
-
-// within reports whether path is dir or is below it.
-func within(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && dir != "" && filepath.IsLocal(rel)
 }
