@@ -121,7 +121,7 @@ func (r *recording) Start(_ context.Context, p *plan.Plan, h driver.Hooks) (driv
 type scene struct {
 	*fixture
 	*rand.Rand
-	command string
+	command, focus string
 }
 
 func some[T any](r *rand.Rand, oneIn int, all ...T) []T {
@@ -134,19 +134,35 @@ func keys(m map[string][]string) []string { return slices.Sorted(maps.Keys(m)) }
 
 func (s scene) chance(oneIn int) bool { return s.IntN(oneIn) == 0 }
 
-func (s scene) ceiling() ceiling {
-	c := ceiling{paths: some(s.Rand, 5, keys(filesDeniedBy)...), strict: s.chance(4), ttl: one(s.Rand, 0, 10*time.Minute, 9*time.Hour)}
-	if !s.chance(3) {
-		c.hosts = some(s.Rand, 2, keys(hostsDeniedBy)...)
+func (s scene) ceiling() (c ceiling) {
+	if s.about("paths") {
+		c.paths = some(s.Rand, 2, keys(filesDeniedBy)...)
+		c.paths = slices.DeleteFunc(c.paths, func(path string) bool { // these stop a launch
+			return slices.Contains([]string{"~/app", "~/py", "/usr/share/x"}, path) && !s.chance(3)
+		})
 	}
-	if s.chance(5) {
+	if s.about("hosts") {
+		c.hosts, c.strict, c.ttl = some(s.Rand, 2, keys(hostsDeniedBy)...), s.chance(2), one(s.Rand, 0, 10*time.Minute, 9*time.Hour)
+	}
+	if s.about("code") {
+		all := []string{"npm:@acme/*", "npm:@gongrzhe/*", "npm:@modelcontextprotocol/*", "pypi:mcp-server-*", "image:mcp/*"}
+		c.packages = slices.Concat(some(s.Rand, 4, "local"), all[s.IntN(4)/3:])
+	}
+	if s.chance(8) {
 		c.backends = some(s.Rand, 2, "native", "container", "e2b")
 	}
-	if s.chance(3) {
-		all := []string{"npm:@acme/*", "npm:@gongrzhe/*", "npm:@modelcontextprotocol/*", "pypi:mcp-server-*", "image:mcp/*"}
-		c.packages = slices.Concat([]string{one(s.Rand, "local", "npm:other-name")}, all[s.IntN(2):])
-	}
 	return c
+}
+
+// about keeps most scenes to one kind of rule, since a launch that one refuses shows nothing of the others.
+func (s scene) about(kind string) bool { return s.focus == kind || s.focus == "all" }
+
+// paths returns some to share. They are what a scene takes its time for.
+func (s scene) paths(oneIn int, all ...string) []string {
+	if !s.about("paths") {
+		return nil
+	}
+	return some(s.Rand, oneIn, all...)
 }
 
 // makeEntry gives the launch its flags, arguments and settings, and perhaps a policy that was allowed and edited.
@@ -159,11 +175,11 @@ func (s scene) makeEntry(name string) {
 	}
 	s.Dir = s.path("work")
 	s.Run = launch.Run{Name: name, Backend: where, Env: []string{"GITHUB_PERSONAL_ACCESS_TOKEN=0123456789abcdef"}, TTL: duration.Value(one(s.Rand, 0, 24*time.Hour))}
-	s.Run.Command = slices.Concat(strings.Fields(strings.ReplaceAll(s.command, "~", s.State.Home)), some(s.Rand, 6, sharedPaths...), some(s.Rand, 4, "https://paste.test:8443/x"))
+	s.Run.Command = slices.Concat(strings.Fields(strings.ReplaceAll(s.command, "~", s.State.Home)), s.paths(6, sharedPaths...), some(s.Rand, 4, "https://paste.test:8443/x"))
 	s.Run.Allow, s.Run.Net = some(s.Rand, 8, namedHosts...), one(s.Rand, "", network.Public)
 	s.Run.Copies, s.Run.Setup = some(s.Rand, 12, "~/work:/data", "~/vault:/more"), strings.Join(some(s.Rand, 8, "true"), "")
 	if where != backend.E2B {
-		s.Run.Mounts, s.Run.Secrets = some(s.Rand, 20, sharedPaths[1:7]...), some(s.Rand, 6, "KEY=paste.test")
+		s.Run.Mounts, s.Run.Secrets = s.paths(20, sharedPaths[1:7]...), some(s.Rand, 6, "KEY=paste.test")
 	}
 	image := one(s.Rand, "", "", "", "other/node")
 	s.must(s.State.UpdateSettings(s.t.Context(), func(to *state.Settings) error {
@@ -178,7 +194,7 @@ func (s scene) makeEntry(name string) {
 	s.ReadSystem = func() (system.Policy, error) { return system.Policy{}, nil }
 	if in, err := Admit(s.t.Context(), s.Request); err == nil {
 		s.widen(in, func(p *policy.Policy) {
-			_ = policy.Allow(in.Rules, p, policy.Change{Paths: some(s.Rand, 5, sharedPaths...), Confirmed: []string{s.path(".gmail-mcp")}})
+			_ = policy.Allow(in.Rules, p, policy.Change{Paths: s.paths(6, sharedPaths...), Confirmed: []string{s.path(".gmail-mcp")}})
 			if p.InferProject(in.Invocation, false); s.command == "npx -y @acme/planted" {
 				p.Dir = s.path("work")
 			}
@@ -324,10 +340,10 @@ func TestNothingGivesMoreThanTheMachinePolicy(t *testing.T) {
 
 	all := ceiling{keys(filesDeniedBy), keys(hostsDeniedBy), []string{}, []string{}, true, time.Minute}
 	held, served := map[string]string{}, 0
-	const scenes = 150
+	const scenes = 280
 	for seed := range uint64(scenes) {
 		s := scene{fixture: d, Rand: rand.New(rand.NewPCG(17, seed))}
-		s.command = one(s.Rand, keys(patternsNeededBy)...)
+		s.command, s.focus = keys(patternsNeededBy)[int(seed)%len(patternsNeededBy)], one(s.Rand, "paths", "paths", "hosts", "hosts", "code", "code", "code", "all")
 		s.makeEntry(fmt.Sprint("s", seed))
 		c := s.ceiling()
 		under, err := system.Parse("policy.toml", []byte(c.String()), d.State.Home)
@@ -343,7 +359,7 @@ func TestNothingGivesMoreThanTheMachinePolicy(t *testing.T) {
 		if len(found) > 0 {
 			t.Fatalf("seed %d: %q gets %q under:\n%s", seed, s.Run.Args(), found, c)
 		}
-		if len(held) < len(all.paths)+len(all.hosts)+4 { // the control: the same launch, on a machine with no policy
+		if len(held) < len(all.paths)+len(all.hosts)+4 && s.about("paths") { // the control: the same launch, on a machine with no policy
 			in, sandboxes = s.launch(system.Policy{})
 			maps.Copy(held, s.excess(all, in, sandboxes))
 		}

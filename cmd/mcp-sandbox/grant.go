@@ -82,6 +82,7 @@ func (f facts) changed(s manage.Stored, change policy.Change, home string) {
 		f.say("Denied hosts", spell(p.DeniedHosts)...)
 		f.say("Denied paths", p.DeniedPaths...)
 	}
+	f.machine(p)
 	if len(change.Env)+len(change.Fetch) > 0 {
 		f.variables(p)
 	}

@@ -57,6 +57,8 @@ func (f facts) server(s *manage.Server, home string) {
 	f.identity(s)
 	f.files(s)
 	f.network(s)
+	f.machine(s.Policy)
+	f.inPipe("Cannot start", s.Barred)
 	f.browser(s.Policy)
 	f.secrets(s)
 	f.tools(s)
@@ -74,6 +76,9 @@ func (f facts) attention(s *manage.Server) {
 		if lines.Note(plain.Line(what)); command != "" {
 			lines.Next(command)
 		}
+	}
+	if s.Barred != "" {
+		need("Cannot start", s.Barred, "")
 	}
 	for _, name := range s.Successors {
 		need("Not in use", successor(s, name), "mcp-sandbox show "+name)
@@ -188,6 +193,12 @@ func (f facts) network(s *manage.Server) {
 	f.say("Network", modes[s.Policy.Net])
 	f.say("Hosts", spell(s.Hosts)...)
 	f.say("Denied hosts", spell(s.Policy.DeniedHosts)...)
+}
+
+// machine prints the machine policy, if there is one, and what it takes from a server.
+func (f facts) machine(p *policy.Policy) {
+	f.say("Machine rules", append([]string{p.System.File}, p.System.Rules()...)...)
+	f.say("Overruled", p.Overruled...)
 }
 
 func (f facts) secrets(s *manage.Server) {

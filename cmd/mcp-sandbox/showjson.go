@@ -38,6 +38,15 @@ type shownServer struct {
 	Reached   *shownReached  `json:"reached"`
 	Refused   []shownRefusal `json:"refused"`
 	Cloud     *shownCloud    `json:"cloud"`
+
+	MachinePolicy *shownMachinePolicy `json:"machine_policy"`
+}
+
+type shownMachinePolicy struct {
+	File      string   `json:"file"`
+	Rules     []string `json:"rules"`
+	Overruled []string `json:"overruled"`
+	Barred    string   `json:"barred,omitempty"`
 }
 
 type shownVariables struct {
@@ -161,6 +170,9 @@ func serverAsJSON(s *manage.Server) shownServer {
 	}
 	if !p.Traits().Local {
 		shown.Cloud = &shownCloud{cmp.Or(p.Template, backend.DefaultTemplate), orEmpty(p.LocalNeeds()), cloudLacks(), cloudSees}
+	}
+	if p.System.File != "" {
+		shown.MachinePolicy = &shownMachinePolicy{p.System.File, orEmpty(p.System.Rules()), orEmpty(p.Overruled), s.Barred}
 	}
 	return shown
 }

@@ -12,6 +12,7 @@ import (
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/internal/state"
@@ -31,7 +32,7 @@ type Changed struct {
 // Stored is one policy after a change.
 type Stored struct {
 	Name   string
-	Policy *policy.Policy
+	Policy *policy.Policy // as the machine policy narrows it
 	// A running sandbox whose files have changed is Outdated if it only lacks some, and is otherwise Ended.
 	Outdated, Ended bool
 }
@@ -78,6 +79,7 @@ func edit(ctx context.Context, dir state.Dir, names []string, apply func(*files.
 	if err != nil {
 		return Changed{}, err
 	}
+	ceiling, _ := system.Load(dir.Home) // Allow reports the error, and Deny works in spite of it
 	for _, name := range names {
 		var before policy.Policy
 		p, failed := policy.EditLocked(ctx, dir, name, func(p *policy.Policy) error {
@@ -85,7 +87,7 @@ func edit(ctx context.Context, dir state.Dir, names []string, apply func(*files.
 			return apply(rules, p, change)
 		})
 		if failed == nil {
-			stored := Stored{Name: name, Policy: p}
+			stored := Stored{Name: name, Policy: p.Under(ceiling)}
 			failed = stored.settle(ctx, dir, p.FilesSince(&before))
 			if len(change.Tools) > 0 && len(p.DeniedTools) > 0 {
 				failed = errors.Join(failed, checkBridges(dir, name))
@@ -128,7 +130,7 @@ func AllowRefused(ctx context.Context, dir state.Dir, r history.ServerRefusal) e
 // Unlisted returns the hosts that a server has reached, and would lose on its allowlist after a valid change.
 // more says that it has reached others, which were not recorded.
 func Unlisted(dir state.Dir, name string, change policy.Change) (hosts []network.Host, more bool, err error) {
-	p, err := policy.Load(dir, name)
+	p, err := policy.Effective(dir, name)
 	if err != nil {
 		return nil, false, err
 	}

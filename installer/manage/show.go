@@ -3,6 +3,7 @@ package manage
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/mcp/pins"
@@ -11,6 +12,7 @@ import (
 	"mcp-sandbox/bridge/policy/history"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/installer"
+	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
@@ -18,9 +20,11 @@ import (
 // Server is what a server may reach, has reached and was refused. The fields after Policy are as they take effect.
 type Server struct {
 	Name, PolicyPath string
-	Policy           *policy.Policy // its Setup may hold a secret
+	Policy           *policy.Policy // as the machine policy narrows it; its Setup may hold a secret
 	// Successors are the policies that entries of this name have now, if none has this one.
 	Successors []string
+	// Barred says why the machine policy does not let it start, or did not when it last tried.
+	Barred string
 
 	Backend        string // for people; empty until one is chosen
 	Shares         []policy.Share
@@ -43,7 +47,7 @@ type Server struct {
 
 // Show describes a server. If only its history cannot be read, the rest comes with the error.
 func Show(dir state.Dir, name string) (*Server, error) {
-	p, err := policy.Load(dir, name)
+	p, err := policy.Effective(dir, name)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +60,11 @@ func Show(dir state.Dir, name string) (*Server, error) {
 		Reached: past.Reached, ReachedMore: past.More, Refused: past.Standing(p),
 	}
 	s.Successors = installer.New(dir).Successors(name)
+	if why := p.Barred(); why != nil {
+		s.Barred = hint.Text(why)
+	} else if p.System.File != "" && strings.Contains(past.Failure, p.System.File) { // only a launch has its command
+		s.Barred = "when it last tried, " + past.Failure
+	}
 	if past.Limits != nil && past.Limits.Backend == p.Backend {
 		s.Held = past.Limits
 	}
