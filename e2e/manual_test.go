@@ -148,6 +148,10 @@ func readersHome(t *testing.T, words []string) *rig.Home {
 			name = other
 		}
 	}
+	if words[0] == "add" {
+		block, _ := json.Marshal(jsonConfig{map[string]jsonEntry{"demo": entry}})
+		home.Write("server.md", string(block))
+	}
 	if words[0] != "run" {
 		config, _ := json.Marshal(jsonConfig{map[string]jsonEntry{name: entry}})
 		home.Write(cursorConfig, string(config))

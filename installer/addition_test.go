@@ -82,8 +82,8 @@ func TestAFailedAddLeavesAllAsItWas(t *testing.T) {
 		during  func(d *testHome, cancel func())
 		want    string
 	}{
-		"the second server fails":    {servers: []newentry.Server{good, newServer("bad", "broken")}, want: "bad did not start in its sandbox: it exited, saying ***"},
-		"it would widen a policy":    {servers: []newentry.Server{wider}, want: "old did not start"},
+		"the second server fails":    {servers: []newentry.Server{good, newServer("bad", "broken")}, want: "bad was not added, as it did not start in its sandbox: it exited, saying ***"},
+		"it would widen a policy":    {servers: []newentry.Server{wider}, want: "old was not added"},
 		"its command is not for us":  {servers: []newentry.Server{{Name: "x", Command: []string{"docker", "exec", "-i", "c", "server"}}}, want: "x cannot be sandboxed"},
 		"it brings flags of its own": {servers: []newentry.Server{{Name: "x", Command: strings.Fields("mcp-sandbox run --mount /srv -- npx pkg")}}, want: "launches mcp-sandbox itself"},
 		"the user interrupts":        {servers: []newentry.Server{good}, during: func(_ *testHome, cancel func()) { cancel() }, want: "canceled"},

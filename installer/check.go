@@ -3,6 +3,7 @@ package installer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,16 @@ type startup struct {
 	err   error
 	// refused has a line for each thing that it was refused, with the command that grants it.
 	refused []string
+}
+
+// asAddition is the error for a new entry whose server did not start. Its policy will be gone, so allow cannot come next.
+func (v startup) asAddition(s *Server) error {
+	next := hint.Of(v.err)
+	if next == "" || strings.Contains(next, "mcp-sandbox allow") || len(v.refused) > 0 {
+		next = "if it lacks a setting, give that with --env; if it lacks access or a project, add it with --rewrite-only, which starts nothing, and then grant that"
+	}
+	lines := append([]string{s.Name + " was not added, as it did not start in its sandbox: " + v.err.Error()}, v.refused...)
+	return hint.With(errors.New(s.scrub(strings.Join(lines, "\n"))), "%s", s.scrub(next))
 }
 
 // mustStart reports whether --keep-working makes the step depend on its server starting.
@@ -126,6 +137,10 @@ func (m *sandboxAll) start(ctx context.Context, step *Step) bool {
 		_ = access.NoteFailure(m.state, step.Policy, "") // the plan has the result either way
 		return true
 	}
+	if m.additions != nil { // there is no entry to undo, and others with that policy have not failed
+		step.failure = v.asAddition(s)
+		return false
+	}
 	if p, err := policy.Load(m.state, step.Policy); err == nil && p.ProjectAccess() != "" && !filepath.IsAbs(process.Dir) {
 		if len(v.refused) == 0 && !m.KeepWorking && missesProject().MatchString(v.err.Error()) {
 			step.Reason = "not checked: it seems to need a project"
@@ -134,11 +149,8 @@ func (m *sandboxAll) start(ctx context.Context, step *Step) bool {
 		}
 		note(noProjectOpen)
 	}
-	if step.Result = Failing; m.additions != nil { // there is no entry to undo, and others with that policy have not failed
-		step.Reason = s.scrub(hint.Text(v.err))
-		return false
-	}
 	_ = access.NoteFailure(m.state, step.Policy, s.scrub(v.err.Error()))
+	step.Result = Failing
 	step.Reason = s.scrub(hint.Text(hint.Default(v.err, "mcp-sandbox undo %s takes it out of its sandbox", shellName(s.Name))))
 	return false
 }

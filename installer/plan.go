@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
@@ -77,6 +76,7 @@ type Step struct {
 	ceiling    system.Policy  // the machine policy
 	barred     bool           // by that, from starting at all
 	check      bool           // the server is to be started once
+	failure    error          // of that start, for a new entry
 }
 
 func newPlan(report *Report) *Plan {
@@ -197,17 +197,11 @@ func (p *Plan) whyNotAdd() error {
 			case s.unfit != nil:
 				return fmt.Errorf("%s cannot be sandboxed: %s", s.Name, s.scrub(hint.Text(s.unfit)))
 			case step.edit == nil || step.Result != Rewritten:
-				return fmt.Errorf("%s cannot be sandboxed: %s", s.Name, step.Reason)
+				return fmt.Errorf("%s cannot be added: %s", s.Name, step.Reason)
 			}
 		}
 	}
 	return nil
-}
-
-// failedTrial is the error for a new entry whose server did not start.
-func (s *Step) failedTrial() error {
-	return hint.With(errors.New(strings.Join(append([]string{s.Name + " did not start in its sandbox: " + s.Reason}, s.Notes...), "\n")),
-		"to add it all the same, sandboxed, so that you can grant it what it lacks, repeat this with --rewrite-only")
 }
 
 // describe fills in what is known only when all steps are done.

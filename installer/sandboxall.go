@@ -74,7 +74,7 @@ func (in *Installer) SandboxNew(ctx context.Context, additions []Addition, opts 
 		return nil, errors.Join(err, m.discard(context.WithoutCancel(ctx)))
 	}
 	for _, step := range plan.steps() {
-		step.Result = Added
+		step.Result, step.edit = Added, nil // the edit was of a draft
 	}
 	plan.describe(in.state.Home)
 	plan.conclude()
@@ -311,8 +311,8 @@ func (m pass) prepare(ctx context.Context, files []*FilePlan) error {
 			if err := m.store(ctx, step); err != nil {
 				step.leave(err)
 			} else if m.KeepWorking && step.mustStart() && !m.start(ctx, step) {
-				if m.additions != nil {
-					return step.failedTrial()
+				if step.failure != nil {
+					return step.failure
 				}
 				step.leave(errors.New(step.Reason))
 			} else if s := step.server; step.edit != nil && m.additions == nil && (s.prefix == nil || s.entry.Partial()) {

@@ -15,6 +15,7 @@ func newRoot() *cobra.Command {
 		newOpen(),
 		newScan(),
 		newSandboxAll(),
+		newAdd(),
 		newUndo(),
 		newExempt(),
 		newUpdate(),

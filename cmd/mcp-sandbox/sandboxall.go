@@ -58,6 +58,13 @@ func newSandboxAll() *cobra.Command {
 	bindSelection(cmd, &sel)
 	f := cmd.Flags()
 	f.BoolVar(&asJSON, "json", false, "print JSON")
+	bindSandboxOptions(cmd, &opts)
+	return cmd
+}
+
+// bindSandboxOptions declares the flags that add shares.
+func bindSandboxOptions(cmd *cobra.Command, opts *installer.Options) {
+	f := cmd.Flags()
 	f.BoolVar(&opts.DryRun, "dry-run", false, "show the changes, with secrets masked, and make none")
 	f.StringVar(&opts.Backend, "backend", "", "`backend`: auto, container, native, or e2b for the cloud")
 	f.StringVar(&opts.Image, "image", "", "container `image`")
@@ -67,7 +74,6 @@ func newSandboxAll() *cobra.Command {
 	f.BoolVar(&opts.Portable, "portable", false, "write entries with no path of this machine, also into files that git tracks")
 	f.BoolVar(&opts.KeepWorking, "keep-working", false, "leave a server unsandboxed if it fails in its sandbox")
 	f.BoolVar(&opts.RewriteOnly, "rewrite-only", false, "install and start nothing; the first launch does that")
-	return cmd
 }
 
 // sandboxResult is what --json prints.
@@ -167,6 +173,10 @@ func resultText(s *installer.Step, dryRun bool) string {
 		return "would be removed"
 	case s.Result == installer.Removed:
 		return "removed, as the entry that it overrode is gone"
+	case s.Result == installer.Added && dryRun:
+		return "would be added, " + text
+	case s.Result == installer.Added:
+		text = "added, " + text
 	case dryRun && s.Result == installer.Rewritten:
 		return "would be sandboxed"
 	case dryRun && s.Result == installer.Updated:

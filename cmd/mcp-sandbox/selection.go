@@ -12,14 +12,18 @@ import (
 
 // bindSelection declares the flags that the commands on configs share.
 func bindSelection(cmd *cobra.Command, sel *installer.Selection) {
-	var ids []string
-	for _, c := range clients.All() {
-		ids = append(ids, c.ID)
-	}
 	cmd.Flags().StringVar(&sel.Client, "client", "", "only the client with this `id`, such as cursor")
 	cmd.Flags().StringVar(&sel.Config, "config", "", "only this config `file`")
 	cmd.Flags().String("only", "", "only the entry that status or the tray showed")
 	_ = cmd.Flags().MarkHidden("only")
+	completeClients(cmd)
+}
+
+func completeClients(cmd *cobra.Command) {
+	var ids []string
+	for _, c := range clients.All() {
+		ids = append(ids, c.ID)
+	}
 	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(ids, cobra.ShellCompDirectiveNoFileComp))
 }
 

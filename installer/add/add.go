@@ -30,7 +30,7 @@ type Request struct {
 	Command []string
 	Text    []byte
 	Source  string // where Text is from, for messages
-	Line    int    // if not 0, only the block of Text that this line is in counts
+	Line    int    // if not 0, only the block of Text that begins at this line, or next after it, counts
 
 	Clients []string // ids
 	Config  string   // a file of the one client's, if not its usual one

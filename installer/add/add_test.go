@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"mcp-sandbox/clients"
+	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -65,7 +67,7 @@ func TestWhatIsAskedForAndWritten(t *testing.T) {
 		keyed  = `{"s": {"command": "npx", "args": ["s", "--api-key", "YOUR_KEY", "/path/to/dir"], "env": {"TOKEN": "<token>", "REGION": "<region>"}}}`
 		inputs = `{"inputs": [{"id": "k", "description": "Its code", "password": true}], "servers": {"s": {"command": "s", "args": ["${input:k}"], "env": {"A": "${input:k}"}}}}`
 		refers = `{"s": {"command": "s", "args": ["${workspaceFolder}", "${userHome}/x"], "env": {"A": "${env:SET_KEY}", "B": "${env:UNSET_KEY}"}}}`
-		two    = `{"a": {"command": "a", "env": {"K": ""}}, "b.c": {"command": "b"}}`
+		two    = `{"a": {"command": "a", "env": {"K": ""}}, "b c": {"command": "b"}}`
 		ways   = "npx -y @acme/mcp-server\nuvx mcp-server-time --key s3cret-s3cret"
 	)
 	for name, c := range map[string]struct {
@@ -96,12 +98,13 @@ func TestWhatIsAskedForAndWritten(t *testing.T) {
 		"a script that is not there":      {r: Request{Name: "s", Command: []string{"node", "dist/x.js"}}, want: "is not found at"},
 		"a command for Windows":           {text: `{"s": {"command": "cmd", "args": ["/c", "npx", "s"]}}`, want: "s: npx s;"},
 		"several servers":                 {text: two, client: "codex", r: Request{Env: map[string]string{"K": "v"}}, want: `a: a {"K":"v"};b-c: b;`},
-		"one of them":                     {text: two, r: Request{Name: "b.c"}, want: "b.c: b;"},
-		"none of them":                    {text: two, r: Request{Name: "c"}, want: `name one of "a", "b.c"`},
+		"one of them":                     {text: two, r: Request{Name: "b c"}, want: "b c: b;"},
+		"none of them":                    {text: two, r: Request{Name: "c"}, want: `name one of "a", "b c"`},
 		"a variable for nobody":           {text: two, r: Request{Env: map[string]string{"X": "v"}}, want: "none of the servers has the variable X"},
 		"an argument that is not there":   {text: keyed, r: Request{Args: map[int]string{5: "v"}}, want: "s has no argument 5"},
 		"two ways":                        {text: ways, want: "has 2 blocks that differ:\n  line 1: acme, by npx\n  line 2: time, by uvx (hint"},
 		"the way at a line, under a name": {text: ways, r: Request{Line: 2, Name: "t"}, want: "t: uvx mcp-server-time"},
+		"a line between faults":           {text: "npx a | b\nnpx c\nnpx d | e", r: Request{Line: 2}, want: "c: npx c;"},
 		"no name":                         {text: `{"command": "server"}`, want: "the server has no name"},
 	} {
 		if c.r.Clients, c.r.Dir = []string{"cursor"}, home; c.client != "" {
@@ -112,6 +115,20 @@ func TestWhatIsAskedForAndWritten(t *testing.T) {
 		}
 		if got, blanks := completed(t, in, c.r); !strings.Contains(got, filepath.FromSlash(c.want)) && !strings.Contains(got, c.want) || blanks != c.blanks {
 			t.Errorf("%s:\n got %s\nwant %s\n asks %s\n want %s", name, got, c.want, blanks, c.blanks)
+		}
+	}
+}
+
+func TestASecretThatLogsWouldNotMaskIsPointedOut(t *testing.T) {
+	_, in := newHome(t)
+	for key, notes := range map[string]int{"LOGIN": 1, "TOKEN": 0} {
+		r := Request{Answers: map[string]string{"s/" + key + "/0": "hunter2"}}
+		f := &filler{Request: r, system: in.System(), targets: []clients.Source{{}}}
+		if _, err := f.complete([]newentry.Server{{Name: "s", Command: []string{"s"}, Env: map[string]string{key: "<password>"}}}); err != nil || len(f.notes) != notes {
+			t.Errorf("%s: %v, %q", key, err, f.notes)
+		}
+		if got := f.scrub("it said hunter2"); got != "it said ***" {
+			t.Errorf("%s: got %s", key, got)
 		}
 	}
 }

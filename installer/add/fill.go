@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer/add/paste"
@@ -54,7 +55,7 @@ func (f *filler) complete(servers []newentry.Server) ([]newentry.Server, error) 
 		return nil, hint.With(errors.New("--arg does not say which of the servers it is for"), "add them one at a time, by name")
 	}
 	for i := range servers {
-		s := &servers[i]
+		s, earlier := &servers[i], len(f.secrets)
 		s.Env, s.Headers = f.pairs(s.Name, s.Env), f.pairs(s.Name, s.Headers)
 		if s.URL != "" {
 			s.URL = f.pairs(s.Name, map[string]string{"URL": s.URL})["URL"]
@@ -68,6 +69,7 @@ func (f *filler) complete(servers []newentry.Server) ([]newentry.Server, error) 
 		if len(s.Command) == 0 && s.URL == "" {
 			return nil, fmt.Errorf("%s is left with neither a command nor a URL", s.Name)
 		}
+		f.warnOfSecrets(s, f.secrets[earlier:])
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.Env)) {
 		switch {
@@ -81,6 +83,20 @@ func (f *filler) complete(servers []newentry.Server) ([]newentry.Server, error) 
 		}
 	}
 	return servers, nil
+}
+
+// warnOfSecrets says where an answer will not be treated as the secret that it is. A launch has only the entry to tell by.
+func (f *filler) warnOfSecrets(s *newentry.Server, answers []string) {
+	answers = slices.DeleteFunc(slices.Clone(answers), func(answer string) bool { return answer == "" || s.URL != "" })
+	if slices.ContainsFunc(answers, func(answer string) bool { return strings.Contains(strings.Join(s.Command, " "), answer) }) {
+		f.notes = append(f.notes, s.Name+" takes a secret as an argument, so it shows in this machine's list of processes.")
+	}
+	masked := secret.Find(s.Command, s.Env)
+	if slices.ContainsFunc(answers, func(answer string) bool {
+		return !slices.ContainsFunc(masked, func(m string) bool { return strings.Contains(m, answer) || strings.Contains(answer, m) })
+	}) {
+		f.notes = append(f.notes, s.Name+" has a secret that neither its name nor its look gives away, so its log would not mask it.")
+	}
 }
 
 func (f *filler) pairs(server string, pairs map[string]string) map[string]string {

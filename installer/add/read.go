@@ -37,7 +37,7 @@ func (r Request) read() (block paste.Block, err error) {
 		// Codex refuses to start a server with any other name.
 		if safe := strings.Trim(notInName().ReplaceAllString(s.Name, "-"), "-"); safe != s.Name && slices.Contains(r.Clients, "codex") {
 			safe = cmp.Or(safe, "server")
-			block.Notes = append(block.Notes, fmt.Sprintf("%q is called %s, as Codex takes only letters, digits, - and _.", s.Name, safe))
+			block.Notes = append(block.Notes, fmt.Sprintf("%q is called %s, since Codex takes no name with such characters.", s.Name, safe))
 			s.Name = safe
 		}
 		if slices.Contains(names, s.Name) {
@@ -48,21 +48,14 @@ func (r Request) read() (block paste.Block, err error) {
 	return block, nil
 }
 
-var notInName = lazy.Regexp(`[^A-Za-z0-9_-]+`)
+var notInName = lazy.Regexp(`[^A-Za-z0-9_:@/.-]+`)
 
 // choose returns the one block of the text that is meant.
 func (r Request) choose() (paste.Block, error) {
 	source := cmp.Or(r.Source, "the pasted text")
-	blocks, err := paste.Read(r.Text)
+	blocks, err := paste.Read(r.Text, r.Line)
 	if err != nil {
 		return paste.Block{}, fmt.Errorf("%s:%w", source, err)
-	}
-	if r.Line != 0 {
-		after := slices.IndexFunc(append(slices.Clip(blocks), paste.Block{Line: r.Line + 1}), func(b paste.Block) bool { return b.Line > r.Line })
-		if after == 0 {
-			return paste.Block{}, fmt.Errorf("%s:%d: the first block begins only at line %d", source, r.Line, blocks[0].Line)
-		}
-		blocks = blocks[after-1 : after]
 	}
 	var (
 		named []paste.Block

@@ -36,8 +36,9 @@ type Input struct {
 	Password    bool
 }
 
-// Read returns the blocks that hold servers: at least one, and each once. An error begins with its line and a colon.
-func Read(raw []byte) ([]Block, error) {
+// Read returns the blocks that hold servers: at least one, and each once. With a line from that is not 0, it returns
+// only the first from there on. An error begins with its line and a colon.
+func Read(raw []byte, from int) ([]Block, error) {
 	if len(raw) > MaxSize {
 		return nil, hint.With(faultAt(1, "it is larger than %d KiB", MaxSize>>10), "paste only the server's block")
 	}
@@ -51,11 +52,11 @@ func Read(raw []byte) ([]Block, error) {
 	}
 	fenced, others := regions(text)
 	for _, group := range [][]region{fenced, others, quoted(others)} {
-		if blocks, err := readAll(group); err != nil || len(blocks) > 0 {
+		if blocks, err := readAll(group, from); err != nil || len(blocks) > 0 {
 			return blocks, err
 		}
 	}
-	return nil, hint.With(faultAt(1, "no server was found in it"),
+	return nil, hint.With(faultAt(max(from, 1), "no server was found"),
 		`paste a block that has a "command", or a line such as "claude mcp add ..." or "npx -y ..."`)
 }
 
@@ -111,15 +112,18 @@ func quoted(prose []region) (code []region) {
 // mostBlocks bounds the work, since each block is compared with the others.
 const mostBlocks = 200
 
-func readAll(group []region) (blocks []Block, err error) {
+func readAll(group []region, from int) (blocks []Block, err error) {
 	tried := 0
 	for _, r := range group {
 		exported := map[string]string{}
+		for ; r.line < from && r.text != ""; r.line++ {
+			_, r.text, _ = strings.Cut(r.text, "\n")
+		}
 		for r.text != "" {
 			block, length, err := readStart(r.text, exported)
 			if located, ok := errors.AsType[*document.Error](err); ok {
 				located.Line += r.line - 1
-				return nil, hint.Default(err, "correct that line")
+				return nil, hint.Default(err, "correct that line, or choose another block with --line")
 			}
 			if length > 0 {
 				if tried++; tried > mostBlocks {
@@ -127,7 +131,9 @@ func readAll(group []region) (blocks []Block, err error) {
 				}
 			}
 			if block.Line = r.line; len(block.Servers) > 0 && !slices.ContainsFunc(blocks, block.same) {
-				blocks = append(blocks, block)
+				if blocks = append(blocks, block); from > 0 {
+					return blocks, nil
+				}
 			}
 			if length == 0 {
 				line, _, _ := strings.Cut(r.text, "\n")

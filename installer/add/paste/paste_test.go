@@ -13,7 +13,7 @@ import (
 // summary has each block on a line. In the samples, ´ stands for a backtick.
 func summary(t testing.TB, raw []byte) string {
 	t.Helper()
-	blocks, err := Read(raw)
+	blocks, err := Read(raw, 0)
 	if err != nil {
 		return "error " + err.Error()
 	}
@@ -77,6 +77,8 @@ It answers with:
 
 ´´´json
 {"title": "A note", "tags": [oops]}
+{"name": "read", "arguments": {"url": "https://example.com/page"}}
+{"tool": "list", "args": {"page": 1}}
 ´´´
 `, "notes: node|/path/to/notes/build/index.js"},
 		{"prose and no fence", `Add this to your settings:
@@ -218,7 +220,7 @@ func FuzzRead(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		blocks, err := Read(raw)
+		blocks, err := Read(raw, 0)
 		if (err == nil) == (len(blocks) == 0) {
 			t.Fatalf("%d blocks, and %v", len(blocks), err)
 		}

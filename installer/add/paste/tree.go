@@ -8,16 +8,17 @@ import (
 	"mcp-sandbox/clients/cmdline"
 	"mcp-sandbox/clients/document"
 	"mcp-sandbox/clients/newentry"
+	"mcp-sandbox/internal/lazy"
 )
 
 // readTree finds the servers of a parsed block, in the form of any client.
 func readTree(doc *document.Doc) (Block, error) {
 	block := Block{Inputs: map[string]Input{}}
 	entries := block.search(doc.Root)
-	if len(entries) == 0 && isServer(doc.Root) {
+	if len(entries) == 0 && surelyServer(doc.Root) {
 		entries = []*document.Value{doc.Root}
 	} else if len(entries) == 0 {
-		entries = slices.DeleteFunc(slices.Clone(doc.Root.Children()), func(v *document.Value) bool { return !isServer(v) })
+		entries = slices.DeleteFunc(slices.Clone(doc.Root.Children()), func(v *document.Value) bool { return !surelyServer(v) })
 	}
 	for _, v := range entries {
 		s, err := readServer(doc, v)
@@ -73,6 +74,15 @@ func isServer(entry *document.Value) bool {
 	url := urlOf(v).Text()
 	return programOf(v) != nil || v.Get("command") != nil || v.Get("args") != nil || strings.HasPrefix(url, "http") || url != "" && strings.ContainsAny(url[:1], "<${")
 }
+
+// surelyServer is isServer outside a list of servers, where a sample of a tool's call may have args or a URL too.
+func surelyServer(entry *document.Value) bool {
+	v := launchOf(entry)
+	url := urlOf(v).Text()
+	return programOf(v) != nil || isServer(v) && url != "" && (first(v, "headers", "httpUrl", "serverUrl") != nil || remoteWords().MatchString(v.Get("type").Text()+" "+url))
+}
+
+var remoteWords = lazy.Regexp(`(?i)^(http|sse|remote|streamable)|\b(mcp|sse)\b`)
 
 func readServer(doc *document.Doc, entry *document.Value) (newentry.Server, error) {
 	v := launchOf(entry)
