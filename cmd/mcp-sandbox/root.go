@@ -25,6 +25,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Sandboxes",
 		newRun(),
 		newPs(),
+		newCalls(),
 		newLogs(),
 		newExtend(),
 		newKill(),
