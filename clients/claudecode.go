@@ -27,7 +27,7 @@ func claudeCode() *Client {
 		projects:     claudeProjects,
 		beyond:       claudeBeyond,
 		pluginFolder: claudePlugins,
-		overrider:    overrider{place: overrideInClaudeCode},
+		overrider:    overrider{place: overrideInClaudeCode, hides: (*Override).shadows},
 		form:         form{timeout: time.Millisecond, noCwd: true},
 		finish:       placeLocalEntries,
 		expand:       fills(System.shellVariable),

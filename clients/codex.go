@@ -24,7 +24,7 @@ func codex() *Client {
 		projects:     codexProjects,
 		beyond:       codexBeyond,
 		pluginFolder: codexPlugins,
-		overrider:    overrider{place: overrideInCodex, off: offInCodex, sound: soundInCodex},
+		overrider:    overrider{place: overrideInCodex, off: offInCodex, everywhere: true, sound: soundInCodex},
 		form:         form{on: "enabled"},
 		details:      codexDetails,
 		layer:        layerCodex,

@@ -52,6 +52,7 @@ type Entry struct {
 	value   *document.Value // the table that holds the program and args
 	keys    []string        // those that lead to value
 	program string          // the program's key
+	envKey  string          // that of its variables
 	oneList bool            // the program's key holds the arguments too
 	envFile string
 	typed   []string // the keys of the table whose type lets Claude Desktop pass over the command
@@ -111,7 +112,7 @@ func (f *File) entry(t table, server listed) *Entry {
 	form, whole := cmp.Or(t.form, &f.Client.form), server.value
 	e := &Entry{
 		Name: server.name, Section: t.section, Env: map[string]string{},
-		keys: server.keys, program: cmp.Or(form.program, "command"), oneList: form.oneList,
+		keys: server.keys, program: cmp.Or(form.program, "command"), envKey: cmp.Or(form.env, "env"), oneList: form.oneList,
 	}
 	v := whole
 	if f.Client.nested != nil {
@@ -127,7 +128,7 @@ func (f *File) entry(t table, server listed) *Entry {
 		e.Fixed, e.Garbled = f.at(whole, "it has both a command and a %s; remove one", v.Key), slices.Concat(e.launchWords(whole), e.launchWords(v))
 		return e
 	}
-	for _, variable := range v.Get(cmp.Or(form.env, "env")).Children() {
+	for _, variable := range v.Get(e.envKey).Children() {
 		if variable.Key != "" && variable.Kind() != document.Null {
 			e.Env[variable.Key] = variable.Text()
 		}

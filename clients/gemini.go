@@ -23,7 +23,7 @@ func gemini() *Client {
 		projects:     geminiProjects,
 		beyond:       geminiBeyond,
 		pluginFolder: geminiExtensions,
-		overrider:    overrider{place: overrideInGemini, off: offInGemini, topOnly: true},
+		overrider:    overrider{place: overrideInGemini, off: offInGemini, everywhere: true, topOnly: true},
 		form:         form{timeout: time.Millisecond},
 		finish:       finishGemini,
 		expand:       expandGemini,

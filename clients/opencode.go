@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ func opencode() *Client {
 		tables:       opencodeTables,
 		beyond:       machineWide("/etc/opencode", "opencode", "opencode.json", "opencode.jsonc"),
 		layer:        layerOpencode,
+		overrider:    overriderIn(".opencode/opencode.json"),
 		expand:       expandOpencode,
 	}
 }
@@ -41,7 +43,8 @@ func kilo() *Client {
 			}
 			return opencodeTables(f)
 		},
-		layer: layerOpencode,
+		layer:     layerOpencode,
+		overrider: overriderIn(".kilo/kilo.json"),
 		expand: func(s System, project, value string, word bool) string {
 			return expandRoo(s, project, expandOpencode(s, project, value, word), word)
 		},
@@ -66,7 +69,7 @@ func layerOpencode(_ *finder, files []*File) {
 	beneath := map[key]*Entry{}
 	for _, file := range files {
 		for _, e := range file.Entries {
-			if !e.oneList {
+			if !e.oneList || e.Mark() != "" {
 				continue
 			}
 			own, base := key{file.Project, e.Name}, beneath[key{file.Project, e.Name}]
@@ -88,6 +91,35 @@ func layerOpencode(_ *finder, files []*File) {
 		}
 		file.Entries = slices.DeleteFunc(file.Entries, (*Entry).idle)
 	}
+}
+
+// overriderIn puts overrides in the one file of the user's that both clients merge over every project's.
+func overriderIn(name string) overrider {
+	place := func(f *finder, files []*File, file *File) func(*Entry) *Override {
+		return func(e *Entry) *Override {
+			o := &Override{Path: filepath.Join(f.Home, name), Table: []string{"mcp"}, Name: e.Name}
+			switch o.withholdIfMerged(files, file, e); {
+			case len(e.Command) == 0:
+			case !slices.Equal(e.keys, []string{"mcp", e.Name}) || e.value.Get("type") == nil:
+				o.Withheld = `only an entry of type "local", directly under "mcp", can be overridden`
+			case slices.ContainsFunc(allTexts(e.value), func(text string) bool { return strings.Contains(text, "{file:") }):
+				o.Withheld = "a {file:} that is not found would keep your own config from loading"
+			}
+			return o
+		}
+	}
+	return overrider{place: place, everywhere: true, sound: soundInOpencode}
+}
+
+func soundInOpencode(v *document.Value) bool {
+	switch v.Key {
+	case "enabled":
+		return v.Kind() == document.Scalar && (v.Text() == "true" || v.Text() == "false")
+	case "timeout":
+		milliseconds, err := strconv.ParseUint(v.Text(), 10, 31)
+		return v.Kind() == document.Scalar && err == nil && milliseconds > 0
+	}
+	return v.Key == "type" && v.Text() == "local"
 }
 
 var opencodeVariable = lazy.Regexp(`\$?\{(env|file):[^{}]+\}`)

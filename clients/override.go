@@ -24,11 +24,13 @@ type Override struct {
 	Path  string
 	Table []string
 	Name  string
+	// InProject says that Path lies in the project, where git must ignore it.
+	InProject bool
 	// Withheld says why there must be none now.
 	Withheld string
 	// Gap says why the original may run all the same.
 	Gap string
-	// Caveat names another client that would start the original, if nothing tells whether it has opened the project.
+	// Caveat is a doubt that nothing can settle, such as whether another client that would start the original has opened the project.
 	Caveat string
 	// Note is for the user, when it is added.
 	Note string
@@ -225,7 +227,7 @@ func (e *Entry) digest() string {
 // otherKeys returns what the entry sets besides its launch.
 func (e *Entry) otherKeys() []*document.Value {
 	return slices.DeleteFunc(slices.Clone(e.value.Children()), func(v *document.Value) bool {
-		return slices.Contains([]string{e.program, "args", "env", "cwd"}, v.Key)
+		return slices.Contains([]string{e.program, "args", e.envKey, "cwd"}, v.Key)
 	})
 }
 
@@ -244,6 +246,9 @@ type OverrideEdit struct {
 func (o *Override) Write(command []string) *OverrideEdit {
 	from := o.Original
 	values := []*document.Value{document.NewString("command", command[0]), document.NewList("args", command[1:]...)}
+	if from.oneList {
+		values = []*document.Value{document.NewList("command", command...)}
+	}
 	if from.Follows() {
 		return &OverrideEdit{Path: o.Path, Name: o.Name, Command: command, table: o.Table, value: document.NewTable(o.Name, append(values, o.pluginKeys()...)...)}
 	}
@@ -255,7 +260,7 @@ func (o *Override) Write(command []string) *OverrideEdit {
 		for _, key := range slices.Sorted(maps.Keys(from.Env)) {
 			env = append(env, document.NewString(key, from.Env[key]))
 		}
-		values = append(values, document.NewTable("env", env...))
+		values = append(values, document.NewTable(from.envKey, env...))
 	}
 	// Only its working directory tells a project's override whether that project is open, so the bridge moves there itself.
 	if from.Cwd != "" && o.file.Project == "" {
@@ -339,6 +344,9 @@ func (f *File) Amendments(edits []*OverrideEdit) (amendments []Amendment, err er
 func (edit *OverrideEdit) Show(c *Client, mask func([]string) []string) []string {
 	doc, _ := document.Parse(nil, c.syntax)
 	words := mask(edit.Command)
+	if edit.value.Get("args") == nil {
+		return []string{doc.Show(document.Field{Key: "command", Kind: document.Array, Items: words})}
+	}
 	return []string{
 		doc.Show(document.Field{Key: "command", Kind: document.String, Text: words[0]}),
 		doc.Show(document.Field{Key: "args", Kind: document.Array, Items: words[1:]}),

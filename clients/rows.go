@@ -84,6 +84,7 @@ func usual() []*Client {
 		userFiles:    at("<config>/devin/mcp_config.json", "<config>/devin/config.json"),
 		projectFiles: []string{".devin/mcp_config.json", ".devin/mcp_config.local.json", ".devin/config.json", ".devin/config.local.json"},
 		projects:     openedIn("Devin", "Windsurf"),
+		overrider:    overrider{place: overrideInDevin, personal: devinPersonal},
 		form:         form{off: "disabled"},
 		expand:       fills(System.prefixedVariable, System.fileVariable),
 	}}

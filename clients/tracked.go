@@ -18,7 +18,7 @@ import (
 
 // This file says how each client lets the user's config override a project's entry. Claude Code has a list for each project,
 // whose entries win. In Codex and Gemini CLI the project wins, so the override gets another name, and the original's name is
-// switched off.
+// switched off. Devin has a file for the user in each project, and opencode.go has its own way.
 
 // overrider is one client's way.
 type overrider struct {
@@ -26,6 +26,12 @@ type overrider struct {
 	place func(f *finder, files []*File, file *File) func(*Entry) *Override
 	// off returns what switches a name off in the user's file. It is nil if overrides keep their names.
 	off func(name string) Amendment
+	// everywhere says that an override keeps the client from every other entry of its original's name. Otherwise hides tells
+	// from which, if from any.
+	everywhere bool
+	hides      func(o *Override, original *File, n Namesake) bool
+	// personal ends the names of the files in a project that are the user's own, if overrides go there.
+	personal string
 	// topOnly says that a project's file does not count in the folders below.
 	topOnly bool
 	// sound reports whether the client accepts a key. It is set where one that it does not can keep the user's whole config from loading.
@@ -38,7 +44,7 @@ func (way overrider) unfitKey(e *Entry) string {
 	for _, v := range e.otherKeys() {
 		switch {
 		case len(e.Command) == 0:
-		case slices.Contains([]string{"url", "httpUrl", "tcp"}, v.Key), v.Key == "type" && v.Text() != "stdio":
+		case slices.Contains([]string{"url", "httpUrl", "tcp"}, v.Key), v.Key == "type" && v.Text() != "stdio" && (v.Text() != "local" || !e.oneList):
 			return "its " + v.Key + " could have the client connect to a remote server in place of its command"
 		case way.sound != nil && !way.sound(v):
 			return "its " + v.Key + " might keep your own config from loading"
@@ -105,12 +111,18 @@ func (f *File) hasOff(name string) bool {
 	})
 }
 
+// HoldsOverrides reports whether the file is of a kind that overrides are added to.
+func (f *File) HoldsOverrides() bool {
+	personal := f.Client.overrider.personal
+	return f.Scope == User || f.Scope == Project && personal != "" && strings.HasSuffix(f.Path, personal)
+}
+
 // overridden returns the project files that the user's overrides name, so that they are found from anywhere.
 func (f *finder) overridden(files []*File) (sources []Source) {
 	for _, file := range files {
 		for _, e := range file.Entries {
 			path := MarkedFile(e.Mark())
-			if project, ok := file.Client.projectOf(path); ok && file.Scope == User {
+			if project, ok := file.Client.projectOf(path); ok && file.HoldsOverrides() {
 				sources = append(sources, file.Client.inProject(f.System, path, project))
 			}
 		}
@@ -135,7 +147,7 @@ func (f *finder) placeOverrides(c *Client, files []*File) {
 	namesakes := map[string][]Namesake{}
 	for _, file := range files {
 		var place func(*Entry) *Override
-		if file.Scope == Project && len(file.Entries) > 0 && !file.Guessed {
+		if file.Scope == Project && len(file.Entries) > 0 && !file.Guessed && !file.HoldsOverrides() {
 			place = way.place(f, files, file)
 		}
 		for _, e := range file.Entries {
@@ -153,7 +165,7 @@ func (f *finder) placeOverrides(c *Client, files []*File) {
 		for _, e := range file.Entries {
 			if o := e.Override; o != nil && file.Scope == Project {
 				o.Displaces = slices.DeleteFunc(slices.Clone(namesakes[e.Name]), func(n Namesake) bool {
-					return n.Entry == e || way.off == nil && !o.shadows(file, n)
+					return n.Entry == e || !way.everywhere && (way.hides == nil || !way.hides(o, file, n))
 				})
 			}
 		}
@@ -341,6 +353,32 @@ func overrideInGemini(f *finder, files []*File, file *File) func(*Entry) *Overri
 	}
 }
 
+const devinPersonal = ".local.json"
+
+func overrideInDevin(_ *finder, files []*File, file *File) func(*Entry) *Override {
+	return func(e *Entry) *Override {
+		o := &Override{Path: strings.TrimSuffix(file.Path, ".json") + devinPersonal, Table: []string{"mcpServers"}, Name: e.Name, InProject: true}
+		o.Caveat = "by a method that was never tried on the real Devin"
+		o.withholdIfMerged(slices.DeleteFunc(slices.Clone(files), func(other *File) bool { return other.Scope == User }), file, e)
+		return o
+	}
+}
+
+// withholdIfMerged is for a client that may merge the entries of one name, key by key. The override would outrank what another
+// file says of the server, and would start in the original's cwd.
+func (o *Override) withholdIfMerged(files []*File, file *File, e *Entry) {
+	if e.Cwd != "" && !filepath.IsLocal(e.Cwd) {
+		o.Withheld = "its cwd is not a relative path in its project"
+	}
+	for _, other := range files {
+		near := other.Project == "" || other.Covers(file.Project) || file.Covers(other.Project)
+		has := func(t table) bool { return other.root().Get(t.keys...).Get(e.Name) != nil }
+		if other != file && !sameFile(other.Path, o.Path) && slices.ContainsFunc(other.tables(), has) && near {
+			o.Withheld = file.Client.Name + " merges it with an entry of that name in " + other.Path
+		}
+	}
+}
+
 // renamed returns an override with a name of its own. Its Path is set if one of the user's files has it.
 func renamed(users []*File, file *File, e *Entry, table string) *Override {
 	o := &Override{Table: []string{table}, Name: alias(e.Name, file.Path), off: e.Name}
@@ -355,6 +393,9 @@ func renamed(users []*File, file *File, e *Entry, table string) *Override {
 
 // RenamesOverrides reports whether the override of a project's entry has another name, while the original's is off in every project.
 func (c *Client) RenamesOverrides() bool { return c.overrider.off != nil }
+
+// OverridesEverywhere reports whether the override of a project's entry keeps the client from that name in every project.
+func (c *Client) OverridesEverywhere() bool { return c.overrider.everywhere }
 
 // ForOtherProject reports whether a mark names a project's file that the client does not read when it is started in dir.
 func ForOtherProject(client, mark, dir string) bool {

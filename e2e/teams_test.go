@@ -158,6 +158,33 @@ func TestGeminiStartsTheOverrideOfATrackedEntry_Slow(t *testing.T) {
 	}
 }
 
+func TestOpencodeStartsTheOverrideOfATrackedEntry_Slow(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t, rig.On(rig.Native))
+	home.Env = append(home.Env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1")
+	r := newTeamRepository(t, home)
+	const schema = `{"$schema": "https://opencode.ai/config.json"` // which opencode adds to a file that lacks it
+	home.Write("app/opencode.json", schema+fmt.Sprintf(`, "mcp": {"db": {"type": "local", "enabled": true, "timeout": 180000,
+		"command": ["node", "server.js", "v1", %q]}}}`, r.key))
+	r.commit()
+	config := home.Write(".opencode/opencode.json", schema+"}")
+	r.sandboxAll()
+	for project, want := range map[string]string{r.dir: "v1 sandboxed", home.Mkdir("other"): ""} {
+		r.expectStarts(home, want, func() string {
+			list := home.Command(nativeProgram(t, "opencode", "1.19.5", "bin/opencode"), "mcp", "list")
+			list.Dir = project
+			listing := outputOf(t, home, list)
+			if !strings.Contains(listing, "✓ db ") {
+				t.Errorf("in %s:\n%s", project, listing)
+			}
+			return listing
+		})
+	}
+	if home.MustRun("undo"); home.Read(config) != schema+"}" {
+		t.Errorf("undo left:\n%s", home.Read(config))
+	}
+}
+
 func TestASyncedEntryStartsBeforeItIsApproved_Slow(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t, rig.On(rig.Native))

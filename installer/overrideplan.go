@@ -142,7 +142,7 @@ func (p *planner) outlived(s *Server) bool {
 func (p *planner) spareNamesakes(plan *Plan) {
 	overridden := func(o *clients.Override, n clients.Namesake) bool {
 		if !n.File.Client.RenamesOverrides() {
-			return o.Twin(n.Entry.Override)
+			return o.Twin(n.Entry.Override) && (p.steps[n.Entry] == nil || p.steps[n.Entry].edit == nil)
 		}
 		return n.File.Scope == clients.Project && (n.Entry.Overridden() || p.steps[n.Entry] != nil && p.steps[n.Entry].amend != nil)
 	}

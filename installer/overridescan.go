@@ -22,6 +22,9 @@ func (sc *scanner) server(file *clients.File, e *clients.Entry) *Server {
 	o := e.Override
 	if o != nil {
 		e = o.Original
+		if o.InProject && o.Entry == nil && o.Withheld == "" && len(e.Command) > 0 && sc.isTracked(file) && !configfile.Ignored(o.Path) {
+			o.Withheld = "does not ignore " + o.Path + ", which is the place for an override"
+		}
 	}
 	s := sc.judge(file, e)
 	switch {
@@ -33,7 +36,7 @@ func (sc *scanner) server(file *clients.File, e *clients.Entry) *Server {
 	case file.Scope == clients.User && e.Mark() == "#":
 		s.orphan = true
 		sc.doubt(s, "it switches its name off for an override that is gone")
-	case file.Scope == clients.User && e.Mark() != "":
+	case file.HoldsOverrides() && e.Mark() != "":
 		s.orphan = true
 		sc.doubt(s, fmt.Sprintf("it overrides an entry that is no longer found in %s, and does not start", clients.MarkedFile(e.Mark())))
 	case e.Overridden() && e.Follows():
@@ -56,7 +59,7 @@ func (f *File) Overrides() int { return f.config.Overrides }
 
 // displaced reports whether a namesake's override keeps the client from starting the entry anywhere.
 func (s *Server) displaced() bool {
-	return s.entry.DisplacedBy != "" && (s.file.Project != "" || s.file.Client.RenamesOverrides())
+	return s.entry.DisplacedBy != "" && (s.file.Project != "" || s.file.Client.OverridesEverywhere())
 }
 
 func displacedBy(s *Server) error {

@@ -77,6 +77,12 @@ const (
 	codexDB      = "[mcp_servers.db]\ncommand = 'npx'\nargs = ['-y', 'db']\n"
 )
 
+const opencodeFile = ".opencode/opencode.json"
+
+func opencodeDB(keys ...string) string {
+	return `{"mcp": {"db": {` + strings.Join(append(keys, `"type": "local", "command": ["npx", "-y", "db"]`), ", ") + `}}}`
+}
+
 func TestATrackedEntryIsOverriddenAndFollowed(t *testing.T) {
 	t.Parallel()
 	const env = `"env": {"KEYS": "$HOME/keys", "URL": "http://localhost:5432"}`
@@ -84,6 +90,9 @@ func TestATrackedEntryIsOverriddenAndFollowed(t *testing.T) {
 		{"claude-code", codeFile, claudeTrusts, ".mcp.json", servers(npx("db", "db", env))},
 		{"codex", codexFile, codexTrusts, codexFile, codexDB + "env = {KEYS = '$HOME/keys', URL = 'http://localhost:5432'}\n"},
 		{"gemini", geminiFile, "", geminiFile, servers(npx("db", "db", env))},
+		{"opencode", opencodeFile, "", "opencode.json", opencodeDB(`"enabled": true`, strings.Replace(env, "env", "environment", 1))},
+		{"kilo", ".kilo/kilo.json", "{\n  // mine\n}\n", ".kilo/kilo.jsonc", opencodeDB(`"timeout": 9000`)},
+		{"devin", "app/.devin/mcp_config.local.json", "", ".devin/mcp_config.json", servers(npx("db", "db", env))},
 	} {
 		t.Run(c.client, func(t *testing.T) {
 			t.Parallel()
@@ -101,6 +110,7 @@ func TestATrackedEntryIsOverriddenAndFollowed(t *testing.T) {
 				d.put(c.user, c.settings)
 			}
 			tracked := d.track("app", c.file, c.entry)
+			d.put("app/.git/info/exclude", "*.local.json\n")
 			d.results(d.sandboxAll(Options{DryRun: true}), Rewritten)
 			restored()
 			d.results(d.sandboxAll(Options{}), Rewritten)
@@ -185,6 +195,12 @@ func TestAnOverrideStartsNothingThatWouldNotRun(t *testing.T) {
 		{geminiFile, `{"mcp": {"excluded": ["db"]}}`, geminiFile, db, "x", "", "mcp.excluded"},
 		{geminiFile, `{"mcp": {"allowed": ["db"]}}`, geminiFile, db, "x", "", "mcp.allowed"},
 		{geminiFile, "{}", geminiFile, db, ".gemini/mcp-server-enablement.json", `{"db": {"enabled": false}}`, "switched off"},
+		{opencodeFile, "{}", "opencode.json", opencodeDB(), ".config/opencode/opencode.json", `{"mcp": {"db": {"enabled": false}}}`, "merges it"},
+		{opencodeFile, "{}", "opencode.json", opencodeDB(`"environment": {"K": "{file:key}"}`), "x", "", "{file:}"},
+		{opencodeFile, "{}", "opencode.json", opencodeDB(`"timeout": "9"`), "x", "", "its timeout"},
+		{opencodeFile, "{}", "opencode.json", opencodeDB(`"cwd": ".."`), "x", "", "its cwd"},
+		{".kilo/kilo.json", "{}", ".kilocode/mcp.json", db, "x", "", "only an entry of type"},
+		{"x", "", ".devin/mcp_config.json", db, "y", "", "does not ignore"},
 		{cursorFile, "{}", cursorFile, db, "x", "", "Cursor cannot override"},
 	} {
 		d := newHome(t)
@@ -242,6 +258,31 @@ func TestAnOverrideSwitchesNothingOffInOtherProjects(t *testing.T) {
 	if strings.TrimSpace(d.get(codexFile)) != strings.TrimSpace(settings) {
 		t.Fatal(d.get(codexFile))
 	}
+}
+
+func TestAnOverrideInOpencodeHoldsItsNameInEveryProject(t *testing.T) {
+	t.Parallel()
+	d := newHome(t)
+	d.track("app", "opencode.json", opencodeDB())
+	d.system.Projects = append(d.system.Projects, d.path("other"))
+	d.put("other/opencode.json", opencodeDB())
+	d.results(d.sandboxAll(Options{}), Left, Rewritten) // the second is no twin once it is rewritten
+	d.undo()
+
+	d.track("other", "opencode.json", opencodeDB())
+	d.results(d.sandboxAll(Options{}), Rewritten, Rewritten)
+	d.statuses(Sandboxed, Sandboxed)
+	ours := d.servers()[0].entry
+	for _, project := range []string{"app", "other"} {
+		if p := d.starts(ours, project); p.Project != d.path(project) {
+			t.Errorf("in %s it runs under %+v", project, p)
+		}
+	}
+	d.replace("app/opencode.json", "-y", "--yes")
+	d.statuses(Suspect, Sandboxed)
+	d.refuses(ours, "app", "is not started")
+	d.put(".config/opencode/opencode.json", opencodeDB())
+	d.statuses(Suspect, Suspect, Suspect)
 }
 
 func TestAWorktreeSharesAnOverrideButNotItsPolicy(t *testing.T) {

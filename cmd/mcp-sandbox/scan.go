@@ -151,6 +151,8 @@ func (p configPrinter) scanned(f *installer.File, apart map[*installer.Server]in
 	}
 	if table.Flush(); f.Error != "" {
 		p.Indent(2).In(screen.Bad).Line("cannot be read")
+	} else if n := f.Overrides(); n > 0 {
+		p.Indent(2).In(screen.Faint).Line("%s, listed under the plugin or project", screen.Count(n, "override"))
 	} else if len(f.Servers) == 0 {
 		p.Indent(2).In(screen.Faint).Line("no servers")
 	}

@@ -2,7 +2,6 @@ package configfile
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,14 +29,23 @@ func gitTracks(path string) bool {
 			return false
 		}
 	}
+	return gitStatus(dir, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", filepath.Base(path)) != 1
+}
+
+// Ignored reports whether git would pass over a file at path.
+func Ignored(path string) bool {
+	return gitStatus(filepath.Dir(path), "check-ignore", "--quiet", "--", filepath.Base(path)) == 0
+}
+
+// gitStatus returns git's exit status, or -1.
+func gitStatus(dir string, args ...string) int {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	// A repository's own settings can name a monitor program, which listing its files would run.
-	git := exec.CommandContext(ctx, "git", "-C", dir, "-c", "core.fsmonitor=false", "--literal-pathspecs",
-		"ls-files", "--error-unmatch", "--", filepath.Base(path))
+	git := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "-c", "core.fsmonitor=false"}, args...)...)
 	git.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "GIT_") })
-	exit, failed := errors.AsType[*exec.ExitError](git.Run())
-	return !failed || exit.ExitCode() != 1
+	_ = git.Run()
+	return git.ProcessState.ExitCode()
 }
 
 var syncedFolder = lazy.Regexp(`(?i)[/\\](\.?dotfiles|Dropbox|OneDrive[^/\\]*|Google Drive|Nextcloud|Sync|Mobile Documents|CloudStorage)[/\\]`)
