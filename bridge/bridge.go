@@ -61,6 +61,7 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 		In: stdin, Out: widen.OnDemand(stdout), Gone: hangUpProbe(stdout),
 		Start:   func(ctx context.Context) (relay.Sandbox, error) { return s.start(ctx, io.Discard) },
 		Report:  s.transcript,
+		Fared:   s.fared,
 		Monitor: latestMonitor{s},
 		Pins:    s.pins,
 		Denials: pins.NewDenials(denied.current),

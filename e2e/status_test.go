@@ -151,6 +151,22 @@ func TestTheRealNpxAndDockerRunAreFoundAndEnded_Slow(t *testing.T) {
 	}
 }
 
+func TestStatusListsAServerAsFailingUntilItAnswers(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, rig.On(rig.Native))
+	script := s.Write("app/server.js", "console.error('no database', process.argv[3]); process.exit(1)")
+	command := []string{"node", script, "--token", secretArgument}
+	s.writeEntries(map[string][]string{"db": command})
+	s.MustRun("sandbox-all", "--rewrite-only", "--backend", "native")
+	s.expectStatus(0)
+	run := append([]string{"run", "--name", "db", "--"}, command...)
+	s.expectNoStart(run, "no database")
+	s.expectIn(s.MustRun(strings.Fields(s.expectStatus(0, "failing db cursor")[0])[1:]...), "no database")
+	s.Write("app/server.js", idleServer)
+	s.Connect(s.Command(s.CLI, run...), nil)
+	s.expectStatus(0)
+}
+
 func TestTrayWarnsOfAnUnsandboxedProcessAndEndsIt_Slow(t *testing.T) {
 	t.Parallel()
 	eachTrayLibrary(t, func(t *testing.T, program string) {
