@@ -215,7 +215,10 @@ func TestEnforceInCodex_Slow(t *testing.T) {
 	s.Write(config, sandboxed)
 
 	s.administer(s.MustRun("undo"), "out-of-step")
-	s.expectStarts("after undo", "remote", "exempt", "pasted", "plugin")
+	paste("second")
+	paste("third")
+	s.administer(s.MustRun("exempt", "second"), "out-of-step")
+	s.expectStarts("after undo and exempt", "remote", "exempt", "pasted", "plugin", "second")
 	result := s.Run("uninstall", "--yes")
 	if result.Code != 1 || !strings.Contains(result.Stderr, "install -D") {
 		t.Errorf("uninstall: %v", result)
@@ -224,6 +227,7 @@ func TestEnforceInCodex_Slow(t *testing.T) {
 	if s.expectStatus("off"); s.Read(filepath.Join(s.etc, rules)) != others {
 		t.Errorf("enforce off left:\n%s", s.Read(filepath.Join(s.etc, rules)))
 	}
+	s.expectStarts("with enforce off", "remote", "exempt", "pasted", "plugin", "second", "third")
 }
 
 func TestEnforceInGemini_Slow(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp-sandbox/installer"
+	"mcp-sandbox/internal/plain"
 )
 
 func newExempt() *cobra.Command {
@@ -39,6 +40,9 @@ func newExempt() *cobra.Command {
 						p.line("%s in %s is %s.", s.Name, p.short(f.Path), s.Status)
 					}
 				}
+			}
+			for _, note := range selected.Notes {
+				p.Note(plain.Line(note))
 			}
 			return nil
 		}),
