@@ -56,9 +56,9 @@ var (
 	colourCode = regexp.MustCompile("\x1b\\[[0-9;]+m")
 	drawnOver  = regexp.MustCompile(".*" + regexp.QuoteMeta(eraseLine))
 	// Only two kinds of line may be too wide. One is a path. The other is a command, whose
-	// verb is followed only by a name and by flags with their values.
+	// verb is followed only by a name and by flags with their values, or the one that enforce gives an administrator.
 	lonePath    = regexp.MustCompile(`^ *~?/[^ ,;]*[^ ,;:]$`)
-	loneCommand = regexp.MustCompile(`^ *mcp-sandbox [a-z-]+( --?[a-z=-]* ('[^']*'|\S+)| --[a-z=-]+)*( [^ ']+| '[^']*')?( --?[a-z=-]* ('[^']*'|\S+)| --[a-z=-]+)*$`)
+	loneCommand = regexp.MustCompile(`^ *install -D -m 644 \S+ \S+$|^ *mcp-sandbox [a-z-]+( --?[a-z=-]* ('[^']*'|\S+)| --[a-z=-]+)*( [^ ']+| '[^']*')?( --?[a-z=-]* ('[^']*'|\S+)| --[a-z=-]+)*$`)
 )
 
 // widthOf knows the wide characters of this test only, so that it shares no fault with the product.
@@ -132,7 +132,10 @@ func TestOutputFitsTheTerminal_Slow(t *testing.T) {
 		// A command and a path are whole, however narrow the terminal.
 		s.expectIn(s.expectToFit(width, "show", long), " mcp-sandbox allow "+long+" --path "+filepath.Dir(unshared), " ~"+strings.TrimPrefix(deep, s.Dir)+"\n")
 	}
-	for _, command := range []string{"--help", "allow --help", "show nobody", "doctor", "deny " + long + " --path " + deep, "update", "undo"} {
+	s.expectIn(s.onTerminal(80, "NO_COLOR=1", "add", "second", "--client", "codex", "--", s.server), eraseLine+"Starting second in its sandbox")
+	s.expectIn(s.expectToFit(80, "add", long+"-2", "--client", "cursor", "--", s.server, deep), "Added "+long)
+	s.MustRun("enforce", "on")
+	for _, command := range []string{"enforce status", "enforce off", "--help", "allow --help", "show nobody", "doctor", "deny " + long + " --path " + deep, "update", "undo"} {
 		s.expectToFit(80, strings.Fields(command)...)
 	}
 

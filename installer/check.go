@@ -17,7 +17,6 @@ import (
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/lazy"
-	"mcp-sandbox/internal/plain"
 )
 
 // startup is how a server fared when it was started.
@@ -59,9 +58,9 @@ func (m *sandboxAll) tryFirst(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, step := range stored {
+	for i, step := range stored {
 		if ctx.Err() == nil {
-			m.start(ctx, step)
+			m.start(ctx, step, i+1, len(stored))
 		}
 	}
 	return ctx.Err()
@@ -74,11 +73,11 @@ func (m *sandboxAll) checkAll(ctx context.Context, plan *Plan) error {
 		return nil
 	}
 	worked := map[*Step]bool{}
-	for _, step := range due {
+	for i, step := range due {
 		if ctx.Err() != nil {
 			step.Result, step.Reason = Failing, "interrupted before it was started (hint: mcp-sandbox sandbox-all)"
 		} else {
-			worked[step] = m.start(ctx, step)
+			worked[step] = m.start(ctx, step, i+1, len(due))
 		}
 	}
 	unlock, err := m.state.Lock(context.WithoutCancel(ctx), configsLock)
@@ -108,8 +107,8 @@ const noProjectOpen = "it was started in an empty folder: if all that it misses 
 var missesProject = lazy.Regexp(`(?i)\b(no|not a|(cannot|can't|could not|couldn't|unable to) (find|locate))\b[\w .'"` + "`" + `]{0,30}` +
 	`(\b(project root|workspace root|git repository|package\.json)\b|\w\.config\.[{\w])`)
 
-// start starts the step's server once, and reports whether it listed its tools.
-func (m *sandboxAll) start(ctx context.Context, step *Step) bool {
+// start starts the step's server once, as number n of total, and reports whether it listed its tools.
+func (m *sandboxAll) start(ctx context.Context, step *Step, n, total int) bool {
 	s := step.server
 	process := m.process(s, append([]string{m.program}, step.run.Args()...))
 	if m.additions != nil {
@@ -118,7 +117,7 @@ func (m *sandboxAll) start(ctx context.Context, step *Step) bool {
 	key := fingerprint([]string{step.Policy, process.Dir, fmt.Sprint(process.Env)}, s.Command)
 	v, done := m.checked[key]
 	if !done {
-		fmt.Fprintf(m.Progress, "Starting %s in its sandbox\n", plain.Line(s.Name))
+		m.Progress.Begin(n, total, "Starting %s in its sandbox", s.Name)
 		began := time.Now()
 		v.tools, v.err = m.sandboxes.check(ctx, process, m.Progress)
 		v.refused = m.refusedSince(began, step.Policy)

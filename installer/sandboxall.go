@@ -310,7 +310,7 @@ func (m pass) prepare(ctx context.Context, files []*FilePlan) error {
 			}
 			if err := m.store(ctx, step); err != nil {
 				step.leave(err)
-			} else if m.KeepWorking && step.mustStart() && !m.start(ctx, step) {
+			} else if m.KeepWorking && step.mustStart() && !m.start(ctx, step, 0, 0) {
 				if step.failure != nil {
 					return step.failure
 				}

@@ -22,10 +22,11 @@ type configPrinter struct {
 	out      io.Writer
 	problems screen.Screen
 	home     string
+	bare     int // servers that still run outside a sandbox, which a verdict must not hide
 }
 
 func newConfigPrinter(cmd *cobra.Command, dir state.Dir) configPrinter {
-	p := configPrinter{stdout(cmd), cmd.OutOrStdout(), screen.New(cmd.ErrOrStderr()), dir.Home}
+	p := configPrinter{Screen: stdout(cmd), out: cmd.OutOrStdout(), problems: screen.New(cmd.ErrOrStderr()), home: dir.Home}
 	if p.Terminal() && p.problems.Terminal() {
 		p.problems = p.Screen // so that gaps fall in their places
 	}

@@ -15,12 +15,12 @@ import (
 func (p configPrinter) plan(plan *installer.Plan, dryRun bool, verdict string, table func()) {
 	if p.Terminal() {
 		tone := screen.Good
-		if !plan.OK() {
+		if !plan.OK() || p.bare > 0 {
 			tone = screen.Bad
 		} else if dryRun || count(plan, func(s *installer.Step) bool { return s.Status == installer.Unsandboxed }) > 0 {
 			tone = screen.Plain
 		}
-		p.Verdict(tone, "%s", verdict)
+		p.Verdict(tone, "%s", clauses(strings.TrimSuffix(verdict, "."), counted(p.bare, "server", "is still running unsandboxed", "are still running unsandboxed")))
 		p.failures(plan)
 		reasonsToNotes(plan)
 	}

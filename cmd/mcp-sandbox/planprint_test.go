@@ -35,7 +35,7 @@ func TestAVerdictCallsSandboxedOnlyWhatIs(t *testing.T) {
 func TestATerminalGetsWhatNeedsDoingFirstAndEachNoteOnce(t *testing.T) {
 	const hooks = "its hooks run outside"
 	for width, want := range map[int]string{
-		80: "Verdict.\n\nc (cursor): LEFT unsandboxed\n  it needs root\n  hint: mcp-sandbox exempt c\n\nTable\n\na, b (cursor)\n  " + hooks + "\n\nb (cursor)\n  not started\n",
+		80: "Verdict. 1 server is still running unsandboxed.\n\nc (cursor): LEFT unsandboxed\n  it needs root\n  hint: mcp-sandbox exempt c\n\nTable\n\na, b (cursor)\n  " + hooks + "\n\nb (cursor)\n  not started\n",
 		0:  "Table\n\na (cursor): " + hooks + "\nb (cursor): " + hooks + "\nc (cursor): it needs root (hint: mcp-sandbox exempt c)\n",
 	} {
 		plan := planOf(nil,
@@ -43,7 +43,7 @@ func TestATerminalGetsWhatNeedsDoingFirstAndEachNoteOnce(t *testing.T) {
 			&installer.Step{Name: "b", Status: installer.Sandboxed, Reason: "not started", Notes: []string{hooks}},
 			&installer.Step{Name: "c", Status: installer.Unsandboxed, Result: installer.Left, Reason: "it needs root (hint: mcp-sandbox exempt c)"})
 		var out strings.Builder
-		p := configPrinter{Screen: screen.Fixed(&out, width)}
+		p := configPrinter{Screen: screen.Fixed(&out, width), bare: 1}
 		if p.plan(plan, false, "Verdict.", func() { p.Line("Table") }); out.String() != want {
 			t.Errorf("at width %d:\n%s\nwant:\n%s", width, &out, want)
 		}

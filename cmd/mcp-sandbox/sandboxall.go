@@ -44,6 +44,9 @@ func newSandboxAll() *cobra.Command {
 				return err
 			}
 			result := sandboxResult{plan, runningBare(p)}
+			if !opts.DryRun {
+				p.bare = len(result.Processes)
+			}
 			if !asJSON {
 				p.sandboxAll(plan, opts.DryRun)
 				if !opts.DryRun {

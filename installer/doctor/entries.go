@@ -60,5 +60,5 @@ func (d doctor) guard() []Check {
 	if guard.Running(d.state) {
 		return []Check{{Part: "guard", Name: "running", Status: OK}}
 	}
-	return []Check{{"guard", "running", Warning, "new entries go unnoticed", "start mcp-sandbox-tray or mcp-sandbox guard; mcp-sandbox autostart on does so at login"}}
+	return []Check{{"guard", "running", Warning, "no, so new entries go unnoticed", "start mcp-sandbox-tray or mcp-sandbox guard; mcp-sandbox autostart on does so at login"}}
 }
