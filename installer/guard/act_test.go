@@ -32,7 +32,7 @@ func TestIgnoreSilencesOnlyTheCommandThatWasShown(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return snapshotOf(report).entries[0]
+		return snapshotOf(g.installer, report).entries[0]
 	}
 
 	shown, swapped := save("harmless"), save("swapped")
