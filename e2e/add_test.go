@@ -52,6 +52,10 @@ func TestAnAddedPackageNeverRunsOutside_Slow(t *testing.T) {
 	}
 	server.Close()
 
+	if out := home.MustRun("update"); !strings.Contains(out, "nosy@1.0.0") {
+		t.Errorf("update passes it over:\n%s", out)
+	}
+
 	// The plain entry that undo leaves is the control.
 	home.MustRun("undo")
 	server = connectEntry(t, home, cursorConfig, "nosy")
@@ -132,13 +136,13 @@ func TestAddAsksForSecretsWithoutEcho(t *testing.T) {
 func TestRealClientsStartAnAddedServer_Slow(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t, rig.On(rig.Native))
-	home.Preinstall(rig.Everything)
-	block := home.Write("block.toml", fmt.Sprintf("[mcp_servers.\"Every Thing\"]\ncommand = 'npx'\nargs = ['-y', %q]\nstartup_timeout_sec = 180\n", rig.Everything.Spec()))
+	script := home.Write("srv/server.js", probeServer)
+	block := home.Write("block.toml", fmt.Sprintf("[mcp_servers.\"Every Thing\"]\ncommand = 'node'\nargs = [%q]\nstartup_timeout_sec = 180\n", script))
 	project := home.Mkdir("app")
 	home.Write(".claude.json", fmt.Sprintf(`{"projects": {%q: {"hasTrustDialogAccepted": true}}}`, project))
 	home.MustRun("enforce", "on") // so that Claude Code starts only what add has put on its list
 	home.MustRun("add", "--from", block, "--client", "claude-code", "--client", "codex")
-	if !strings.Contains(home.Read(".claude/settings.json"), rig.Everything.Spec()) {
+	if !strings.Contains(home.Read(".claude/settings.json"), script) {
 		t.Errorf("it is not on the allow-list:\n%s", home.Read(".claude/settings.json"))
 	}
 	const name = "Every-Thing"
@@ -149,7 +153,4 @@ func TestRealClientsStartAnAddedServer_Slow(t *testing.T) {
 	}
 	codex.Close()
 	home.MustRun("scan", "--check")
-	if out := home.MustRun("update"); !strings.Contains(out, name) {
-		t.Errorf("update passes it over:\n%s", out)
-	}
 }

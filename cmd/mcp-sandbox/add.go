@@ -183,7 +183,14 @@ func reachLines(o *add.Outcome) (lines []string) {
 			}
 		}
 	}
-	return lines
+	return append(lines, fromEnvironment(o)...)
+}
+
+func fromEnvironment(o *add.Outcome) []string {
+	if len(o.FromEnvironment) == 0 {
+		return nil
+	}
+	return []string{"From your environment it gets " + strings.Join(o.FromEnvironment, ", ") + "."}
 }
 
 func (p configPrinter) reach(o *add.Outcome) {
@@ -204,6 +211,7 @@ func (p configPrinter) added(o *add.Outcome, dryRun bool) {
 	verdict := "Added %s to %s."
 	if dryRun {
 		verdict = "Dry run: %s would be added to %s."
+		o.Notes = append(o.Notes, fromEnvironment(o)...)
 	}
 	for _, blank := range o.Blanks {
 		o.Notes = append(o.Notes, fmt.Sprintf("For %s it would ask for %s, or take %s=...", blank.Server, blank.Label, blank.Flag))

@@ -52,6 +52,8 @@ type Outcome struct {
 	*installer.Plan
 	// Blanks are those that have no answer yet.
 	Blanks []Blank `json:"blanks"`
+	// FromEnvironment names the variables of the user's whose values the entries refer to. Show them before a start.
+	FromEnvironment []string `json:"from_environment,omitempty"`
 }
 
 // Preview plans a request. It installs, starts and writes nothing.
@@ -93,7 +95,7 @@ func Add(ctx context.Context, in *installer.Installer, r Request) (*Outcome, err
 		return nil, hint.With(errors.New(f.scrub(err.Error())), "%s", f.scrub(hint.Of(err)))
 	}
 	f.annotate(plan, servers)
-	return &Outcome{plan, f.blanks}, nil
+	return &Outcome{plan, f.blanks, slices.Compact(slices.Sorted(slices.Values(f.referred)))}, nil
 }
 
 // targets returns the configs to add to. One that two of the clients read comes once.
@@ -153,7 +155,7 @@ func (r Request) checkFree(in *installer.Installer, target clients.Source, serve
 
 // annotate adds what the user should know of how each entry differs from what they gave.
 func (f *filler) annotate(plan *installer.Plan, servers []newentry.Server) {
-	plan.Notes = append(f.notes, plan.Notes...)
+	plan.Notes = slices.Insert(plan.Notes, 0, f.notes...)
 	for _, file := range plan.Files {
 		client, _ := clients.ByID(file.Client)
 		config := clients.ReadOrEmpty(f.system, file.Path, client)
@@ -163,6 +165,10 @@ func (f *filler) annotate(plan *installer.Plan, servers []newentry.Server) {
 			for _, v := range s.Other {
 				if !newentry.Keeps(config, v.Key) {
 					left = append(left, v.Key)
+				} else if v.Key == "env_vars" {
+					for _, item := range v.Children() {
+						f.referred = append(f.referred, cmp.Or(item.Text(), item.Get("name").Text()))
+					}
 				}
 			}
 			if s.Cwd != "" && !config.Layout().Cwd {

@@ -96,6 +96,7 @@ func TestWhatIsAskedForAndWritten(t *testing.T) {
 		"a remote server's header":        {text: `claude mcp add -t http far https://example.com -H "Authorization: Bearer <key>"`, r: Request{Answers: map[string]string{"far/Authorization/0": "k"}}, want: "far: https://example.comBearer k;"},
 		"a script gets its full path":     {r: Request{Name: "s", Command: []string{"node", "server.js", "."}}, want: "s: node HOME/server.js .;"},
 		"a script that is not there":      {r: Request{Name: "s", Command: []string{"node", "dist/x.js"}}, want: "is not found at"},
+		"a URL for a command":             {r: Request{Name: "s", Command: []string{"https://example.com/mcp"}}, want: "s: https://example.com/mcp;"},
 		"a command for Windows":           {text: `{"s": {"command": "cmd", "args": ["/c", "npx", "s"]}}`, want: "s: npx s;"},
 		"several servers":                 {text: two, client: "codex", r: Request{Env: map[string]string{"K": "v"}}, want: `a: a {"K":"v"};b-c: b;`},
 		"one of them":                     {text: two, r: Request{Name: "b c"}, want: "b c: b;"},

@@ -35,10 +35,11 @@ type filler struct {
 	targets []clients.Source
 	inputs  map[string]paste.Input
 
-	blanks  []Blank
-	notes   []string
-	secrets []string        // the values that went into secret blanks
-	used    map[string]bool // the keys of Env that filled something
+	blanks   []Blank
+	notes    []string
+	referred []string        // the user's variables that the clients will fill in
+	secrets  []string        // the values that went into secret blanks
+	used     map[string]bool // the keys of Env that filled something
 }
 
 // slot is one value of a server's.
@@ -224,8 +225,8 @@ func (f *filler) known(at slot, span placeholder.Span, text string) (string, boo
 	case span.Name == "PWD" && f.Dir != "":
 		return f.Dir, true
 	case f.clientsFill(text, at.word):
-		if note := fmt.Sprintf("%s gets the value of %s from its client's environment.", at.server, span.Name); span.Name != "HOME" && f.system.Getenv(span.Name) != "" && !slices.Contains(f.notes, note) {
-			f.notes = append(f.notes, note)
+		if span.Name != "HOME" && f.system.Getenv(span.Name) != "" {
+			f.referred = append(f.referred, span.Name)
 		}
 		return text, true
 	}

@@ -19,6 +19,8 @@ import (
 // read returns the servers that the request means, each with its name.
 func (r Request) read() (block paste.Block, err error) {
 	switch {
+	case len(r.Command) == 1 && r.Text == nil && (strings.HasPrefix(r.Command[0], "https://") || strings.HasPrefix(r.Command[0], "http://")):
+		block.Servers = []newentry.Server{{URL: r.Command[0], SSE: strings.HasSuffix(r.Command[0], "/sse")}}
 	case len(r.Command) > 0 && r.Text == nil:
 		block.Servers = []newentry.Server{{Command: slices.Clone(r.Command)}}
 	case len(r.Command) > 0:
