@@ -29,15 +29,17 @@ func (p *Page) attentionOf(a manage.Attention) attention {
 		if grant := p.grantOf(a.Refusal.Refusal); grant != "" {
 			row.Detail += ". Allow gives it " + grant
 		}
+	case a.Kind == manage.Process:
+		row.Controls = []control{*endBare("End", a.Name, a)}
 	case a.Changes != nil:
 		row.Controls = []control{*review(a.Name)}
 	case a.Entry != nil && a.Does == installer.Sandboxes:
 		row.Controls = []control{*sandboxOne(*a.Entry)}
-	case a.Kind == manage.Failing && a.Name != p.dir.SettingsPath():
+	case a.Kind == manage.Failing && a.Entry != nil:
 		row.Tone, row.Controls = bad, []control{{Label: "See the log", Of: "of " + a.Name, Address: address("server", "name", a.Name) + "#log", Opens: true}}
 	default:
 		row.Fix = a.Fix
 	}
-	row.ID = key(a.Kind, a.Name, a.Client, a.Command)
+	row.ID = key(a.Kind, a.Name, a.Client, a.Command, a.Detail)
 	return row
 }

@@ -26,6 +26,7 @@ type overview struct {
 	Paused          bool
 	ToSandbox       int // how many entries sandbox-all would mend
 	Attention       []attention
+	EndAll          *control
 	Notes           []note
 
 	Total      int
@@ -73,6 +74,9 @@ func (p *Page) overview(r *http.Request) (screen, error) {
 			}
 		}
 		o.Attention = append(o.Attention, p.attentionOf(a))
+	}
+	if outside := verdict.Of(manage.Process); len(outside) > 1 {
+		o.EndAll = endBare("End all", "that run outside a sandbox", outside...)
 	}
 	for _, e := range configs.Entries {
 		o.add(guard.ClientName(e.Client), p.rowOf(e, verdict, live.Sandboxes))
@@ -145,6 +149,9 @@ func (p *Page) rowOf(e guard.Entry, verdict manage.Verdict, live []running.Sandb
 				row.State, row.Ends = stateOf(s.State), s.ExpiresAt
 			}
 		}
+	}
+	if slices.ContainsFunc(verdict.Of(manage.Process), func(a manage.Attention) bool { return a.Entry.ID() == e.ID() }) {
+		row.State, row.Ends, row.Reach = pill{"Running unsandboxed", warn}, nil, ""
 	}
 	if e.Status.Flagged() && e.Fix.Does == installer.Sandboxes {
 		row.Control = sandboxOne(e)

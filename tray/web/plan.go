@@ -85,7 +85,7 @@ func (p *Page) planRowOf(f *installer.FilePlan, s *installer.Step, dryRun bool) 
 	}
 	done := map[installer.Result]pill{
 		installer.Rewritten: {"Sandboxed", good}, installer.Updated: {"Updated", good}, installer.Restored: {"Taken out", warn},
-		installer.Removed: {"Removed", neutral},
+		installer.Removed: {"Removed", neutral}, installer.Added: {"Added", good},
 	}[s.Result]
 	switch {
 	case dryRun && done.Text != "":

@@ -17,6 +17,7 @@ func (p *Page) routes() http.Handler {
 		"/changes":     p.changes,
 		"/sandbox-all": p.preview(sandboxAll),
 		"/undo":        p.preview(undo),
+		"/add":         p.addForm,
 		"/job":         p.job,
 		"/":            func(*http.Request) (screen, error) { return screen{}, errors.New("there is no such screen") },
 	} {
@@ -25,10 +26,13 @@ func (p *Page) routes() http.Handler {
 	for path, act := range map[string]action{
 		"/sandbox-all":   p.apply(sandboxAll),
 		"/undo":          p.apply(undo),
+		"/add-preview":   p.previewAdd,
+		"/add":           p.add,
 		"/cancel":        p.cancel,
 		"/kill-all":      p.killAll,
 		"/resume":        p.resume,
 		"/kill":          p.kill,
+		"/end":           p.end,
 		"/extend":        p.extend,
 		"/allow":         p.allow,
 		"/deny":          p.deny,

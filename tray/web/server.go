@@ -70,10 +70,17 @@ func (p *Page) server(r *http.Request) (screen, error) {
 	return screen{Name: "server", Title: name, Live: true, Data: s}, nil
 }
 
-// noteEntries says where the policy holds, and where a server of its name runs without it.
+// noteEntries says where the policy holds, whether its server works, and where one of its name runs without it.
 func (p *Page) noteEntries(s *server, shown *manage.Server) {
 	var clients []string
-	for _, e := range guard.Look(p.dir).Entries {
+	configs := guard.Look(p.dir)
+	for _, a := range new(manage.Poller).Status(p.dir, configs).Of(manage.Process, manage.Failing) {
+		if a.Entry != nil && a.Entry.Policy == s.Name {
+			row := p.attentionOf(a)
+			s.Notes = append(s.Notes, note{fmt.Sprintf("%s %s.\n%s", row.Name, row.What, row.Detail), row.Tone, &row.Controls[0]})
+		}
+	}
+	for _, e := range configs.Entries {
 		switch client := guard.ClientName(e.Client); {
 		case e.Status == installer.Sandboxed && e.Policy == s.Name:
 			clients = append(clients, client)
