@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +11,6 @@ import (
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/history"
-	"mcp-sandbox/bridge/policy/variables"
 	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
@@ -37,54 +34,28 @@ func newAllow() *cobra.Command {
 			"  mcp-sandbox allow files --tool write_file\n" +
 			"  mcp-sandbox allow files --project\n" +
 			"  mcp-sandbox allow weather --net allowlist",
-		RunE: grantAction(&change, func(cmd *cobra.Command, dir state.Dir, name string) (_ manage.Changed, err error) {
-			if err := confirmSecrets(cmd, dir, name, change, yes); err != nil {
+		RunE: grantAction(&change, func(cmd *cobra.Command, dir state.Dir, name string) (manage.Changed, error) {
+			risks, err := manage.Risks(dir, name, change)
+			if err != nil {
 				return manage.Changed{}, err
+			}
+			for _, risk := range risks {
+				if err := confirm(cmd, risk.What, risk.Question, yes); err != nil {
+					return manage.Changed{}, err
+				}
+				risk.Confirm(&change)
 			}
 			if change.Net == network.Allowlist {
 				if change.Reached, err = offerReached(cmd, dir, name, change, yes); err != nil {
 					return manage.Changed{}, err
 				}
 			}
-			for {
-				changed, err := manage.Allow(cmd.Context(), dir, name, change)
-				path, unconfirmed := errors.AsType[*policy.UnconfirmedError](err)
-				if !unconfirmed {
-					return changed, err
-				}
-				if err := confirmPath(cmd, name, path, yes); err != nil {
-					return manage.Changed{}, err
-				}
-				change.Confirmed = append(change.Confirmed, path.Resolved)
-			}
+			return manage.Allow(cmd.Context(), dir, name, change)
 		}),
 	}
 	bindChange(cmd, &change, "set the network: none, allowlist or public")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask: share credentials and system paths, and with --net allowlist keep every host that it has reached")
 	return cmd
-}
-
-// confirmPath says what a credential or system path holds, and returns nil if the user wants it shared all the same.
-func confirmPath(cmd *cobra.Command, name string, path *policy.UnconfirmedError, yes bool) error {
-	use := "read and change"
-	if path.ReadOnly {
-		use = "read"
-	}
-	return confirm(cmd, fmt.Sprintf("%s: %v%s", path.Path, path.Holds, contents(path.Resolved)), fmt.Sprintf("Let %s %s it?", name, use), yes)
-}
-
-// confirmSecrets asks before a server is given a variable that looks like a credential, or secrets from a vault.
-func confirmSecrets(cmd *cobra.Command, dir state.Dir, name string, change policy.Change, yes bool) error {
-	secrets := slices.DeleteFunc(slices.Clone(change.Env), func(key string) bool { return !variables.Credential(key, os.Getenv(key)) })
-	if secrets = append(secrets, change.Fetch...); len(secrets) == 0 {
-		return nil
-	}
-	p, err := policy.Load(dir, name)
-	if err != nil {
-		return err
-	}
-	what := fmt.Sprintf("%s: that may be a credential, and %s may reach: %s", strings.Join(secrets, ", "), name, p.Reach(dir.Home))
-	return confirm(cmd, what, fmt.Sprintf("Let %s have it?", name), yes)
 }
 
 // confirm warns of what, and returns nil if the user's answer to the question is yes.
@@ -98,23 +69,6 @@ func confirm(cmd *cobra.Command, what, question string, yes bool) error {
 		return errors.New("nothing was changed")
 	}
 	return nil
-}
-
-// contents names the first of the things in a folder, in brackets. It is "" for a file.
-func contents(dir string) string {
-	const most = 6
-	entries, _ := os.ReadDir(dir)
-	var names []string
-	for _, entry := range entries[:min(len(entries), most)] {
-		names = append(names, entry.Name())
-	}
-	if len(entries) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(entries)-most))
-	}
-	if names == nil {
-		return ""
-	}
-	return " (in it: " + strings.Join(names, ", ") + ")"
 }
 
 // offerReached returns those of the hosts that a server has reached which the user wants on its allowlist.

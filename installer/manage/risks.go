@@ -16,7 +16,14 @@ import (
 // Risk is a part of a change that needs the user's yes.
 type Risk struct {
 	What, Question string
-	Resolved       string // for a path: what to add to the change's Confirmed after a yes
+	resolved       string // where a path led when it was described
+}
+
+// Confirm notes the user's yes in the change.
+func (r Risk) Confirm(change *policy.Change) {
+	if r.resolved != "" {
+		change.Confirmed = append(slices.Clip(change.Confirmed), r.resolved)
+	}
 }
 
 // Risks returns what to ask before Allow is given a change: variables that look like credentials, secrets from a vault,
@@ -43,9 +50,9 @@ func Risks(dir state.Dir, name string, change policy.Change) (risks []Risk, err 
 		use := map[bool]string{true: "read", false: "read and change"}[path.ReadOnly]
 		risks = append(risks, Risk{
 			What:     fmt.Sprintf("%s: %v%s", path.Path, path.Holds, contents(path.Resolved)),
-			Question: fmt.Sprintf("Let %s %s it?", name, use), Resolved: path.Resolved,
+			Question: fmt.Sprintf("Let %s %s it?", name, use), resolved: path.Resolved,
 		})
-		change.Confirmed = append(slices.Clip(change.Confirmed), path.Resolved)
+		risks[len(risks)-1].Confirm(&change)
 		p, err = policy.Load(dir, name)
 	}
 	return nil, err

@@ -73,9 +73,7 @@ func (p *Page) grant(ctx context.Context, path string, form url.Values, change p
 	}
 	for _, risk := range risks {
 		warnings = append(warnings, p.short(risk.What)+".", risk.Question)
-		if risk.Resolved != "" {
-			change.Confirmed = append(change.Confirmed, risk.Resolved)
-		}
+		risk.Confirm(&change)
 	}
 	if asked := key(warnings, change.Confirmed); len(warnings) > 0 && form.Get("yes") != asked {
 		again := maps.Clone(form)
