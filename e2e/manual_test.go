@@ -101,7 +101,7 @@ func follow(t *testing.T, line string) {
 		if client := home.Connect(cmd, nil); len(client.Tools()) == 0 {
 			t.Errorf("it serves no tool: %s", client.Stderr)
 		}
-	case words[0] == "guard", has("--watch"), has("--follow"):
+	case words[0] == "guard", words[0] == "open", has("--watch"), has("--follow"):
 		running := home.Start(cmd)
 		waitForText(t, &running.Stdout, "\n")
 		select {

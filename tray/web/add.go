@@ -43,6 +43,7 @@ func (p *Page) addForm(*http.Request) (screen, error) {
 
 func requestOf(form url.Values) (add.Request, error) {
 	r := add.Request{Text: []byte(form.Get("text")), Name: strings.TrimSpace(form.Get("server")), Clients: form["client"], Answers: map[string]string{}}
+	r.Options.RewriteOnly = form.Has("rewrite-only")
 	if len(r.Clients) == 0 {
 		return r, errors.New("choose at least one client")
 	}

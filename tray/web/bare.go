@@ -41,6 +41,15 @@ func (p *Page) end(ctx context.Context, form url.Values) (reply, error) {
 	return reply{Said: fmt.Sprintf("Ended %s.", names(ended))}, errors.Join(err, failed)
 }
 
+// stillOutside warns of the servers that run outside a sandbox whatever their entries say now.
+func (p *Page) stillOutside() []note {
+	found, _ := manage.FindBare(p.dir) // the verdict has the error
+	if found = slices.DeleteFunc(found, func(process bare.Process) bool { return process.Exempt }); len(found) == 0 {
+		return nil
+	}
+	return []note{{Text: "Running outside a sandbox now: " + names(found) + ".", Tone: warn}}
+}
+
 func names(processes []bare.Process) string {
 	var all []string
 	for _, process := range processes {

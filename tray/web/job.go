@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
+	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/progress"
 )
 
@@ -26,7 +28,8 @@ type job struct {
 	Detail   string
 	Warnings []note
 	Plan     planView
-	Failed   string
+	// Failed is the first line of its error. Output has the others, which may be a server's.
+	Failed, Output, Next string
 }
 
 // start runs work in the background, and sends the user to its screen. That has the title busy, and then done.
@@ -45,7 +48,8 @@ func (j *jobs) start(busy, done string, work func(context.Context, progress.Func
 		defer j.mu.Unlock()
 		j.latest.Busy, j.latest.Plan, j.latest.Title = false, plan, done
 		if err != nil {
-			j.latest.Title, j.latest.Failed = "That did not work", explain(err)
+			j.latest.Title, j.latest.Next = "That did not work", hint.Of(err)
+			j.latest.Failed, j.latest.Output, _ = strings.Cut(err.Error(), "\n")
 		} else if !plan.OK {
 			j.latest.Title = "Done in part"
 		}
@@ -91,6 +95,9 @@ func (p *Page) job(*http.Request) (screen, error) {
 	latest := p.jobs.now()
 	if latest.Title == "" {
 		return screen{}, errors.New("nothing was started from this page")
+	}
+	if latest.Plan.Changes > 0 {
+		latest.Warnings = append(slices.Clip(latest.Warnings), p.stillOutside()...)
 	}
 	return screen{Name: "job", Title: "Progress", Live: true, Data: latest}, nil
 }

@@ -27,6 +27,7 @@ export function handleForms() {
   document.addEventListener("click", ({ target }) => {
     if (!(target instanceof Element)) return;
     if (target.closest("[data-cancel]")) dialog.close();
+    if (target.closest("[data-back]")) history.back();
     if (target.closest("[data-dismiss]")) say("", "");
   });
   // A preview is of what was typed before.
