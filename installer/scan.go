@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"slices"
 
 	"mcp-sandbox/bridge/policy"
@@ -174,4 +175,22 @@ func (s *Server) scrub(text string) string {
 		return ""
 	}
 	return secret.NewMask(s.Command, s.entry.Env).Message(text, s.entry.Command)
+}
+
+// Barred says why the machine policy lets no sandbox start for the entries whose policy is p, called name, or returns
+// nil. It reads the configs only on a machine that has one.
+func (in *Installer) Barred(name string, p *policy.Policy) error {
+	if err := p.Barred(); err != nil || p.System.File == "" {
+		return err
+	}
+	sc, report, err := in.firstScan(Selection{})
+	if err != nil {
+		return nil //nolint:nilerr // scan reports it
+	}
+	for _, s := range report.servers() {
+		if s.Policy == name && s.prefix != nil && s.unfit == nil {
+			err = cmp.Or(err, policy.RefuseLaunch(sc.rules, p.System, s.prefix.run, s.wants))
+		}
+	}
+	return err
 }

@@ -153,7 +153,7 @@ func (p *Policy) Under(ceiling system.Policy) *Policy {
 	narrow.Shares = slices.DeleteFunc(slices.Clone(p.Shares), func(s Share) bool { return overruled(s.Path, ceiling.RefusePath(s.Path)) })
 	for _, c := range p.Carry { // each file is judged when it is copied
 		for _, from := range c.From {
-			if path := files.Absolute(from, p.Home, ""); peek.Exists(path) {
+			if path := files.Absolute(from, ceiling.Home, ""); peek.Exists(path) {
 				overruled("a copy of "+path, ceiling.RefusePath(path))
 			}
 		}

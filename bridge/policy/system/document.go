@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -53,7 +54,7 @@ func Parse(file string, raw []byte, homes ...string) (Policy, error) {
 	if err != nil {
 		return Policy{}, unusable(err)
 	}
-	p := Policy{File: file, Strict: d.Strict, MaxTTL: time.Duration(d.MaxTTL.value), rules: d}
+	p := Policy{File: file, Home: cmp.Or(homes...), Strict: d.Strict, MaxTTL: time.Duration(d.MaxTTL.value), rules: d}
 	p.Digest = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", d.lines())))
 	for _, h := range d.DeniedHosts {
 		p.DeniedHosts = append(p.DeniedHosts, h.host)

@@ -20,6 +20,7 @@ import (
 // Policy is the most that any server of this machine gets. The zero value, for a machine that has none, refuses nothing.
 type Policy struct {
 	File string
+	Home string // the first that ~ stands for
 	// Digest changes with the rules, and not with comments or layout.
 	Digest      string
 	DeniedHosts []network.Host
