@@ -121,6 +121,13 @@ func TestOutputFitsTheTerminal_Slow(t *testing.T) {
 
 	client := connectEntry(t, s.Home, cursorConfig, long)
 	s.expectCallToFail(client, "read", errand(unshared))
+	client.MustCall("fetch-without-owning-up", errand("nothing"))
+	rig.Eventually(t, func() error {
+		if calls := s.MustRun("calls"); !strings.Contains(calls, "owning-up") {
+			return fmt.Errorf("the log has only:\n%s", calls)
+		}
+		return nil
+	})
 	for _, width := range []int{60, 80, 120} {
 		if scan := s.expectToFit(width, "scan"); !strings.HasSuffix(strings.Join(strings.Fields(scan), " "), "0 remote, 1 file could not be read.") {
 			t.Errorf("scan does not end with its totals:\n%s", scan)
@@ -128,6 +135,7 @@ func TestOutputFitsTheTerminal_Slow(t *testing.T) {
 		s.expectFirst(s.expectToFit(width, "ps"), "1 server is running.")
 		s.expectToFit(width, "sandbox-all")
 		s.expectFirst(s.expectToFit(width, "status"), "Not protected")
+		s.expectIn(s.expectToFit(width, "calls"), "2 calls", "fetch-with")
 		s.expectToFit(width, "show", "fails")
 		// A command and a path are whole, however narrow the terminal.
 		s.expectIn(s.expectToFit(width, "show", long), " mcp-sandbox allow "+long+" --path "+filepath.Dir(unshared), " ~"+strings.TrimPrefix(deep, s.Dir)+"\n")

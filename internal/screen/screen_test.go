@@ -70,7 +70,7 @@ func TestATerminalGetsWhatFitsAndAPipeWholeLines(t *testing.T) {
 				t.Add(Bad, "天気", "x", "5")
 				t.Flush()
 			},
-			"NAME                 COMMAND\na-server-with-a-     npx -y some-packag…\nrather-long-name\n天気                 x\n",
+			"NAME                  COMMAND\na-server-with-a-      npx -y some-packa…\nrather-long-name\n天気                  x\n",
 			"NAME                              COMMAND                           ID\n" +
 				"a-server-with-a-rather-long-name  npx -y some-package --with flags  1234\n" +
 				"天気                              x                                 5\n",

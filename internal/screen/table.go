@@ -168,7 +168,13 @@ func (t *Table) fit() (widths []int) {
 		}
 	}
 	for widest := slices.Max(widths); !fits(widest) && widest > 2; widest = slices.Max(widths) {
-		widths[slices.Index(widths, widest)]--
+		shrinks := slices.Index(widths, widest)
+		for i, c := range t.columns {
+			if c.cut && widths[i] > max(widest-2, 2) { // it costs no extra line
+				shrinks = i
+			}
+		}
+		widths[shrinks]--
 	}
 	return widths
 }
