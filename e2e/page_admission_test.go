@@ -33,15 +33,21 @@ func askPage(t *testing.T, method, address string, headers ...string) (status in
 	return response.StatusCode, response.Header, string(text)
 }
 
+// enterPage trades an address's code for the page's own address and its cookie.
+func enterPage(t *testing.T, address string) (origin, page, cookie string) {
+	t.Helper()
+	origin, _, _ = strings.Cut(address, "/?")
+	_, header, _ := askPage(t, "GET", address)
+	cookie, _, _ = strings.Cut(header.Get("Set-Cookie"), ";")
+	return origin, origin + header.Get("Location"), cookie
+}
+
 func TestThePageAdmitsOnlyItsUser(t *testing.T) {
 	t.Parallel()
 	home := rig.NewHome(t)
 	home.Write(cursorConfig, `{"mcpServers": {"private-name": {"command": "node"}}}`)
 	address, open := servePage(t, home)
-	origin, _, _ := strings.Cut(address, "/?")
-	_, header, _ := askPage(t, "GET", address)
-	page := origin + header.Get("Location")
-	cookie, _, _ := strings.Cut(header.Get("Set-Cookie"), ";")
+	origin, page, cookie := enterPage(t, address)
 
 	for why, request := range map[string][]string{
 		"a used code":              {"GET", address},
