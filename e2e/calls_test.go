@@ -3,14 +3,15 @@
 package e2e
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -78,31 +79,35 @@ func TestTwentyBridgesLogEveryCall_Slow(t *testing.T) {
 	s := stageFor(t, "faulty", rig.On(rig.Native))
 	// The server answers to any name. Each call has its own, and one so long that the log takes several files.
 	tool := func(n int) string { return fmt.Sprintf("%0120d", n) }
-	var requests strings.Builder
-	for n := range each {
-		fmt.Fprintf(&requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q}}`+"\n", n, tool(n))
-	}
-	var inputs []io.WriteCloser
-	var running []*rig.Running
+	var all sync.WaitGroup
+	ready := make(chan struct{})
 	for i := range bridges {
 		cmd := s.bridge("--name", fmt.Sprint("s", i), "--client", "cursor")
 		in, err := cmd.StdinPipe()
 		s.check(err)
-		inputs, running = append(inputs, in), append(running, s.Start(cmd))
-		fmt.Fprintln(in, `{"jsonrpc":"2.0","id":"hello","method":"initialize","params":{}}`)
-		waitForText(t, &running[i].Stdout, "faulty")
-	}
-	for _, in := range inputs {
-		go func() {
-			defer in.Close()
-			_, _ = io.WriteString(in, requests.String()) // the answers are counted
-		}()
-	}
-	for _, bridge := range running {
-		if result := bridge.Wait(); strings.Count(result.Stdout, `"done"`) != each {
-			t.Fatalf("%.2000v", result)
+		out, err := cmd.StdoutPipe()
+		s.check(err)
+		s.check(cmd.Start())
+		answers := bufio.NewScanner(out)
+		ask := func(id int, method, name, want string) bool {
+			fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":{"name":%q}}`+"\n", id, method, name)
+			if !answers.Scan() || !strings.Contains(answers.Text(), want) {
+				t.Errorf("%s %d of bridge %d got %q", method, id, i, answers.Text())
+			}
+			return !t.Failed()
 		}
+		ask(-1, "initialize", "", "faulty")
+		all.Go(func() {
+			<-ready
+			for n := 0; n < each && ask(n, "tools/call", tool(n), `"done"`); n++ {
+			}
+			if err := errors.Join(in.Close(), cmd.Wait()); err != nil {
+				t.Error(err)
+			}
+		})
 	}
+	close(ready)
+	all.Wait()
 
 	rows, logged := s.calls(), map[callRow]bool{}
 	for _, row := range rows {
