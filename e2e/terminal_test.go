@@ -143,7 +143,7 @@ func TestOutputFitsTheTerminal_Slow(t *testing.T) {
 	s.expectIn(s.onTerminal(80, "NO_COLOR=1", "add", "second", "--client", "codex", "--", s.server), eraseLine+"Starting second in its sandbox")
 	s.expectIn(s.expectToFit(80, "add", long+"-2", "--client", "cursor", "--", s.server, deep), "Added "+long)
 	s.MustRun("enforce", "on")
-	for _, command := range []string{"enforce status", "enforce off", "--help", "allow --help", "show nobody", "doctor", "deny " + long + " --path " + deep, "update", "undo"} {
+	for _, command := range []string{"enforce status", "enforce off", "--help", "allow --help", "show nobody", "doctor", "deny " + long + " --path " + deep, "update --check", "update", "undo"} {
 		s.expectToFit(80, strings.Fields(command)...)
 	}
 

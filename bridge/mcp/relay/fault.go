@@ -46,7 +46,8 @@ func (f *fault) wire(outcome string) *jsonrpc.Error {
 	return f.withHint(outcome, forModel(hint.Of(f.err)))
 }
 
-var ourCommand = lazy.Regexp(`mcp-sandbox ([a-z-]+)`)
+// ourCommand does not take the state folder, ~/.mcp-sandbox, for the program.
+var ourCommand = lazy.Regexp(`(?:^|[^.])mcp-sandbox ([a-z-]+)`)
 
 // forModel takes out of a next step each clause that has a command of ours, unless that only reads. A model with a shell
 // would run it, and so lift the kill switch or approve a tool in the user's place.

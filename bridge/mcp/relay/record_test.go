@@ -142,3 +142,21 @@ func TestRecordHasTheNameThatTheClientGave(t *testing.T) {
 		})
 	}
 }
+
+// undying is a sandbox whose engine hangs.
+type undying struct{ *fakeSandbox }
+
+func (undying) Kill() {}
+
+func TestCallInASandboxThatOutlastsTheRelayIsRecorded(t *testing.T) {
+	play(t, func(h *harness) {
+		b := newFakeBox(h.T)
+		h.finishStart(started{sandbox: undying{b}})
+		pass(h.client, b.peer, "%s", toolCall(1))
+		h.signal()
+		h.exits(2 * cleanupLimit)
+		h.expectEndings(endError)
+		b.crash(1)
+		h.expectEndings()
+	})
+}
