@@ -165,6 +165,9 @@ func (m managed) stopsLaunches(entry func() *exec.Cmd) {
 		"denied_path = ['~/work']":           machinePolicy + ":2: unknown key denied_path",
 	} {
 		m.setPolicy("version = 1\n" + text)
+		if !strings.Contains(want, "unknown key") {
+			m.expectIn(m.says(0, "show", "files"), "Cannot start", want)
+		}
 		m.expectIn(m.refusal(entry()), want)
 		m.expectIn(m.says(1, "sandbox-all"), want)
 		// A server that may not start is not left to run bare.

@@ -132,6 +132,9 @@ func (c Change) beyond(r *files.Rules, p *Policy, ceiling system.Policy) (err er
 	for _, flag := range c.Paths {
 		refuse(flag, ceiling.RefusePath(mountFlag(r, flag, c.Dir).Path))
 	}
+	for _, key := range c.Env {
+		refuse(key, ceiling.RefuseVariable(key))
+	}
 	if c.Project != "" && p.Project != "" {
 		refuse(p.Project, ceiling.RefusePath(p.Project))
 	}

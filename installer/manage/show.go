@@ -60,9 +60,9 @@ func Show(dir state.Dir, name string) (*Server, error) {
 		Reached: past.Reached, ReachedMore: past.More, Refused: past.Standing(p),
 	}
 	s.Successors = installer.New(dir).Successors(name)
-	if why := p.Barred(); why != nil {
+	if why := installer.New(dir).Barred(name, p); why != nil {
 		s.Barred = hint.Text(why)
-	} else if p.System.File != "" && strings.Contains(past.Failure, p.System.File) { // only a launch has its command
+	} else if p.System.File != "" && strings.Contains(past.Failure, p.System.File) { // only a launch has all its variables and files
 		s.Barred = "when it last tried, " + past.Failure
 	}
 	if past.Limits != nil && past.Limits.Backend == p.Backend {

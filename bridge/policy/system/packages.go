@@ -100,6 +100,14 @@ func (p Policy) RefuseLocal(what string) error {
 	return p.refuse(allowedPackages, "does not allow local code, such as %s", what)
 }
 
+// RefuseVariable refuses a variable that may come to have any value, if it can load code.
+func (p Policy) RefuseVariable(key string) error {
+	if codeVariable().MatchString(key) {
+		return p.RefuseLocal("what " + key + " loads")
+	}
+	return nil
+}
+
 // RefuseImage refuses an image that is not allowed. A digest decides what runs, so a tag beside it counts for nothing.
 func (p Policy) RefuseImage(image string) error {
 	if p.rules.AllowedPackages == nil {
