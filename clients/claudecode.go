@@ -89,9 +89,21 @@ func claudeMachineFolder(s System) string {
 	return filepath.Join(s.Root, "/etc/claude-code")
 }
 
-func claudeBeyond(f *finder, c *Client, _ []*File) []*File {
+func claudeBeyond(f *finder, c *Client, user []*File) []*File {
 	files := f.managed(c, filepath.Join(claudeMachineFolder(f.System), "managed-mcp.json"))
-	return append(files, f.overriddenPlugins(c, below(f.withOverride("CLAUDE_CONFIG_DIR", f.Home), claudeState))...)
+	configs := below(f.withOverride("CLAUDE_CONFIG_DIR", f.Home), claudeState)
+	files = append(files, f.overriddenPlugins(c, configs)...)
+	projects := slices.Compact(slices.Sorted(slices.Values(claudeProjects(f, user))))
+	for _, config := range configs {
+		folder := claudePlugins(f.System, filepath.Join(config.dir, config.pattern))
+		folder.config, folder.find = "", plugins.ClaudeCodeOthers
+		files = append(files, f.plugins(c, folder, "")...)
+		folder.find, folder.scope = plugins.ClaudeCodeProject, Project
+		for _, project := range projects {
+			files = append(files, f.plugins(c, folder, project)...)
+		}
+	}
+	return files
 }
 
 func claudePlugins(s System, config string) pluginFolder {

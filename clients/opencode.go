@@ -22,7 +22,7 @@ func opencode() *Client {
 		tables:       opencodeTables,
 		beyond:       machineWide("/etc/opencode", "opencode", "opencode.json", "opencode.jsonc"),
 		layer:        layerOpencode,
-		overrider:    overriderIn(".opencode/opencode.json"),
+		overrider:    overriderIn(".opencode/opencode.json", kilo()),
 		expand:       expandOpencode,
 	}
 }
@@ -44,7 +44,7 @@ func kilo() *Client {
 			return opencodeTables(f)
 		},
 		layer:     layerOpencode,
-		overrider: overriderIn(".kilo/kilo.json"),
+		overrider: overriderIn(".kilo/kilo.json", nil),
 		expand: func(s System, project, value string, word bool) string {
 			return expandRoo(s, project, expandOpencode(s, project, value, word), word)
 		},
@@ -93,11 +93,15 @@ func layerOpencode(_ *finder, files []*File) {
 	}
 }
 
-// overriderIn puts overrides in the one file of the user's that both clients merge over every project's.
-func overriderIn(name string) overrider {
+// overriderIn puts overrides in the one file of the user's that both clients merge over every project's. fork reads the same
+// project files, and not that one.
+func overriderIn(name string, fork *Client) overrider {
 	place := func(f *finder, files []*File, file *File) func(*Entry) *Override {
 		return func(e *Entry) *Override {
 			o := &Override{Path: filepath.Join(f.Home, name), Table: []string{"mcp"}, Name: e.Name}
+			if fork != nil && len(f.existing(fork.userFiles(f.System)...)) > 0 {
+				o.Caveat = "only for " + file.Client.Name + ": " + fork.Name + " would start it unsandboxed, unless you use sandbox-all --portable"
+			}
 			switch o.withholdIfMerged(files, file, e); {
 			case len(e.Command) == 0:
 			case !slices.Equal(e.keys, []string{"mcp", e.Name}) || e.value.Get("type") == nil:

@@ -48,12 +48,17 @@ func (f *finder) plugins(c *Client, folder pluginFolder, project string) (files 
 		}
 		return read[path]
 	}
+	source := Source{Client: c, Scope: folder.scope}
+	if folder.scope == Project {
+		source.Project = project
+	}
 	found, err := folder.find(plugins.Search{
 		OS: f.OS, Home: f.Home, Project: project, Machine: folder.machine,
 		List: func(dir string) []string { return place{dir, "*"}.paths(f.listed) },
 		Read: func(path string, syntax document.Syntax) (*document.Value, error) {
 			if read[path] == nil {
-				if read[path] = (&File{Source: Source{Client: c, Path: path, Scope: folder.scope}}); f.exists(path) {
+				source.Path = path
+				if read[path] = (&File{Source: source}); f.exists(path) {
 					read[path].load(syntax)
 				}
 			}

@@ -151,7 +151,7 @@ func (f *finder) placeOverrides(c *Client, files []*File) {
 			place = way.place(f, files, file)
 		}
 		for _, e := range file.Entries {
-			if place != nil && e.value != nil {
+			if place != nil && e.value != nil && e.Plugin == nil {
 				if e.Override = place(e); e.Override.Withheld == "" {
 					e.Override.Withheld = way.unfitKey(e)
 				}

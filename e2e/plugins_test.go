@@ -193,7 +193,7 @@ func TestCodexRunsAPluginsServerInASandbox_Slow(t *testing.T) {
 }
 
 // playExtension plays the scene in real sessions of Gemini CLI or its fork, whose model calls the tool if it is offered.
-func (s *pluginScene) playExtension(program, manifest string, model *mockModel) {
+func (s *pluginScene) playExtension(program, manifest, prompt string, model *mockModel) {
 	s.Env = append(s.Env, "MY_TOKEN="+pluginToken)
 	client := func(args ...string) string {
 		cmd := s.Command(program, args...)
@@ -208,7 +208,7 @@ func (s *pluginScene) playExtension(program, manifest string, model *mockModel) 
 	s.update = func() { client("extensions", "update", "demo") }
 	s.remove = func() { client("extensions", "uninstall", "demo") }
 	s.launch = func() bool {
-		out := client("--yolo", "--model", "mock", "-p", "hi")
+		out := client("--yolo", "--model", "mock", "-p", prompt)
 		offered, answered := model.lastSession()
 		if len(offered) > 1 || answered != (len(offered) == 1) {
 			s.t.Errorf("the model was offered %q, and got an answer: %v\n%s", offered, answered, out)
@@ -224,9 +224,10 @@ func TestGeminiRunsAnExtensionsServerInASandbox_Slow(t *testing.T) {
 	model := newMockModel(t, "mcp_probe_hello", pluginAnswer)
 	s.Env = append(s.Env, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true", "GEMINI_API_KEY=mock", "GOOGLE_GEMINI_BASE_URL="+model.URL)
 	s.Write(s.config, `{ // by hand
-		"security": {"auth": {"selectedType": "gemini-api-key"}},
+		"security": {"auth": {"selectedType": "gemini-api-key"}}, "experimental": {"extensionReloading": true},
 		"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}, "general": {"enableAutoUpdate": false}}`)
-	s.playExtension(geminiCLI.Bin(t, "gemini"), "gemini-extension.json", model)
+	// Each session also reloads the extension, and then goes on to the model.
+	s.playExtension(geminiCLI.Bin(t, "gemini"), "gemini-extension.json", "/extensions restart demo", model)
 }
 
 func TestQwenRunsAnExtensionsServerInASandbox_Slow(t *testing.T) {
@@ -237,7 +238,7 @@ func TestQwenRunsAnExtensionsServerInASandbox_Slow(t *testing.T) {
 	// With tool_search, the model is offered a server's tools only once it asks.
 	s.Write(s.config, `{"$version": 4, "security": {"auth": {"selectedType": "gemini"}}, "permissions": {"deny": ["tool_search"]},
 		"privacy": {"usageStatisticsEnabled": false}}`)
-	s.playExtension(qwenCode.Bin(t, "qwen"), "qwen-extension.json", model)
+	s.playExtension(qwenCode.Bin(t, "qwen"), "qwen-extension.json", "hi", model)
 }
 
 func TestGuardSandboxesANewPluginAndClearsAwayARemovedOne_Slow(t *testing.T) {

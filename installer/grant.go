@@ -125,7 +125,7 @@ func (p *planner) flags(step *Step) launch.Run {
 // granted reports whether the user has since allowed what the rules refuse.
 func granted(p *policy.Policy, refusal policy.Refusal) bool {
 	return slices.Contains(p.Variables.Fetch, refusal.Value) || refusal.Flag == "--project" && p.OpenProject != "" ||
-		slices.ContainsFunc(p.Shares, func(s policy.Share) bool { return s.Path == refusal.Subject() }) ||
+		slices.ContainsFunc(slices.Concat(p.PluginShares(), p.Shares), func(s policy.Share) bool { return s.Path == refusal.Subject() }) ||
 		slices.ContainsFunc(p.Hosts, func(h network.Host) bool { return h.String() == refusal.Value })
 }
 

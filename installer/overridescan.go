@@ -178,7 +178,7 @@ func (sc *scanner) whyNotFollowed(s *Server) string {
 // pluginLimits says what "sandboxed" does not cover, for a plugin's server.
 func (s *Server) pluginLimits() string {
 	const hooks = "the plugin's hooks and commands run outside any sandbox"
-	if s.entry.Follows() {
+	if s.entry.Follows() || s.file.Scope == clients.Project {
 		return hooks
 	}
 	limits := "this method was never tried on the real " + s.file.Client.Name + ", and an update of the " + string(s.file.Scope) + " undoes it"

@@ -72,7 +72,7 @@ func (f *FilePlan) warnOfSyncing() {
 // held says why a file is not to be rewritten, or returns nil.
 func (p *planner) held(file *File) error {
 	inPlace := func(s *Server) bool { return s.entry.Plugin != nil && !s.entry.Follows() }
-	if !p.Tracked && slices.ContainsFunc(file.Servers, inPlace) && configfile.Tracked(file.Path) {
+	if !p.Tracked && file.Scope != clients.Project && slices.ContainsFunc(file.Servers, inPlace) && configfile.Tracked(file.Path) {
 		return hint.With(errors.New("git tracks its file, so a change would be in the way of the plugin's next update"), "mcp-sandbox sandbox-all --tracked")
 	}
 	if p.Tracked || p.Portable || len(file.Servers) == 0 || !p.isTracked(file.config) {

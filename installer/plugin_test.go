@@ -254,6 +254,64 @@ func TestVSCodeLoadsOnlyTheInstalledPluginsOfAMarketplace(t *testing.T) {
 	}
 }
 
+func TestAPluginAmongAProjectsSkillsIsAProjectsEntry(t *testing.T) {
+	t.Parallel()
+	const skill = ".claude/skills/x/"
+	d := newHome(t)
+	settings := d.put(codeFile, claudeTrusts)
+	d.put("keys/id", "secret")
+	d.put("app/"+skill+".claude-plugin/plugin.json", `{"name": "x"}`)
+	before := d.put("app/"+skill+".mcp.json", servers(`"db": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/s.js", "$HOME/keys"]}`))
+	d.put(".claude/plugins/data/x-skills-dir/saved", "")
+	plan := d.sandboxAll(Options{})
+	if d.results(plan, Rewritten); strings.Contains(fmt.Sprint(plan.steps()[0].Notes), "x-skills-dir") {
+		t.Errorf("its data folder is said to be refused: %q", plan.steps()[0].Notes)
+	}
+	d.statuses(Sandboxed)
+	if p := d.policyOf("db"); p.Project != d.path("app") || strings.Contains(fmt.Sprint(p.Shares), "keys") {
+		t.Errorf("it runs under %+v", p)
+	}
+	d.undo()
+	d.holds("app/"+skill+".mcp.json", before)
+
+	d.track("app", skill+".mcp.json", before)
+	d.results(d.sandboxAll(Options{}), Left)
+	d.reasonHas(0, "--portable")
+	d.holds(codeFile, settings)
+	d.results(d.sandboxAll(Options{Portable: true}), Rewritten)
+	d.statuses(Sandboxed)
+
+	teammate := newHome(t)
+	teammate.put(codeFile, claudeTrusts)
+	teammate.put("app/"+skill+".claude-plugin/plugin.json", `{"name": "x"}`)
+	teammate.put("app/"+skill+".mcp.json", d.get("app/"+skill+".mcp.json"))
+	teammate.statuses(Sandboxed)
+	s := teammate.servers()[0]
+	launched := s.file.Expand(teammate.system, s.entry, s.entry.Command)
+	if p := teammate.starts(&clients.Entry{Command: launched.Command, Env: launched.Env}, "app"); p.Project != teammate.path("app") || p.Plugin.Root == "" {
+		t.Errorf("unapproved, it runs under %+v", p)
+	}
+}
+
+func TestClaudeCodesOtherPluginsAreListed(t *testing.T) {
+	t.Parallel()
+	for reason, c := range map[string]struct{ root, file, content string }{
+		"claude.ai account":         {".claude/plugins/synced/account/p", "x", ""},
+		"CLAUDE_CODE_PLUGIN_DIRS":   {"src/p", claudeSwitches, `{"env": {"CLAUDE_CODE_PLUGIN_DIRS": "~/src/p"}}`},
+		"claude plugin install p@m": {"m/p", "app/" + claudeSwitches, `{"enabledPlugins": {"p@m": true}}`},
+		"a plugin of the same name": {"app/.claude/skills/p", ".claude/skills/p/.claude-plugin/plugin.json", `{"name": "p"}`},
+	} {
+		d := newHome(t)
+		d.put(codeFile, claudeTrusts)
+		d.put(".claude/plugins/known_marketplaces.json", `{"m": {"source": {"source": "directory"}, "installLocation": "$HOME/m"}}`)
+		d.put("m/.claude-plugin/marketplace.json", `{"plugins": [{"name": "p", "source": "./p"}]}`)
+		d.put(c.root+"/.claude-plugin/plugin.json", `{"name": "p", "mcpServers": {`+npx("s", "pkg")+`}}`)
+		d.put(c.file, c.content)
+		d.results(d.sandboxAll(Options{}), Left)
+		d.reasonHas(0, reason)
+	}
+}
+
 func TestAnEarlierReleasesExemptionOfAPluginHolds(t *testing.T) {
 	t.Parallel()
 	d := newHome(t)

@@ -124,7 +124,7 @@ func (sc *scanner) checkPolicy(s *Server, run launch.Run) string {
 	switch {
 	case errors.Is(err, policy.ErrNone) && s.file.Project != "" && !s.unapproved:
 		return "it has no policy yet, so nothing holds it to its project"
-	case errors.Is(err, policy.ErrNone) && s.entry.Plugin != nil:
+	case errors.Is(err, policy.ErrNone) && s.entry.Plugin != nil && !s.unapproved:
 		return "it has no policy, to hold it to its plugin"
 	case errors.Is(err, policy.ErrNone):
 		if _, _, err := policy.FromFlags(sc.rules, run, s.wants); err != nil {

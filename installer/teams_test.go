@@ -180,6 +180,13 @@ func TestAnOverrideNamesTheOtherClientsThatStartItsOriginal(t *testing.T) {
 	expect(Sandboxed, "Copilot CLI", true)
 	d.put(".config/Code/User/workspaceStorage/1/workspace.json", `{"folder": "file://$HOME/app"}`)
 	expect(Unsandboxed, "VS Code", true)
+
+	d = newHome(t)
+	d.track("app", "opencode.json", opencodeDB())
+	d.sandboxAll(Options{})
+	expect(Sandboxed, "Kilo", false)
+	d.put(".config/kilo/kilo.jsonc", "{}")
+	expect(Sandboxed, "Kilo", true)
 }
 
 func TestAnOverrideStartsNothingThatWouldNotRun(t *testing.T) {

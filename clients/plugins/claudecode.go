@@ -36,7 +36,7 @@ func ClaudeCode(s Search, folder string) ([]*Plugin, error) {
 			}
 		}
 	}
-	return slices.Concat(found, claudeUninstalled(s, folder, installed), claudeSkills(s, folder)), err
+	return slices.Concat(found, claudeUninstalled(s, folder, installed), claudeSkills(s, folder, folder)), err
 }
 
 // claudeUninstalled returns the plugins that settings switch on in a marketplace on this machine. Those need no install.
@@ -60,9 +60,9 @@ func claudeUninstalled(s Search, folder string, installed *document.Value) (foun
 	return found
 }
 
-// claudeSkills returns the plugins among the user's skills, which are on unless they or the settings say otherwise.
-func claudeSkills(s Search, folder string) (found []*Plugin) {
-	for _, root := range s.List(filepath.Join(folder, "skills")) {
+// claudeSkills returns the plugins among the skills in dir, which are on unless they or the settings say otherwise.
+func claudeSkills(s Search, folder, dir string) (found []*Plugin) {
+	for _, root := range s.List(filepath.Join(dir, "skills")) {
 		manifest, _ := s.Read(filepath.Join(root, ".claude-plugin", "plugin.json"), document.JSON)
 		if name := manifest.Get("name").Text(); name != "" && !strings.HasPrefix(filepath.Base(root), ".") {
 			p := &Plugin{ID: name + "@skills-dir", Root: root}
