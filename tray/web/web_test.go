@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"html"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -175,7 +176,7 @@ func TestOnlyItsUserKeepsThePageRunning(t *testing.T) {
 	must(t, err)
 	address := p.Address()
 	visit := func(address, cookie string) *httptest.ResponseRecorder {
-		r, w := httptest.NewRequest("GET", address, nil), httptest.NewRecorder()
+		r, w := httptest.NewRequest(http.MethodGet, address, nil), httptest.NewRecorder()
 		r.Header.Set("Cookie", cookie)
 		p.gate.ServeHTTP(w, r)
 		return w
