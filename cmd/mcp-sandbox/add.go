@@ -104,7 +104,7 @@ func completeRequest(r *add.Request, words []string, dash int, pasted bool, env,
 			return err
 		}
 	}
-	r.Dir, _ = os.Getwd() // without one, relative paths are refused
+	r.Dir, _ = os.Getwd() // without one, a relative script is refused
 	r.Env, r.Args = map[string]string{}, map[int]string{}
 	for _, flag := range env {
 		key, value, set := strings.Cut(flag, "=")
@@ -183,14 +183,7 @@ func reachLines(o *add.Outcome) (lines []string) {
 			}
 		}
 	}
-	return append(lines, fromEnvironment(o)...)
-}
-
-func fromEnvironment(o *add.Outcome) []string {
-	if len(o.FromEnvironment) == 0 {
-		return nil
-	}
-	return []string{"From your environment it gets " + strings.Join(o.FromEnvironment, ", ") + "."}
+	return append(lines, o.EnvironmentNote()...)
 }
 
 func (p configPrinter) reach(o *add.Outcome) {
@@ -211,7 +204,6 @@ func (p configPrinter) added(o *add.Outcome, dryRun bool) {
 	verdict := "Added %s to %s."
 	if dryRun {
 		verdict = "Dry run: %s would be added to %s."
-		o.Notes = append(o.Notes, fromEnvironment(o)...)
 	}
 	for _, blank := range o.Blanks {
 		o.Notes = append(o.Notes, fmt.Sprintf("For %s it would ask for %s, or take %s=...", blank.Server, blank.Label, blank.Flag))

@@ -34,7 +34,7 @@ type Request struct {
 
 	Clients []string // ids
 	Config  string   // a file of the one client's, if not its usual one
-	// Dir is the folder that relative paths start from. Without one they are refused.
+	// Dir is the folder that relative paths start from. Without one, a relative script is refused.
 	Dir string
 
 	// Env and Args set whole values, which are never taken for placeholders. Arguments count from 1. An empty value
@@ -95,7 +95,19 @@ func Add(ctx context.Context, in *installer.Installer, r Request) (*Outcome, err
 		return nil, hint.With(errors.New(f.scrub(err.Error())), "%s", f.scrub(hint.Of(err)))
 	}
 	f.annotate(plan, servers)
-	return &Outcome{plan, f.blanks, slices.Compact(slices.Sorted(slices.Values(f.referred)))}, nil
+	outcome := &Outcome{plan, f.blanks, slices.Compact(slices.Sorted(slices.Values(f.referred)))}
+	if r.Options.DryRun {
+		plan.Notes = append(plan.Notes, outcome.EnvironmentNote()...)
+	}
+	return outcome, nil
+}
+
+// EnvironmentNote is FromEnvironment as a line, or none. A preview has it among its notes.
+func (o *Outcome) EnvironmentNote() []string {
+	if len(o.FromEnvironment) == 0 {
+		return nil
+	}
+	return []string{"From your environment it gets " + strings.Join(o.FromEnvironment, ", ") + "."}
 }
 
 // targets returns the configs to add to. One that two of the clients read comes once.
