@@ -30,18 +30,18 @@ type enforceScene struct {
 	*rig.Home
 	t                            *testing.T
 	client, etc, project, script string
-	// mock stands for a remote server at /mcp, and for the client's vendor. It refuses every request.
+	// mock stands for the remote server NAME at /mcp-NAME, and for the client's vendor. It refuses every request.
 	mock   string
 	launch func()
 }
 
 func newEnforceScene(t *testing.T, client string) *enforceScene {
 	rig.NeedIsolation(t)
-	home := rig.NewHome(t, rig.On(rig.Native))
+	home := homeWithoutDesktop(t, rig.On(rig.Native))
 	s := &enforceScene{Home: home, t: t, client: client, etc: home.OwnEtc(), project: home.Mkdir("app"), script: home.Write("server/mark.js", markingServer)}
 	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/mcp" {
-			_ = os.WriteFile(home.Path("started-remote"), nil, 0o600)
+		if name, remote := strings.CutPrefix(r.URL.Path, "/mcp-"); remote && !strings.Contains(name, "/") {
+			_ = os.WriteFile(home.Path("started-"+name), nil, 0o600)
 		}
 		http.Error(w, `{"error": {"code": 400, "message": "no"}}`, http.StatusBadRequest)
 	}))
@@ -114,12 +114,13 @@ func (s *enforceScene) administer(output, state string) {
 func TestEnforceInClaudeCode_Slow(t *testing.T) {
 	t.Parallel()
 	const config, settings = ".claude.json", ".claude/settings.json"
+	const relative = `{"command": "node", "args": ["mark.js", "folder"]}`
 	s := newEnforceScene(t, "claude-code")
 	s.Env = append(s.Env, "SHELLS=shells")
 	s.launch = func() { finish(t, s.Home, claudeCode(t, s.Home, s.project, "mcp", "list")) }
-	s.Write(config, fmt.Sprintf(`{"mcpServers": {%s, %s, %s, "remote": {"type": "http", "url": "%s/mcp"}},
-		"projects": {%q: {"hasTrustDialogAccepted": true, "enabledMcpjsonServers": ["team"]}}}`,
-		s.entry("a", "${SHELLS}"), s.entry("b", "${SETTINGS}"), s.entry("exempt", "exempt"), s.mock, s.project))
+	s.Write(config, fmt.Sprintf(`{"mcpServers": {%s, %s, %s, "remote": {"type": "http", "url": "%s/mcp-remote"}},
+		"projects": {%q: {"hasTrustDialogAccepted": true, "enabledMcpjsonServers": ["team"]}, %q: {"mcpServers": {"there": %s}}}}`,
+		s.entry("a", "${SHELLS}"), s.entry("b", "${SETTINGS}"), s.entry("exempt", "exempt"), s.mock, s.project, s.Mkdir("other"), relative))
 	s.Write("market/.claude-plugin/marketplace.json", `{"name": "m", "owner": {"name": "t"}, "plugins": [{"name": "demo", "source": "./demo"}]}`)
 	s.Write("market/demo/.claude-plugin/plugin.json", `{"name": "demo", "version": "1.0.0"}`)
 	s.Write("market/demo/mark.js", markingServer)
@@ -127,7 +128,7 @@ func TestEnforceInClaudeCode_Slow(t *testing.T) {
 	s.Write(settings, `{"env": {"SETTINGS": "settings"}}`)
 	finish(t, s.Home, claudeCode(t, s.Home, s.project, "plugin", "install", "demo", "--marketplace", s.Path("market")))
 	before := s.Read(settings)
-	s.MustRun("exempt", "exempt")
+	s.MustRun("exempt", "exempt", "there")
 	s.MustRun("sandbox-all", "--rewrite-only", "a", "b")
 	s.MustRun("enforce", "on")
 
@@ -149,8 +150,10 @@ func TestEnforceInClaudeCode_Slow(t *testing.T) {
 	s.expectStarts("once sandboxed", usual...)
 
 	s.paste(config, s.entry("second", "second")+","+s.entry("third", "third")+","+s.entry("twin", "exempt", `"env": {"MARK": "env"}`))
+	s.paste(config, fmt.Sprintf(`"here": %s, "new": {"type": "http", "url": "%s/mcp-new"}`, relative, s.mock))
+	usual = append(usual, "folder", "new")
 	s.Write("app/.claude/settings.json", fmt.Sprintf(`{"allowedMcpServers": [{"serverCommand": ["node", %q, "second"]}]}`, s.script))
-	s.expectStarts("with a project's list and another env", append(usual, "second", "env")...)
+	s.expectStarts("with a project's list, another env, another folder and a new remote server", append(usual, "second", "env")...)
 	if status := s.expectStatus("on", "twin", "second"); !slices.Equal(status.Refused, []string{"third"}) {
 		t.Errorf("got %+v", status)
 	}
@@ -171,7 +174,7 @@ func TestEnforceInClaudeCode_Slow(t *testing.T) {
 	s.MustRun("undo", "team", "plugin")
 	s.MustRun("enforce", "on")
 	s.Write(settings, strings.Replace(s.Read(settings), "{", `{"model": 5,`, 1))
-	s.expectStarts("with a value that it rejects", "+shells", "settings", "exempt", "remote", "+pasted", "team", "second", "third", "env")
+	s.expectStarts("with a value that it rejects", "+shells", "settings", "exempt", "remote", "+pasted", "team", "second", "third", "env", "folder", "new")
 }
 
 func TestEnforceInCodex_Slow(t *testing.T) {
@@ -182,12 +185,16 @@ func TestEnforceInCodex_Slow(t *testing.T) {
 		codex := s.Codex()
 		defer codex.Close()
 		codex.Servers()
+		codex.Project = s.project
+		_, _ = codex.Call("team", "hello", nil) // which waits for its start
 	}
 	paste := func(name string) {
 		s.Write(config, s.Read(config)+fmt.Sprintf("\n[mcp_servers.%s]\ncommand = \"node\"\nargs = [%q, %[1]q]\n", name, s.script))
 	}
 	s.Write(filepath.Join(s.etc, rules), others)
-	s.Write(config, fmt.Sprintf("[mcp_servers.remote]\nurl = \"%s/mcp\"\n", s.mock))
+	s.Write(config, fmt.Sprintf("[projects.%q]\ntrust_level = \"trusted\"\n[mcp_servers.remote]\nurl = \"%s/mcp-remote\"\n", s.project, s.mock))
+	s.Write("app/mark.js", markingServer)
+	s.Write("app/"+config, fmt.Sprintf("[mcp_servers.team]\ncommand = \"node\"\nargs = [%q, \"team\"]\n", s.Path("app/mark.js")))
 	s.Write("market/.agents/plugins/marketplace.json", `{"name": "m", "plugins": [{"name": "demo", "source": {"source": "local", "path": "./demo"}}]}`)
 	s.Write("market/demo/.codex-plugin/plugin.json", `{"name": "demo", "version": "1.0.0"}`)
 	s.Write("market/demo/mark.js", markingServer)
@@ -199,35 +206,66 @@ func TestEnforceInCodex_Slow(t *testing.T) {
 	out := s.MustRun("enforce", "on")
 	paste("pasted")
 	s.expectStatus("waiting", "any server")
-	s.expectStarts("before the administrator's step", "remote", "exempt", "pasted", "plugin")
+	s.expectStarts("before the administrator's step", "remote", "exempt", "pasted", "plugin", "team")
 
 	s.administer(out, "waiting")
-	s.expectStarts("with enforce on", "remote", "exempt")
-	if status := s.expectStatus("on", "another env", "other args", "exempted or undid: exempt"); !slices.Equal(status.Refused, []string{"pasted", "plugin"}) || len(status.NotStopped) != 3 {
+	status := s.expectStatus("on", "another env", "other args", "another address", "exempted or undid: exempt")
+	if !slices.Equal(status.Refused, []string{"pasted", "team", "plugin"}) || len(status.NotStopped) != 4 {
 		t.Errorf("got %+v", status)
 	}
+	s.Write(config, s.Read(config)+fmt.Sprintf("[mcp_servers.new]\nurl = \"%s/mcp-new\"\n", s.mock))
+	s.expectStarts("with enforce on", "remote", "exempt")
 	s.administer(s.MustRun("sandbox-all", "--rewrite-only"), "out-of-step")
-	s.expectStarts("once sandboxed", "remote", "exempt", "+pasted", "+plugin")
+	s.expectStarts("once sandboxed", "remote", "new", "exempt", "+pasted", "+plugin", "+team")
 
 	sandboxed := s.Read(config)
-	s.Write(config, strings.NewReplacer(`"exempt"]`, "\"exempt\"]\nenv.MARK = \"env\"\ncwd = \"/\"", `mark.js", "pasted"]`, `mark.js", "args"]`).Replace(sandboxed))
-	s.expectStarts("with another env, folder and args", "remote", "env", "+args", "+plugin")
+	s.Write(config, strings.NewReplacer(`"exempt"]`, "\"exempt\"]\nenv.MARK = \"env\"\ncwd = \"/\"", `mark.js", "pasted"]`, `mark.js", "args"]`, "mcp-new", "mcp-address").Replace(sandboxed))
+	s.expectStarts("with another env, folder, args and address", "remote", "address", "env", "+args", "+plugin", "+team")
 	s.Write(config, sandboxed)
+
+	guard := startGuard(t, s.Home, "--auto")
+	paste("auto")
+	guard.await("sandboxed", "auto", 1)
+	told := guard.await("out-of-step", "", 1)
+	succeed(t, guard.guard.Cmd.Process.Signal(os.Interrupt))
+	guard.guard.Wait()
+	s.expectStarts("after the guard's rewrite", "remote", "new", "exempt", "+pasted", "+plugin", "+team")
+	var verdict struct {
+		Protected bool
+		Attention []struct{ Kind, Client, Detail, Fix string }
+	}
+	s.RunJSON(&verdict, "status", "--json")
+	if a := verdict.Attention; !verdict.Protected || len(a) != 1 || a[0].Kind != "out-of-step" || a[0].Client != "codex" || a[0].Detail != told.Reason || !strings.Contains(told.Reason, "auto") {
+		t.Fatalf("the guard said %+v, and status %+v", told, verdict)
+	}
+	s.administer(verdict.Attention[0].Fix, "out-of-step")
+	s.expectStarts("after the fix that status gave", "remote", "new", "exempt", "+pasted", "+plugin", "+team", "+auto")
 
 	s.administer(s.MustRun("undo"), "out-of-step")
 	paste("second")
 	paste("third")
 	s.administer(s.MustRun("exempt", "second"), "out-of-step")
-	s.expectStarts("after undo and exempt", "remote", "exempt", "pasted", "plugin", "second")
-	result := s.Run("uninstall", "--yes")
-	if result.Code != 1 || !strings.Contains(result.Stderr, "install -D") {
-		t.Errorf("uninstall: %v", result)
-	}
+	undone := []string{"remote", "new", "exempt", "pasted", "team", "auto", "second"}
+	s.expectStarts("after undo and exempt", append(undone, "plugin")...)
+	const installed = ".codex/plugins/cache/m/demo/1.0.0/.mcp.json"
+	s.Write(installed, strings.Replace(s.Read(installed), `"plugin"]`, `"args"]`, 1))
+	s.expectStarts("with other args in the plugin", append(undone, "args")...)
 	s.administer(s.MustRun("enforce", "off"), "out-of-step")
 	if s.expectStatus("off"); s.Read(filepath.Join(s.etc, rules)) != others {
 		t.Errorf("enforce off left:\n%s", s.Read(filepath.Join(s.etc, rules)))
 	}
-	s.expectStarts("with enforce off", "remote", "exempt", "pasted", "plugin", "second", "third")
+	s.expectStarts("with enforce off", append(undone, "args", "third")...)
+
+	s.administer(s.MustRun("enforce", "on"), "waiting")
+	result := s.Run("uninstall", "--yes")
+	_, command, _ := strings.Cut(result.Stderr, "as an administrator: ")
+	if result.Code != 1 || command == "" {
+		t.Fatalf("uninstall: %v", result)
+	}
+	finish(t, s.Home, s.Command("sh", "-c", command))
+	if s.MustRun("uninstall", "--yes"); s.Read(filepath.Join(s.etc, rules)) != others {
+		t.Errorf("uninstall left:\n%s", s.Read(filepath.Join(s.etc, rules)))
+	}
 }
 
 func TestEnforceInGemini_Slow(t *testing.T) {
@@ -244,7 +282,7 @@ func TestEnforceInGemini_Slow(t *testing.T) {
 	}
 	before := fmt.Sprintf(`{ // by hand
 		"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}, "general": {"enableAutoUpdate": false},
-		"security": {"auth": {"selectedType": "gemini-api-key"}}, "mcpServers": {"remote": {"httpUrl": "%s/mcp"}}}`, s.mock)
+		"security": {"auth": {"selectedType": "gemini-api-key"}}, "mcpServers": {"remote": {"httpUrl": "%s/mcp-remote"}}}`, s.mock)
 	s.Write(config, before)
 	s.Write(".gemini/projects.json", fmt.Sprintf(`{"projects": {%q: "app"}}`, s.project))
 	s.MustRun("enforce", "on")
@@ -256,15 +294,23 @@ func TestEnforceInGemini_Slow(t *testing.T) {
 	s.Write(".gemini/extensions/demo/mark.js", markingServer)
 	s.Write(".gemini/extensions/demo/gemini-extension.json", `{"name": "demo", "version": "1.0.0",
 		"mcpServers": {"extension": {"command": "node", "args": ["${extensionPath}/mark.js", "extension"]}}}`)
-	s.expectStarts("with enforce on", "remote")
-	if status := s.expectStatus("on", "under a name that is on the list", "shares no name"); len(status.Refused) != 3 || len(status.NotStopped) != 2 {
+	s.Write("app/"+config, `{"mcpServers": {`+s.entry("team", "team")+`}}`)
+	if status := s.expectStatus("on", "under a name that is on the list", "shares no name"); len(status.Refused) != 4 || len(status.NotStopped) != 2 {
 		t.Errorf("got %+v", status)
 	}
+	listed := s.Read(config)
+	s.paste(config, fmt.Sprintf(`"new": {"httpUrl": "%s/mcp-new"}`, s.mock))
+	s.expectStarts("with enforce on", "remote")
+	s.Write(config, listed)
+	succeed(t, os.Remove(s.Path("app", config)))
 
 	s.MustRun("sandbox-all", "--rewrite-only")
 	s.paste(config, s.entry("second", "second"))
 	s.Write("app/"+config, `{"mcpServers": {`+s.entry("taken", "name")+`}}`)
-	s.expectStarts("once sandboxed, and with a name taken", "remote", "+pasted", "+extension", "name")
+	listed = s.Read(config)
+	s.Write(config, strings.Replace(listed, fmt.Sprintf(`"remote": {"httpUrl": "%s/mcp-remote"}`, s.mock), s.entry("remote", "own"), 1))
+	s.expectStarts("once sandboxed, and with names taken", "own", "+pasted", "+extension", "name")
+	s.Write(config, listed)
 	s.expectStatus("on", "suspect: taken")
 
 	s.Write("app/"+config, `{"mcp": {"allowed": ["other"]}}`)

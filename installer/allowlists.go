@@ -72,6 +72,8 @@ func (sc *scanner) listable(c *clients.Client, coming *FilePlan) (enforce.Found,
 	for _, f := range report.Files {
 		if f.Error == "" {
 			found.Read = append(found.Read, f.Path)
+		} else if f.Scope == clients.User {
+			found.Unread = f.Error
 		}
 	}
 	for _, s := range report.servers() {

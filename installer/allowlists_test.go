@@ -19,6 +19,7 @@ const (
 	vscodeServers  = ".config/Code/User/mcp.json"
 	vscodeSettings = ".config/Code/User/settings.json"
 	codexRules     = "root/etc/codex/requirements.toml"
+	codexDraft     = ".mcp-sandbox/enforce/codex.toml"
 )
 
 func (d *testHome) enforce(client string, on bool) {
@@ -33,10 +34,9 @@ func (d *testHome) enforced(client string, state enforce.State, refused ...strin
 	must(d.t, err)
 	status, err := lists.Status(client)
 	must(d.t, err)
-	problems, err := lists.OutOfStep()
-	must(d.t, err)
+	stale, _ := lists.OutOfStep()
 	c := status.Clients[0]
-	if reported := slices.ContainsFunc(problems, func(p enforce.Problem) bool { return p.Client == client }); c.State != state ||
+	if reported := slices.ContainsFunc(stale, func(s enforce.Stale) bool { return s.Client == client }); c.State != state ||
 		!slices.Equal(c.Refused, refused) || reported == status.OK() {
 		d.t.Fatalf("got %+v, want %s, refusing %q", c, state, refused)
 	}
@@ -281,7 +281,7 @@ func TestASecretIsNotCopiedWhereOthersReadIt(t *testing.T) {
 	must(t, err)
 	d.claudeAllows("*", secret)
 	printed, _ := json.Marshal(status)
-	if all := string(printed) + d.get(".mcp-sandbox/enforce/lists.toml") + d.get(".mcp-sandbox/enforce/codex.toml"); strings.Contains(all, secret) {
+	if all := string(printed) + d.get(".mcp-sandbox/enforce/lists.toml") + d.get(codexDraft); strings.Contains(all, secret) {
 		t.Error(all)
 	}
 }
@@ -294,7 +294,7 @@ func TestStatusReadsCodexsRealFile(t *testing.T) {
 	install := func(state enforce.State, refused ...string) {
 		t.Helper()
 		c := d.enforced("codex", state, refused...)
-		d.holds(".mcp-sandbox/enforce/codex.toml", c.Admin.Content)
+		d.holds(codexDraft, c.Admin.Content)
 		d.put(codexRules, c.Admin.Content)
 	}
 	if c := d.enforced("codex", enforce.StateWaiting); len(c.Stopped) > 0 {
@@ -313,6 +313,54 @@ func TestStatusReadsCodexsRealFile(t *testing.T) {
 	d.enforced("codex", enforce.StateOn)
 	d.enforce("", false)
 	d.says(d.enforced("codex", enforce.StateOutOfStep).Admin.Command, "rm ")
+}
+
+func TestEachStaleListIsOneItemWithACommand(t *testing.T) {
+	t.Parallel()
+	d := newHome(t)
+	d.put(codexFile, "[mcp_servers.a]\ncommand = 'npx'\nargs = ['a']\n[mcp_servers.b]\ncommand = 'npx'\nargs = ['b']\n")
+	expect := func(detail, command string) {
+		t.Helper()
+		lists, err := d.AllowLists()
+		must(t, err)
+		if stale, _ := lists.OutOfStep(); len(stale) != 1 || !strings.Contains(stale[0].Detail, detail) || !strings.HasPrefix(strings.TrimPrefix(stale[0].Command, "sudo "), command) {
+			t.Fatalf("got %+v, want %q and %q", stale, detail, command)
+		}
+	}
+	d.enforce("codex", true)
+	expect("stops nothing until", "install -D")
+	d.put(codexRules, d.get(codexDraft))
+	d.sandboxAll(Options{RewriteOnly: true, ByGuard: true})
+	expect("Codex does not start a, b,", "install -D")
+	d.put(codexRules, d.get(codexDraft))
+	d.put(codexFile, d.get(codexFile)+"[mcp_servers.r]\nurl = 'https://example.com'\n")
+	expect("Codex does not start r,", "mcp-sandbox enforce on --client codex")
+	d.enforce("codex", false)
+	expect("still obeys", "rm ")
+	must(t, os.Remove(d.path(codexRules)))
+
+	d.enforce("claude-code", true)
+	d.replace(claudeSwitches, "{", "{ // why\n")
+	expect("(hint: remove those)", "mcp-sandbox enforce status --client claude-code")
+	d.put(".mcp-sandbox/enforce/lists.toml", "[")
+	expect("lists.toml", "mcp-sandbox enforce status")
+}
+
+func TestNoListIsDraftedFromAConfigThatCannotBeRead(t *testing.T) {
+	t.Parallel()
+	d := newHome(t)
+	d.put(codexFile, "[mcp_servers.a]\ncommand = 'npx'\nargs = ['a']\n")
+	d.sandboxAll(Options{})
+	d.enforce("codex", true)
+	d.put(codexRules, d.get(codexDraft))
+	d.put(codexFile, d.get(codexFile)+"[")
+	d.enforce("codex", true)
+	c := d.enforced("codex", enforce.StateOn)
+	if c.Admin != nil {
+		t.Fatalf("it offers a list without the user's servers: %+v", c.Admin)
+	}
+	d.says(strings.Join(c.Notes, "\n"), "cannot be drafted", "config.toml")
+	d.lacks(codexDraft)
 }
 
 func TestAListThatItsClientIgnoresStopsNothing(t *testing.T) {

@@ -114,7 +114,7 @@ func printList(s screen.Screen, c enforce.ClientStatus, verb string) {
 	lines(screen.Warn, "Not stopped", c.NotStopped...)
 	lines(screen.Plain, "Note", c.Notes...)
 	for _, p := range c.Problems {
-		if c.Admin != nil && strings.HasSuffix(p.Fix, c.Admin.Command) {
+		if c.ForAdmin(p) {
 			lines(screen.Bad, "Problem", p.Detail)
 		} else {
 			lines(screen.Bad, "Problem", p.String())

@@ -48,7 +48,7 @@ func (p configPrinter) status(v manage.Verdict) {
 	tone := screen.Good
 	if !v.Protected {
 		tone = screen.Bad
-	} else if v.Paused || len(v.Of(manage.Failing, manage.ChangedTools)) > 0 {
+	} else if v.Paused || len(v.Of(manage.OutOfStep, manage.Failing, manage.ChangedTools)) > 0 {
 		tone = screen.Warn
 	}
 	p.Verdict(tone, "%s.", v.Summary())
@@ -83,7 +83,7 @@ func (p configPrinter) attention(a manage.Attention) {
 	}
 	p.Heading("%s: %s", subject, map[manage.Kind]string{
 		manage.Unsandboxed: "not sandboxed", manage.Suspect: "suspect", manage.Unreadable: "cannot be read", manage.Process: "running unsandboxed",
-		manage.Failing: "failing", manage.ChangedTools: "has changes to review", manage.Refused: "was refused",
+		manage.OutOfStep: "out of step", manage.Failing: "failing", manage.ChangedTools: "has changes to review", manage.Refused: "was refused",
 	}[a.Kind])
 	if p.Terminal() {
 		a.Detail = plain.Cut(a.Detail, longestDetail)

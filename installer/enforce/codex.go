@@ -142,7 +142,7 @@ func readCodex(j *job) view {
 	v := view{
 		administered: true,
 		stops:        []string{"a server whose name and program are not on the list, also a project's, a plugin's or a new remote one"},
-		holes:        []string{anyEnv, "a listed name that starts mcp-sandbox with other args"},
+		holes:        []string{anyEnv, "other args under a listed name, if it starts mcp-sandbox or is a plugin's", "another address under a listed remote server's name"},
 	}
 	root := v.consult(j, j.machinePath())
 	if v.lists = []list{codexList(root)}; root.Get(codexKey) != nil {

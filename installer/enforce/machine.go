@@ -2,6 +2,7 @@ package enforce
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -59,6 +60,9 @@ func (j *job) adminStep() (*AdminStep, error) {
 		return nil, err
 	}
 	content, err := j.machine.content(j, file.Raw, j.on())
+	if j.on() && j.Unread != "" { // it would lack that config's servers
+		err = errors.New(j.Unread)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be drafted: %w", file.Path, err)
 	} else if bytes.Equal(content, file.Raw) {
@@ -133,6 +137,7 @@ func (k Keeper) Leave() error {
 		if step == nil {
 			return err
 		}
-		return hint.With(fmt.Errorf("%s would stop its servers outside their sandboxes", step.Path), "%s", step.Command)
+		return hint.With(fmt.Errorf("our list in %s would keep its servers from starting without mcp-sandbox", step.Path),
+			"first, as an administrator: %s", step.Command)
 	})
 }

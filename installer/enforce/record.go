@@ -64,8 +64,10 @@ func digest(v *document.Value) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
+func recordPath(dir state.Dir) string { return dir.Path("enforce", "lists.toml") }
+
 func loadRecord(dir state.Dir) (*record, error) {
-	rec := &record{Clients: map[string]*keptClient{}, path: dir.Path("enforce", "lists.toml")}
+	rec := &record{Clients: map[string]*keptClient{}, path: recordPath(dir)}
 	if err := state.ReadTOML(rec.path, recordFormat, rec); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, hint.Default(err, "delete that file, and then: mcp-sandbox enforce on")
 	}

@@ -10,6 +10,8 @@ type Found struct {
 	Servers []Server
 	// Read are the files that could be read, and Looked those where a config of the user's or a project's was looked for.
 	Read, Looked []string
+	// Unread says why one of the user's own configs could not be read, or is "".
+	Unread string
 }
 
 // Standing is what a list is to do with a server.

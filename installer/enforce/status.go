@@ -56,6 +56,11 @@ type Problem struct {
 
 func (p Problem) String() string { return p.Detail + " (hint: " + p.Fix + ")" }
 
+// ForAdmin reports whether the administrator's step is the problem's fix.
+func (c ClientStatus) ForAdmin(p Problem) bool {
+	return c.Admin != nil && strings.HasSuffix(p.Fix, c.Admin.Command)
+}
+
 // OK reports whether each client is on or off, as it was told to be.
 func (s *Status) OK() bool {
 	return !slices.ContainsFunc(s.Clients, func(c ClientStatus) bool { return c.State != StateOn && c.State != StateOff })
@@ -73,15 +78,6 @@ func (k Keeper) Status(id string) (*Status, error) {
 		status.Clients = append(status.Clients, j.status())
 		return nil
 	})
-}
-
-// OutOfStep returns the problems of the lists that are kept. It reads no config while there are none.
-func (k Keeper) OutOfStep() (problems []Problem, err error) {
-	err = k.each("", (*job).active, func(j *job) error {
-		problems = append(problems, j.status().Problems...)
-		return nil
-	})
-	return problems, err
 }
 
 func leftAlone(foreign string) string {
@@ -180,10 +176,14 @@ func (j *job) lapses(v view) (problems []Problem) {
 	case j.user != nil && !v.closed() && len(v.unread) == 0:
 		add(fmt.Errorf("%s has settings without the list, and stops nothing", name))
 	}
+	shutOut := func(s Server) bool { return s.Standing == Admit && !v.starts(s) && !j.userForbids(s) }
+	if names := j.names(shutOut); v.administered && len(names) > 0 { // one step mends all
+		add(j.whyShutOut(v, Server{Name: strings.Join(names, ", ")}))
+	}
 	for _, s := range j.Servers {
 		switch {
 		case s.Disabled:
-		case s.Standing == Admit && !v.starts(s) && !j.userForbids(s):
+		case !v.administered && shutOut(s):
 			add(j.whyShutOut(v, s))
 		case s.Standing == Refuse && v.closed() && !v.stopped(s) && j.stillListed(v, s):
 			err := fmt.Errorf("the list of %s still allows %s, which is not sandboxed", name, s.Name)

@@ -62,8 +62,6 @@ func (g *Guard) Ignore(e Entry) {
 	}
 	if err != nil {
 		g.Fail("Could not ignore "+short(e.Name), err)
-	} else if len(selected.Notes) > 0 {
-		g.Notify(warning("An allow-list is out of step", selected.Notes...))
 	}
 }
 

@@ -45,7 +45,10 @@ func (g *Guard) announce(u Update) []notify.Message {
 	}
 	flagged, broken := byKind[Flagged], byKind[Broken]
 	messages := results(byKind)
-	if u.First && len(u.Events) > 0 || len(flagged)+len(broken) > mostLines {
+	for _, e := range byKind[OutOfStep] {
+		messages = append(messages, warning("An allow-list is out of step", e.Reason, e.Fix.Does+": "+e.Fix.Command))
+	}
+	if u.First && len(flagged)+len(broken) > 0 || len(flagged)+len(broken) > mostLines {
 		return append(messages, g.summary(u.Report, flagged, broken))
 	}
 	for _, e := range flagged {

@@ -23,6 +23,13 @@ func TestManyFlagsMakeOneNotification(t *testing.T) {
 	}
 }
 
+func TestAStaleListIsAnnouncedWithItsFix(t *testing.T) {
+	stale := Event{OutOfStep, Entry{Client: "codex", Reason: "why", Fix: installer.Fix{Does: "Run", Command: "this"}}}
+	if got := new(Guard).announce(Update{First: true, Events: []Event{stale}}); len(got) != 1 || fmt.Sprint(got[0].Lines) != "[why Run: this]" {
+		t.Errorf("got %d: %+v", len(got), got)
+	}
+}
+
 func TestAnOutcomeClaimsNoMoreThanHappened(t *testing.T) {
 	rewritten := &installer.Step{Name: "a", Status: installer.Sandboxed, Result: installer.Rewritten}
 	for want, steps := range map[string][]*installer.Step{

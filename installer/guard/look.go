@@ -8,6 +8,7 @@ import (
 
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/enforce"
 	"mcp-sandbox/installer/guard/watch"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -51,15 +52,16 @@ func (r *round) scan() (seen snapshot, period time.Duration) {
 	if err != nil {
 		return failedScan(r.dir, err), blindRescan
 	}
-	err = r.watcher.Set(report.WatchFiles, report.WatchDirs)
+	seen = snapshotOf(r.installer, report)
+	err = r.watcher.Set(slices.Concat(report.WatchFiles, seen.listFiles), report.WatchDirs)
 	if err != nil && !r.blind {
 		r.warn(hint.With(fmt.Errorf("looking every %v, since changes cannot be watched: %w", blindRescan, err),
 			"on Linux, raise fs.inotify.max_user_watches and max_user_instances; elsewhere, the limit on open files"))
 	}
 	if r.blind = err != nil; r.blind {
-		return snapshotOf(r.installer, report), blindRescan
+		return seen, blindRescan
 	}
-	return snapshotOf(r.installer, report), rescan
+	return seen, rescan
 }
 
 // Look returns what a guard that started now would know. It needs no guard, and disturbs none.
@@ -82,6 +84,8 @@ func failedScan(dir state.Dir, err error) snapshot {
 type snapshot struct {
 	entries    []Entry
 	unreadable []Unreadable
+	stale      []enforce.Stale
+	listFiles  []string             // those on which stale depends
 	saved      map[string]time.Time // when each file was last written
 	failed     bool                 // nothing could be read
 }
@@ -92,6 +96,9 @@ func (s snapshot) couldNotRead(path string) bool {
 
 func snapshotOf(in *installer.Installer, report *installer.Report) snapshot {
 	seen := snapshot{saved: map[string]time.Time{}}
+	if lists, err := in.AllowLists(); err == nil { // or else the next scan fails too
+		seen.stale, seen.listFiles = lists.OutOfStep()
+	}
 	for _, file := range report.Files {
 		if file.Error != "" {
 			seen.unreadable = append(seen.unreadable, Unreadable{file.Client, file.Path, file.Error})

@@ -38,6 +38,8 @@ func (e Event) sentence() string {
 		return fmt.Sprintf("%s could not be sandboxed: %s", subject, e.Reason)
 	case Broken:
 		return "cannot be read: " + e.Reason
+	case OutOfStep:
+		return fmt.Sprintf("%s. %s: %s", e.Reason, e.Fix.Does, e.Fix.Command)
 	}
 	return fmt.Sprintf("%s is cleared: it is %s", subject, cmp.Or(string(e.Status), "gone"))
 }
@@ -57,6 +59,7 @@ func (u Update) PrintJSON(w io.Writer) {
 			Status   installer.Status `json:"status,omitempty"`
 			Reason   string           `json:"reason,omitempty"`
 			Reverted bool             `json:"reverted,omitempty"`
-		}{e.Kind, e.Client, e.Path, e.Name, e.Project, e.Status, e.Reason, e.Reverted})
+			Fix      string           `json:"fix,omitempty"`
+		}{e.Kind, e.Client, e.Path, e.Name, e.Project, e.Status, e.Reason, e.Reverted, e.Fix.Command})
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/enforce"
 )
 
 // Entry is one server in one config. Its text is free of secrets, but is somebody else's.
@@ -56,6 +57,7 @@ type Report struct {
 	Flagged           []Entry // those of them that need attention
 	Unreadable        []Unreadable
 	Sandboxed, Exempt int
+	Stale             []enforce.Stale // the allow-lists that are out of step, by client
 }
 
 // Trouble sums up what needs attention, or returns "" if nothing does.
@@ -87,9 +89,10 @@ const (
 	Sandboxed Kind = "sandboxed" // by the guard, unasked
 	Failed    Kind = "failed"    // to be sandboxed unasked; Reason says why
 	Broken    Kind = "unreadable"
+	OutOfStep Kind = "out-of-step" // a client's allow-list
 )
 
-// Event is one piece of news. For Broken, the entry has only Client, Path and Reason.
+// Event is one piece of news. For Broken, the entry has only Client, Path and Reason, and for OutOfStep Client, Reason and Fix.
 type Event struct {
 	Kind Kind
 	Entry

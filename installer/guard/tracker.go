@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/enforce"
 )
 
 // What a save looks like halfway through is believed only once it has lasted.
@@ -15,6 +16,8 @@ const (
 	brokenFor = 5 * time.Second
 	// revertedFor is for undo, which writes the config just before it records that the user asked.
 	revertedFor = 500 * time.Millisecond
+	// staleFor is for commands that write a list and a config one after the other.
+	staleFor = time.Second
 )
 
 // tracker turns a series of scans into events, so that each piece of news is told once.
@@ -22,6 +25,7 @@ type tracker struct {
 	started     bool
 	entries     map[place]Entry
 	unreadable  map[string]Unreadable
+	stale       []enforce.Stale
 	unconfirmed map[sighting]time.Time // since when
 }
 
@@ -83,12 +87,27 @@ func (t *tracker) observe(seen snapshot, now time.Time) (events []Event, recheck
 			events = append(events, Event{Broken, Entry{Client: u.Client, Path: u.Path, Reason: u.Reason}})
 		}
 	}
+
+	var stale []enforce.Stale
+	for _, s := range seen.stale {
+		if slices.Contains(t.stale, s) {
+			stale = append(stale, s)
+		} else if lasted(place{name: s.Detail}, staleFor) {
+			stale = append(stale, s)
+			events = append(events, Event{OutOfStep, Entry{Client: s.Client, Reason: s.Detail, Fix: installer.Fix{Does: s.Does, Command: s.Command}}})
+		} else if i := slices.IndexFunc(t.stale, func(old enforce.Stale) bool { return old.Client == s.Client }); i >= 0 {
+			stale = append(stale, t.stale[i])
+		}
+	}
+	if !seen.failed {
+		t.stale = stale
+	}
 	t.started, t.entries, t.unreadable, t.unconfirmed = true, entries, unreadable, unconfirmed
 	return events, recheck
 }
 
 func (t *tracker) report() Report {
-	r := Report{Entries: sorted(t.entries)}
+	r := Report{Entries: sorted(t.entries), Stale: t.stale}
 	for _, e := range r.Entries {
 		switch {
 		case e.Status.Flagged():

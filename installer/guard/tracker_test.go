@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/enforce"
 )
 
 const config = "/home/me/.cursor/mcp.json"
@@ -33,6 +34,8 @@ func TestEachPieceOfNewsIsToldOnce(t *testing.T) {
 		b         = entry("b", installer.Unsandboxed, "1")
 		broken    = snapshot{unreadable: []Unreadable{{Path: config}}}
 		failed    = snapshot{failed: true, unreadable: []Unreadable{{Path: "state"}}}
+		stale     = snapshot{stale: []enforce.Stale{{Client: "codex", Detail: "a"}}}
+		staler    = snapshot{stale: []enforce.Stale{{Client: "codex", Detail: "a, b"}}}
 		reverted  = a
 		undone    = a
 	)
@@ -54,6 +57,9 @@ func TestEachPieceOfNewsIsToldOnce(t *testing.T) {
 		"state unreadable": {{0, holding(a), "flagged a"}, {0, failed, ""}, {brokenFor, failed, "unreadable"}, {0, holding(a), ""}},
 		"tampered":         {{0, holding(rewritten), ""}, {0, holding(entry("a", installer.Suspect, "3")), "flagged a"}},
 		"reverted":         {{0, holding(rewritten), ""}, {0, holding(reverted), ""}, {revertedFor, holding(reverted), "flagged a"}, {0, holding(reverted), ""}},
+		"list in passing":  {{0, holding(), ""}, {0, stale, ""}, {staleFor, holding(), ""}, {0, stale, ""}},
+		"list stays stale": {{0, holding(), ""}, {0, stale, ""}, {staleFor, stale, "out-of-step"}, {0, failed, ""}, {time.Hour, stale, ""}, {staleFor, stale, ""}},
+		"list gets worse":  {{0, stale, "out-of-step"}, {0, staler, ""}, {0, stale, ""}, {staleFor, stale, ""}, {0, staler, ""}, {staleFor, staler, "out-of-step"}},
 		"undo seen midway": {{0, holding(rewritten), ""}, {0, holding(reverted), ""}, {0, holding(undone), "flagged a"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -26,8 +26,9 @@ type Kind string
 const (
 	Unsandboxed  Kind = "unsandboxed"
 	Suspect      Kind = "suspect"
-	Unreadable   Kind = "unreadable" // a config, our record of them, or the machine policy
-	Process      Kind = "process"    // a configured server that is running outside a sandbox
+	Unreadable   Kind = "unreadable"  // a config, our record of them, or the machine policy
+	Process      Kind = "process"     // a configured server that is running outside a sandbox
+	OutOfStep    Kind = "out-of-step" // a client's allow-list, which may keep a server from starting
 	Failing      Kind = "failing"
 	ChangedTools Kind = "changed-tools"
 	Refused      Kind = "refused"
@@ -41,7 +42,7 @@ func (k Kind) Exposes() bool {
 // Attention is one thing that needs the user. Its text is free of secrets, but may be somebody else's.
 type Attention struct {
 	Kind Kind `json:"kind"`
-	// Name is the entry's, or says what is unreadable. For the last three kinds it is the policy's.
+	// Name is the entry's, or says what is unreadable or out of step. For the last three kinds it is the policy's.
 	Name   string `json:"name"`
 	Client string `json:"client"` // an id, or "" if it is not of one client
 	Detail string `json:"detail"`
@@ -93,7 +94,7 @@ func (p *Poller) Status(dir state.Dir, configs guard.Report) Verdict {
 	}
 	var err error
 	v.Bare, err = findBare(dir, configs)
-	v.Attention = append([]Attention{}, slices.Concat(flagged(configs), unreadable(dir, configs), runningBare(configs, v.Bare, err), ofServers)...)
+	v.Attention = append([]Attention{}, slices.Concat(flagged(configs), unreadable(dir, configs), runningBare(configs, v.Bare, err), outOfStep(configs), ofServers)...)
 	v.Protected = !slices.ContainsFunc(v.Attention, func(a Attention) bool { return a.Kind.Exposes() })
 	return v
 }
@@ -126,6 +127,13 @@ func unreadable(dir state.Dir, configs guard.Report) (all []Attention) {
 	}
 	for _, u := range configs.Unreadable {
 		all = append(all, Attention{Kind: Unreadable, Name: u.Path, Client: u.Client, Detail: u.Reason, Fix: installer.Recheck(u.Client)})
+	}
+	return all
+}
+
+func outOfStep(configs guard.Report) (all []Attention) {
+	for _, s := range configs.Stale {
+		all = append(all, Attention{Kind: OutOfStep, Name: "allow-list", Client: s.Client, Detail: s.Detail, Fix: installer.Fix{Does: s.Does, Command: s.Command}})
 	}
 	return all
 }
@@ -194,7 +202,7 @@ func (v Verdict) Icon() icons.Icon {
 	switch {
 	case v.Paused && len(v.Of(Process)) == 0:
 		return icons.Paused
-	case !v.Protected || len(v.Of(Failing, ChangedTools)) > 0:
+	case !v.Protected || len(v.Of(OutOfStep, Failing, ChangedTools)) > 0:
 		return icons.Attention
 	}
 	return icons.Protected
@@ -221,6 +229,7 @@ func (v Verdict) Summary() string {
 	case !v.Protected:
 		return "Not protected: " + strings.Join(parts, ", and ")
 	}
+	add(len(v.Of(OutOfStep)), "allow-list is out of step", "allow-lists are out of step")
 	add(len(v.Of(Failing)), "server is failing", "servers are failing")
 	add(len(v.Of(ChangedTools)), "server has changes to review", "servers have changes to review")
 	switch {

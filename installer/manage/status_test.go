@@ -21,6 +21,7 @@ func TestNothingSaysProtectedWhileAnythingIsUnknown(t *testing.T) {
 		{Verdict{Protected: true, Sandboxed: 2, Exempt: 1, Attention: of(Refused)}, icons.Protected, "Protected: 2 servers sandboxed, 1 exempt"},
 		{Verdict{Protected: true, Attention: of(Failing)}, icons.Attention, "Protected, but 1 server is failing"},
 		{Verdict{Protected: true, Attention: of(ChangedTools)}, icons.Attention, "Protected, but 1 server has changes to review"},
+		{Verdict{Protected: true, Attention: of(OutOfStep)}, icons.Attention, "Protected, but 1 allow-list is out of step"},
 		{Verdict{Sandboxed: 9, Attention: of(Suspect)}, icons.Attention, "Not protected: 1 server is not sandboxed"},
 		{Verdict{Sandboxed: 9, Attention: of(Unreadable)}, icons.Attention, "Not protected: 1 config cannot be read"},
 		{Verdict{Protected: true, Paused: true}, icons.Paused, "Paused: no sandbox can start"},

@@ -30,6 +30,8 @@ func Target(a manage.Attention) string {
 		return a.Entry.ID()
 	case manage.Process:
 		return fmt.Sprintf("%s %s %s", a.Kind, a.Client, a.Entry.ID())
+	case manage.OutOfStep:
+		return string(a.Kind) + " " + a.Client
 	case manage.Refused:
 		return a.Name + " " + a.Refusal.ID()
 	}
@@ -60,6 +62,9 @@ func findingRows(s State) (rows []Row) {
 			what, remedy, _ := strings.Cut(a.Detail, "; ")
 			row.Title = joined(a.Name, client, "running unsandboxed")
 			row.Rows = details(s.where(e.Path, e.Project), "", what, Row{Title: "End it", Action: Action{EndBare, row.Key, a.Name}}, Row{Title: "Or " + remedy})
+		case manage.OutOfStep: // a row would cut an administrator's command short
+			row.Title = joined(a.Name, client, "out of step")
+			row.Rows = details(a.Detail, "", "To see the fix, run: mcp-sandbox status", Row{Title: "Sandbox it"}, Row{Title: "Ignore"})
 		case manage.Failing:
 			if row.Title = joined(filepath.Base(a.Name), "failing"); e == nil { // it is no one server
 				openLog.Action = Action{}

@@ -21,7 +21,7 @@ func (p *Page) attentionOf(a manage.Attention) attention {
 	row.What = map[manage.Kind]string{
 		manage.Unsandboxed: "is not sandboxed", manage.Suspect: "cannot be relied on to be sandboxed", manage.Unreadable: "cannot be read",
 		manage.Process: "is running outside a sandbox", manage.Failing: "is failing", manage.ChangedTools: "has changes to review",
-		manage.Refused: "was refused",
+		manage.Refused: "was refused", manage.OutOfStep: "is out of step",
 	}[a.Kind]
 	switch {
 	case a.Refusal != nil:
