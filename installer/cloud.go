@@ -14,8 +14,8 @@ import (
 // on only the variables that its flags name, since it may hold the user's E2B key beside them.
 func (s *Server) cloudFlags() *launch.Run {
 	switch {
-	case s.conversion != nil && s.conversion.err == nil:
-		return &s.conversion.written
+	case s.conversion != nil && s.conversion.Err == nil:
+		return &s.conversion.Written
 	case s.prefix != nil && s.prefix.run.InCloud():
 		return &s.prefix.run
 	}
@@ -24,8 +24,8 @@ func (s *Server) cloudFlags() *launch.Run {
 
 // readCloudLaunch corrects what was read of the launch of an entry with cloudFlags. command is the server's own.
 func (s *Server) readCloudLaunch(command []string) {
-	if s.conversion != nil && s.conversion.err != nil {
-		s.unfit = s.conversion.err
+	if s.conversion != nil && s.conversion.Err != nil {
+		s.unfit = s.conversion.Err
 	}
 	if run := s.cloudFlags(); run != nil {
 		s.wants.Command, s.unfit = (&launch.Run{Backend: backend.E2B, Command: command}).ParseCommand("")

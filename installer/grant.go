@@ -2,6 +2,7 @@ package installer
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
@@ -70,6 +71,32 @@ func (p *planner) adoptFlags(step *Step) (err error) {
 	return nil
 }
 
+// convert gives a converted entry the policy that its flags ask for, or the one that it had before an undo.
+func (p *planner) convert(step *Step) (err error) {
+	s := step.server
+	step.Policy = p.names.own(s)
+	run := s.conversion.Meant
+	run.Name = step.Policy
+	if step.policy = p.policies[step.Policy]; step.policy == nil {
+		if step.policy, err = policy.Load(p.state, step.Policy); errors.Is(err, policy.ErrNone) {
+			step.policy, _, err = policy.FromFlags(p.rules, run, s.wants)
+		}
+		if err != nil {
+			return err
+		}
+		p.policies[step.Policy] = step.policy
+	}
+	p.override(step.policy)
+	step.Notes = append(step.Notes, "converted from the TypeScript mcp-sandbox, and still on E2B")
+	if _, inConfig := s.entry.Env["E2B_API_KEY"]; inConfig {
+		step.Notes = append(step.Notes, "its config holds E2B_API_KEY; after mcp-sandbox login e2b you can remove that, and the kill switch works without the client")
+	}
+	if !harmlessTrace(run.Trace) {
+		step.Notes = append(step.Notes, "its trace now goes to "+run.Trace+".jsonl")
+	}
+	return nil
+}
+
 // override applies the user's options, to an old policy too.
 func (p *planner) override(to *policy.Policy) {
 	asked := p.Backend
@@ -103,7 +130,10 @@ func (p *planner) flags(step *Step) launch.Run {
 	if s.sound {
 		run = s.prefix.run
 	} else if s.conversion != nil {
-		run = s.conversion.flags(run.Client)
+		run = s.conversion.Written
+		if run.Client = s.file.Client.ID; !harmlessTrace(run.Trace) {
+			run.Trace += ".jsonl"
+		}
 	}
 	run.Name, run.Command, run.Overrides, run.Portable = step.Policy, s.Command, step.mark, false
 	if setsHome(s.entry) && run.State == "" {

@@ -319,7 +319,7 @@ func (m pass) prepare(ctx context.Context, files []*FilePlan) error {
 				h := m.planner.record.note(s)
 				h.Spelling, h.Converted = s.entry.Spelling, nil
 				if s.conversion != nil {
-					h.Converted = s.conversion.before
+					h.Converted = s.conversion.Before
 				}
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer/pluginserver"
+	"mcp-sandbox/installer/typescript"
 	"mcp-sandbox/internal/hint"
 )
 
@@ -44,7 +45,7 @@ func (in *Installer) firstScan(sel Selection) (*scanner, *Report, error) {
 // findings are what a scan learnt of an entry that a plan needs too.
 type findings struct {
 	prefix     *runPrefix
-	conversion *conversion
+	conversion *typescript.Entry
 	// wrapper is the start of a command in which op or its like launches the prefix.
 	wrapper []string
 	// wants is the server's own launch, or unfit says why there is none that a sandbox can run.
@@ -231,4 +232,20 @@ func (in *Installer) Launches(s *Server) []clients.Process {
 	s = cmp.Or(s.original, s)
 	launches := []clients.Process{s.file.Expand(in.system, s.entry, s.Command), s.file.Foresee(in.system, s.entry, s.Command)}
 	return slices.CompactFunc(launches, func(a, b clients.Process) bool { return slices.Equal(a.Command, b.Command) })
+}
+
+// noticeConversion reports whether the entry is the TypeScript tool's, and if so finds the server's own command.
+func (sc *scanner) noticeConversion(s *Server) bool {
+	ours := func(program string) bool { return sc.Executable().Installed(program, sc.record.Programs) }
+	meant := s.file.Foresee(sc.system, s.entry, s.entry.Command).Command
+	if s.conversion = typescript.Read(s.entry.Command, meant, s.entry.EnvKeys(), ours); s.conversion == nil {
+		return false
+	}
+	s.Status, s.Reason = Suspect, "it runs through the TypeScript mcp-sandbox; sandbox-all converts it, and keeps it on E2B"
+	if s.conversion.Err != nil {
+		s.Reason = hint.Text(s.conversion.Err)
+	} else {
+		s.Command = s.conversion.Written.Command
+	}
+	return true
 }

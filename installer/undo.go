@@ -13,8 +13,6 @@ import (
 	"mcp-sandbox/installer/executable"
 )
 
-// This file has the two ways in which the user lets a server run without a sandbox.
-
 // Undo gives the selected entries their own commands back. All else in their files stays as it is now.
 func (in *Installer) Undo(ctx context.Context, sel Selection, dryRun bool) (*Plan, error) {
 	sc, report, unlock, err := in.begin(ctx, sel, dryRun)
@@ -143,39 +141,6 @@ func (u undoer) noteUndone(s *Server, left string) {
 	h := u.record.note(s)
 	// What it was given last is kept, since its flags may have come to name a policy that lacks the denials.
 	*h = history{Client: h.Client, Path: h.Path, Section: h.Section, Name: h.Name, Owner: h.Owner, Policy: cmp.Or(h.Policy, s.Policy), Earlier: h.Earlier, Undone: left}
-}
-
-// Exempt stops the selected entries from being flagged or sandboxed until they change, or with exempt false, ends
-// that. It returns a report that has only the selected entries, with their new status.
-func (in *Installer) Exempt(ctx context.Context, sel Selection, exempt bool) (*Report, error) {
-	sc, report, unlock, err := in.begin(ctx, sel, false)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	selected := &Report{Files: []*File{}}
-	for _, file := range report.Files {
-		var servers []*Server
-		for _, s := range file.Servers {
-			if !sel.has(s) {
-				continue
-			}
-			if exempt && s.Status.Flagged() {
-				sc.record.note(s).Exempt = s.Fingerprint
-			} else if !exempt && s.Status == Exempt {
-				sc.record.note(s).Exempt = ""
-			}
-			servers = append(servers, sc.server(s.file, s.entry))
-		}
-		if file.Servers = servers; servers != nil {
-			selected.Files = append(selected.Files, file)
-		}
-	}
-	if err := in.saveRecord(sc.record); err != nil {
-		return selected, err
-	}
-	selected.Notes = sc.keepLists(nil)
-	return selected, nil
 }
 
 // Dependents describes what would stop working without this program: the entries that launch it, and the files that
