@@ -3,7 +3,6 @@ package installer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,16 +24,6 @@ type startup struct {
 	err   error
 	// refused has a line for each thing that it was refused, with the command that grants it.
 	refused []string
-}
-
-// asAddition is the error for a new entry whose server did not start. Its policy will be gone, so allow cannot come next.
-func (v startup) asAddition(s *Server) error {
-	next := hint.Of(v.err)
-	if next == "" || strings.Contains(next, "mcp-sandbox allow") || len(v.refused) > 0 {
-		next = "if it lacks a setting, give that with --env; if it lacks access or a project, add it with --rewrite-only, which starts nothing, and then grant that"
-	}
-	lines := append([]string{s.Name + " was not added, as it did not start in its sandbox: " + v.err.Error()}, v.refused...)
-	return hint.With(errors.New(s.scrub(strings.Join(lines, "\n"))), "%s", s.scrub(next))
 }
 
 // mustStart reports whether --keep-working makes the step depend on its server starting.

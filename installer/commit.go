@@ -1,7 +1,6 @@
 package installer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,8 +9,6 @@ import (
 	"slices"
 
 	"mcp-sandbox/clients"
-	"mcp-sandbox/clients/document"
-	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/peek"
@@ -111,70 +108,6 @@ func (sc *scanner) amend(ctx context.Context, f *FilePlan, path string, steps []
 		delete(sc.record.Amended, path)
 	}
 	return nil
-}
-
-// withServers returns the bytes of a config with new entries, and what had to be made for them.
-func withServers(file *clients.File, servers []newentry.Server) ([]byte, clients.Made, error) {
-	if err := cmp.Or(file.Err, configfile.CheckWritable(file.Path)); err != nil {
-		return nil, clients.Made{}, err
-	}
-	amendments := make([]clients.Amendment, len(servers))
-	for i, s := range servers {
-		var err error
-		if amendments[i], err = s.Amendment(file); err != nil {
-			return nil, clients.Made{}, err
-		}
-	}
-	return file.Amend(amendments, clients.Made{})
-}
-
-// commitNew writes the plan's new entries, each with its step's command, and then calls record. If any of that fails,
-// it takes them out again.
-func (sc *scanner) commitNew(ctx context.Context, plan *Plan, additions map[string][]newentry.Server, record func() error) (err error) {
-	for _, f := range plan.Files {
-		servers := slices.Clone(additions[peek.Resolved(f.Path)])
-		for i, s := range servers {
-			at := slices.IndexFunc(f.Steps, func(step *Step) bool { return step.Name == s.Name })
-			if at < 0 {
-				return fmt.Errorf("%s:1: %s would not read an entry %q there", f.Path, f.config.Client.Name, s.Name)
-			}
-			if edit := f.Steps[at].edit; edit != nil { // only a remote server has none
-				servers[i].Command = edit.Command
-			}
-		}
-		var (
-			before, after []byte
-			made          clients.Made
-		)
-		err = sc.change(ctx, f, f.Path, func(file *clients.File) (_ []byte, err error) {
-			before = file.Raw
-			after, made, err = withServers(file, servers)
-			return after, err
-		})
-		if err != nil {
-			return err
-		}
-		takeOut := func(file *clients.File) (raw []byte, err error) {
-			if bytes.Equal(file.Raw, after) {
-				return before, nil
-			}
-			var removals []clients.Amendment
-			for _, s := range servers {
-				removals = append(removals, clients.Amendment{Keys: file.Layout().Table, Value: document.NewTable(s.Name), Remove: true})
-			}
-			raw, _, err = file.Amend(removals, made)
-			return raw, err
-		}
-		defer func() {
-			if err == nil {
-				return
-			}
-			if failed := sc.change(context.WithoutCancel(ctx), f, f.Path, takeOut); failed != nil {
-				err = fmt.Errorf("%w\nand what was added to another config could not be taken out: %v", err, failed)
-			}
-		}()
-	}
-	return record()
 }
 
 // change gives the config at path the bytes that edit makes of it, or deletes it for nil. Whole entries are placed by

@@ -21,13 +21,14 @@ func (p *planner) choosePolicy(step *Step, fresh *policy.Policy) error {
 		return p.convert(step)
 	case s.policy != nil && len(s.added) == 0:
 	case s.entry.Inherits():
-		step.Policy, from = p.names.own(s), nil
+		step.Policy, from = p.names.Own(s.toName()), nil
 	case s.policy != nil:
-		step.Policy = p.names.keep(s)
+		past := p.record.past(s)
+		step.Policy = p.names.Keep(s.toName(), s.Policy, past.Sandboxed && past.Policy == s.Policy)
 	case s.sound && s.file.Project == "" && !s.unapproved:
 		return p.adoptFlags(step)
 	default:
-		step.Policy = p.names.own(s)
+		step.Policy = p.names.Own(s.toName())
 	}
 	if p.policies[step.Policy] == nil {
 		stored, err := p.stored(step.Policy)
@@ -64,7 +65,7 @@ func (p *planner) adoptFlags(step *Step) (err error) {
 		step.policy.Backend = ""
 	}
 	if step.Policy == "" || p.policies[step.Policy] != nil {
-		step.Policy = p.names.own(s)
+		step.Policy = p.names.Own(s.toName())
 	}
 	p.policies[step.Policy] = step.policy
 	p.override(step.policy)
@@ -74,7 +75,7 @@ func (p *planner) adoptFlags(step *Step) (err error) {
 // convert gives a converted entry the policy that its flags ask for, or the one that it had before an undo.
 func (p *planner) convert(step *Step) (err error) {
 	s := step.server
-	step.Policy = p.names.own(s)
+	step.Policy = p.names.Own(s.toName())
 	run := s.conversion.Meant
 	run.Name = step.Policy
 	if step.policy = p.policies[step.Policy]; step.policy == nil {

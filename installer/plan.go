@@ -183,27 +183,6 @@ func (p *Plan) OK() bool {
 	})
 }
 
-// whyNotAdd says why one of the plan's new entries cannot be written sandboxed, or returns nil.
-func (p *Plan) whyNotAdd() error {
-	for _, f := range p.Files {
-		if f.Error != "" {
-			return errors.New(f.Error)
-		}
-		for _, step := range f.Steps {
-			switch s := step.server; {
-			case s.Status == Remote:
-			case s.prefix != nil || s.conversion != nil: // its author, and not the user, would choose what it gets
-				return hint.With(fmt.Errorf("%s launches mcp-sandbox itself", s.Name), "give only the server's own command")
-			case s.unfit != nil:
-				return fmt.Errorf("%s cannot be sandboxed: %s", s.Name, s.scrub(hint.Text(s.unfit)))
-			case step.edit == nil || step.Result != Rewritten:
-				return fmt.Errorf("%s cannot be added: %s", s.Name, step.Reason)
-			}
-		}
-	}
-	return nil
-}
-
 // describe fills in what is known only when all steps are done.
 func (p *Plan) describe(home string) {
 	// A file that was planned again has new steps, and it is those that count.

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/installer/executable"
+	"mcp-sandbox/installer/names"
 	"mcp-sandbox/internal/hint"
 )
 
@@ -22,7 +23,7 @@ type planner struct {
 	*scanner
 	Options
 	program  string
-	names    *names
+	names    *names.Names
 	policies map[string]*policy.Policy // as they are to be, since entries can share one
 	steps    map[*clients.Entry]*Step
 	related  *relatives // nil until it is needed
@@ -32,7 +33,7 @@ func (p *planner) plan(report *Report, sel Selection) *Plan {
 	plan := newPlan(report)
 	// A name that some entry uses without a policy is not free either.
 	for _, s := range report.servers() {
-		p.names.reserve(s.Policy)
+		p.names.Reserve(s.Policy)
 	}
 	for _, file := range report.Files {
 		fp := newFilePlan(file)

@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/clients"
+	"mcp-sandbox/installer/names"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
 )
@@ -163,6 +165,44 @@ func (r *record) projects() map[string]string {
 		}
 	}
 	return projects
+}
+
+// newNames returns what hands out policy names, and notes each in the record.
+func (sc *scanner) newNames() *names.Names {
+	var used []string
+	for _, h := range sc.record.byEntry {
+		if h.Sandboxed {
+			used = append(used, h.Policy)
+		}
+	}
+	return names.New(sc.record.Policies, policy.Names(sc.state), used)
+}
+
+func (s *Server) toName() names.Entry {
+	e := names.Entry{Name: s.Name, Print: s.launchPrint()}
+	if len(s.assignments()) == 0 {
+		e.Earlier = s.commandPrint()
+	}
+	return e
+}
+
+// launchPrint is the same for entries that may share a policy. The record holds it, so it must not change.
+func (s *Server) launchPrint() string {
+	if identity := s.wants.Installs().Identity(); identity != s.wants.Command.Identity() && !s.entry.Follows() {
+		return fingerprint([]string{s.commandPrint(), identity})
+	}
+	return s.commandPrint()
+}
+
+// commandPrint leaves out the registries that the entry's variables name, as all of an earlier release's prints do.
+func (s *Server) commandPrint() string {
+	switch own := s.wants.Plugin; {
+	case s.entry.Follows(): // the same for every version
+		return fingerprint([]string{s.wants.Config, own.Name, own.Server})
+	case own.Root != "":
+		return fingerprint([]string{s.Name, own.Root, s.fingerprintOf(s.Command)})
+	}
+	return fingerprint(append([]string{s.Name, s.file.Project, s.fingerprintOf(s.Command)}, s.cloudPrint()...))
 }
 
 // fingerprint must not change: the record holds its results.

@@ -16,7 +16,6 @@ import (
 	"mcp-sandbox/clients"
 	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer/configfile"
-	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/progress"
 )
 
@@ -40,41 +39,6 @@ func (in *Installer) SandboxAll(ctx context.Context, sel Selection, opts Options
 	plan, err := m.run(ctx)
 	if err != nil {
 		return nil, err
-	}
-	plan.describe(in.state.Home)
-	plan.conclude()
-	return plan, nil
-}
-
-// Addition is a server that is to go into a config.
-type Addition struct {
-	clients.Source
-	Server newentry.Server
-}
-
-// SandboxNew is SandboxAll for entries that are in no config yet. They are planned from drafts in memory, and written,
-// sandboxed, only once each server has started. With an error none is written, and no policy has changed.
-func (in *Installer) SandboxNew(ctx context.Context, additions []Addition, opts Options) (*Plan, error) {
-	opts.KeepWorking = !opts.RewriteOnly // which is to start a server before its entry is touched
-	m := &sandboxAll{Installer: new(*in), Options: opts, sandboxes: in.connect(), checked: map[string]startup{}, additions: map[string][]newentry.Server{}}
-	for _, a := range additions {
-		path := peek.Resolved(a.Path)
-		m.additions[path], m.sel.Names = append(m.additions[path], a.Server), append(m.sel.Names, a.Server.Name)
-		raw, _, err := withServers(clients.ReadOrEmpty(in.system, a.Path, a.Client), m.additions[path])
-		if err != nil {
-			return nil, err
-		}
-		m.system.Drafts = slices.Insert(m.system.Drafts, 0, clients.Draft{Source: a.Source, Raw: raw}) // the first for a path counts
-	}
-	m.sel.Only = func(s *Server) bool {
-		return s.entry.Section == "" && slices.ContainsFunc(m.additions[peek.Resolved(s.file.Path)], func(n newentry.Server) bool { return n.Name == s.Name })
-	}
-	plan, err := m.runNew(ctx)
-	if err != nil {
-		return nil, errors.Join(err, m.discard(context.WithoutCancel(ctx)))
-	}
-	for _, step := range plan.steps() {
-		step.Result, step.edit = Added, nil // the edit was of a draft
 	}
 	plan.describe(in.state.Home)
 	plan.conclude()
@@ -147,48 +111,6 @@ func (m *sandboxAll) run(ctx context.Context) (*Plan, error) {
 	}
 	// Servers start only now, so that an interrupt or a server that hangs leaves nothing unsandboxed.
 	return plan, m.checkAll(ctx, plan)
-}
-
-func (m *sandboxAll) runNew(ctx context.Context) (*Plan, error) {
-	m.trials = map[string]*trial.Trial{}
-	plan, err := m.pass(ctx, true, func(p pass, plan *Plan) error {
-		if err := plan.whyNotAdd(); err != nil || m.DryRun {
-			return err
-		}
-		return p.ready(ctx, plan)
-	})
-	if err != nil || m.DryRun {
-		return plan, err
-	}
-	if err := m.tryFirst(ctx); err != nil {
-		return nil, err
-	}
-	return m.pass(ctx, false, func(p pass, plan *Plan) error { return p.apply(ctx, plan) })
-}
-
-// discard takes back what was stored for additions that were not written.
-func (m *sandboxAll) discard(ctx context.Context) error {
-	if len(m.trials) == 0 {
-		return nil
-	}
-	unlock, err := m.state.Lock(ctx, configsLock)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	rec, err := m.loadRecord()
-	if err != nil {
-		return err
-	}
-	for name, t := range m.trials {
-		if t.New() && slices.ContainsFunc(rec.Entries, func(h *history) bool { return h.Sandboxed && h.Policy == name }) {
-			continue // another command has added the same server meanwhile
-		}
-		if err = errors.Join(err, t.Discard()); t.New() {
-			delete(rec.Policies, name)
-		}
-	}
-	return errors.Join(err, m.saveRecord(rec))
 }
 
 // ready finds the backends and pulls their images. The bridge remembers each outcome for the pass that counts.

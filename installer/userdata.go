@@ -75,7 +75,7 @@ func (in *Installer) CopyBack(ctx context.Context, sel Selection) (done []string
 	defer unlock()
 	names := sc.newNames()
 	for _, s := range report.servers() {
-		name := cmp.Or(s.Policy, names.byLaunch[s.launchPrint()])
+		name := cmp.Or(s.Policy, names.Of(s.launchPrint()))
 		if !sel.has(s) || name == "" {
 			continue
 		}
