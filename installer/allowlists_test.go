@@ -329,6 +329,10 @@ func TestEachStaleListIsOneItemWithACommand(t *testing.T) {
 	}
 	d.enforce("codex", true)
 	expect("stops nothing until", "install -D")
+	lists, err := d.AllowLists()
+	must(t, err)
+	_, watched := lists.OutOfStep()
+	d.says(strings.Join(watched, "\n"), "requirements.toml", "codex.toml", "lists.toml")
 	d.put(codexRules, d.get(codexDraft))
 	d.sandboxAll(Options{RewriteOnly: true, ByGuard: true})
 	expect("Codex does not start a, b,", "install -D")
@@ -344,6 +348,20 @@ func TestEachStaleListIsOneItemWithACommand(t *testing.T) {
 	expect("(hint: remove those)", "mcp-sandbox enforce status --client claude-code")
 	d.put(".mcp-sandbox/enforce/lists.toml", "[")
 	expect("lists.toml", "mcp-sandbox enforce status")
+}
+
+func TestUninstallGivesOneCommandForBothOfRootsFiles(t *testing.T) {
+	t.Parallel()
+	d := newHome(t)
+	d.put(codeFile, servers())
+	d.put(codexFile, "")
+	d.enforce("", true)
+	d.put(codexRules, d.get(codexDraft))
+	d.put("root/etc/claude-code/managed-settings.d/mcp-sandbox.json", d.get(".mcp-sandbox/enforce/claude-code.json"))
+	lists, err := d.AllowLists()
+	must(t, err)
+	d.says(hint.Of(lists.Leave()), "mcp-sandbox.json' && ", "requirements.toml")
+	d.enforced("codex", enforce.StateOn)
 }
 
 func TestNoListIsDraftedFromAConfigThatCannotBeRead(t *testing.T) {

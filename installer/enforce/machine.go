@@ -128,16 +128,25 @@ func (j *job) draft() error {
 // Leave returns an error, with the command that mends it, while an administrator's copy of our list would stop servers that
 // are taken out of their sandboxes.
 func (k Keeper) Leave() error {
-	return k.each("", (*job).installed, func(j *job) error {
+	var paths, commands []string
+	err := k.each("", (*job).installed, func(j *job) error {
 		delete(j.record.Clients, j.id) // and not saved
 		if err := j.draft(); err != nil {
 			return err
 		}
 		step, err := j.adminStep()
-		if step == nil {
-			return err
+		if step != nil {
+			paths, commands = append(paths, step.Path), append(commands, step.Command)
 		}
-		return hint.With(fmt.Errorf("our list in %s would keep its servers from starting without mcp-sandbox", step.Path),
-			"first, as an administrator: %s", step.Command)
+		return err
 	})
+	if err != nil || paths == nil {
+		return err
+	}
+	then := " && "
+	if k.System.OS == "windows" {
+		then = "; "
+	}
+	return hint.With(fmt.Errorf("our list in %s would keep servers from starting without mcp-sandbox", strings.Join(paths, " and ")),
+		"first, as an administrator: %s", strings.Join(commands, then))
 }
