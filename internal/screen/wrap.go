@@ -50,7 +50,7 @@ func wrap(text string, width int, whole bool) (lines []string) {
 		if next = strings.TrimLeft(next, " "); line != "" {
 			lines = append(lines, line)
 		}
-		if line = next; whole && columns(next) > width && toCopy().MatchString(next) {
+		if whole && columns(next) > width && toCopy().MatchString(next) {
 			lines, line = append(lines, strings.TrimRight(next, ",;:")), "" // the line break separates
 			continue
 		}
