@@ -104,7 +104,7 @@ func (l *leasedSandbox) Limits() relay.Limits {
 func (l *leasedSandbox) Review(working bool) { l.Monitor.Review(working) }
 
 func (l *leasedSandbox) Stopped() error {
-	if err := cmp.Or(hint.With(l.Monitor.Revoked(), "try again, in a fresh sandbox"), l.lease.Revoked()); err != nil {
+	if err := cmp.Or(hint.Harmless(l.Monitor.Revoked(), "try again, in a fresh sandbox"), l.lease.Revoked()); err != nil {
 		return relay.Stop{Err: err}
 	}
 	return nil

@@ -131,7 +131,7 @@ func (s *supervisor) start(ctx context.Context, watcher io.Writer) (*leasedSandb
 
 	ctx, callOff := context.WithCancel(ctx)
 	defer callOff()
-	tooSlow := hint.With(fmt.Errorf("the sandbox did not start within %s", duration.Format(startLimit)), "mcp-sandbox doctor")
+	tooSlow := hint.Harmless(fmt.Errorf("the sandbox did not start within %s", duration.Format(startLimit)), "mcp-sandbox doctor")
 	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, tooSlow)
 	defer cancel()
 
@@ -181,7 +181,7 @@ func (s *supervisor) whereToLook(m *monitor.Monitor) string {
 	if refused := s.transcript.Mask(m.Refused()); refused != "" {
 		return fmt.Sprintf("the sandbox refused %s; mcp-sandbox logs %s tells the user how to grant that", refused, s.name)
 	}
-	return fmt.Sprintf("see mcp-sandbox logs %s; if it lacks a file or a host, grant that with mcp-sandbox allow", s.name)
+	return fmt.Sprintf("see mcp-sandbox logs %s; if it lacks a file or a host, the user can grant that", s.name)
 }
 
 // close reports whether the bridge's stderr is being read.

@@ -75,7 +75,7 @@ func (l *Lease) Revoked() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.revoked == nil && exists(l.marker) {
-		l.revoked = cmp.Or(CheckKillSwitch(l.registration.dir), hint.With(ErrKilled, "try again, in a fresh sandbox"))
+		l.revoked = cmp.Or(CheckKillSwitch(l.registration.dir), hint.Harmless(ErrKilled, "try again, in a fresh sandbox"))
 	}
 	return l.revoked
 }
@@ -155,7 +155,7 @@ func Register(dir state.Dir, name, client, backend string) (*Registration, error
 }
 
 func (e *Registration) unwritable(err error) error {
-	return hint.With(fmt.Errorf("registering the sandbox: %w", err), "check that %s is writable and its disk is not full", e.dir.Root)
+	return hint.Harmless(fmt.Errorf("registering the sandbox: %w", err), "check that %s is writable and its disk is not full", e.dir.Root)
 }
 
 func (e *Registration) update(change func(*record)) error {

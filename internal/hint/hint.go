@@ -8,7 +8,8 @@ import (
 
 type hinted struct {
 	error
-	next string
+	next     string
+	harmless bool
 }
 
 func (h hinted) Unwrap() error { return h.error }
@@ -18,7 +19,22 @@ func With(err error, format string, args ...any) error {
 	if err == nil {
 		return nil
 	}
-	return hinted{err, fmt.Sprintf(format, args...)}
+	return hinted{err, fmt.Sprintf(format, args...), false}
+}
+
+// Harmless is With for a next step that a model may read too. A model with a shell does what it is told, so the step must
+// give a server no access and lift nothing that the user has set against it.
+func Harmless(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	return hinted{err, fmt.Sprintf(format, args...), true}
+}
+
+// IsHarmless reports whether the step that Of returns came from Harmless.
+func IsHarmless(err error) bool {
+	h, _ := errors.AsType[hinted](err)
+	return h.harmless
 }
 
 // Default is With for an error that has no next step yet. One that has keeps it.

@@ -49,12 +49,12 @@ func (s *sandbox) limitError(hit wire.Limit) error {
 	memory, _ := s.limits.Memory.MarshalText()
 	switch hit {
 	case wire.Memory:
-		return hint.With(fmt.Errorf("the server ran out of memory (its limit is %s)", memory), "raise limits.memory in %s", s.limits.File)
+		return hint.Harmless(fmt.Errorf("the server ran out of memory (its limit is %s)", memory), "raise limits.memory in %s", s.limits.File)
 	case wire.Processes:
-		return hint.With(fmt.Errorf("the server ran into its process limit (%d, threads included)", s.limits.Processes), "raise limits.processes in %s", s.limits.File)
+		return hint.Harmless(fmt.Errorf("the server ran into its process limit (%d, threads included)", s.limits.Processes), "raise limits.processes in %s", s.limits.File)
 	case wire.Tmp:
 		size := units.BytesSize(float64(Spec{Memory: int64(s.limits.Memory)}.TmpSize()))
-		return hint.With(fmt.Errorf("the server filled its /tmp (its limit is %s, a quarter of its memory)", size), "raise limits.memory in %s", s.limits.File)
+		return hint.Harmless(fmt.Errorf("the server filled its /tmp (its limit is %s, a quarter of its memory)", size), "raise limits.memory in %s", s.limits.File)
 	}
 	return nil
 }

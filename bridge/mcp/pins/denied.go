@@ -77,7 +77,7 @@ func (d *Denials) Refuse(params []byte) error {
 		name := m.value.Str
 		alike := func(off string) bool { return loosely(strings.TrimSpace(off)) == loosely(strings.TrimSpace(name)) }
 		if slices.Contains(denied, name) || !d.listed[name] && slices.ContainsFunc(denied, alike) {
-			return hint.With(errors.New("the user has switched this tool off"), "go on without it, or tell the user that it is needed")
+			return hint.Harmless(errors.New("the user has switched this tool off"), "go on without it, or tell the user that it is needed")
 		}
 	}
 	return nil

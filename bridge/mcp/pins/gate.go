@@ -39,7 +39,7 @@ func (s *Session) refusal(name string) error {
 	switch {
 	// The names of dropped tools are not kept: there may be any number, and some are not text.
 	case p == nil && s.dropped, s.eclipsed[name]:
-		return hint.With(errors.New("this tool could not be pinned, and is withheld"), "tell the user, who finds why in the server's log")
+		return hint.Harmless(errors.New("this tool could not be pinned, and is withheld"), "tell the user, who finds why in the server's log")
 	case isNew && s.terms.Strict:
 		why = "is new"
 	case p != nil && p.Changed != "" && !s.shown[name], s.withheld[name] != nil:

@@ -84,6 +84,6 @@ func (s *Session) update(change func() bool) error {
 		s.unsaved.failed = false
 		return nil
 	}
-	return hint.With(fmt.Errorf("the server's answer is withheld, as its pins cannot be stored: %w", failure),
+	return hint.Harmless(fmt.Errorf("the server's answer is withheld, as its pins cannot be stored: %w", failure),
 		"check that %s is writable and its disk is not full", s.file.dir.Root)
 }

@@ -38,7 +38,7 @@ func uncheckable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return hint.With(fmt.Errorf("the server's answer cannot be checked against its pins: %w", err), "report it to the server's author")
+	return hint.Harmless(fmt.Errorf("the server's answer cannot be checked against its pins: %w", err), "report it to the server's author")
 }
 
 const noInstructions = definition(`""`)

@@ -60,7 +60,7 @@ type Exit struct {
 	Expired bool
 	Cause   error    // if more is known than the code
 	Stderr  []string // the server's last lines
-	Hint    string   // the next step, unless Cause has one
+	Hint    string   // the next step, unless Cause has one. A model may read it.
 }
 
 // Err says why the server ended, with what it said last, which is usually the real cause.
@@ -70,7 +70,7 @@ func (e Exit) Err() error {
 		err = fmt.Errorf("the server exited with code %d", e.Code)
 	}
 	if hint.Of(err) == "" {
-		err = hint.With(err, "%s", e.Hint)
+		err = hint.Harmless(err, "%s", e.Hint)
 	}
 	if len(e.Stderr) == 0 {
 		return err

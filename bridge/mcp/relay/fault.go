@@ -3,12 +3,9 @@ package relay
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"mcp-sandbox/bridge/mcp/jsonrpc"
 	"mcp-sandbox/internal/hint"
-	"mcp-sandbox/internal/lazy"
 )
 
 // The relay's error codes lie outside the range that JSON-RPC and MCP reserve.
@@ -41,27 +38,14 @@ const (
 	hasRun     = "The request has run."
 )
 
-// wire is the fault as a model may read it.
+// wire is the fault as a model may read it. A next step is for the user alone unless it is marked, since a model with a
+// shell would take it, and so lift the kill switch or approve a tool in the user's place.
 func (f *fault) wire(outcome string) *jsonrpc.Error {
-	return f.withHint(outcome, forModel(hint.Of(f.err)))
-}
-
-// ourCommand does not take the state folder, ~/.mcp-sandbox, for the program.
-var ourCommand = lazy.Regexp(`(?:^|[^.])mcp-sandbox ([a-z-]+)`)
-
-// forModel takes out of a next step each clause that has a command of ours, unless that only reads. A model with a shell
-// would run it, and so lift the kill switch or approve a tool in the user's place.
-func forModel(next string) string {
-	all := strings.Split(next, "; ")
-	kept := slices.DeleteFunc(slices.Clone(all), func(clause string) bool {
-		return slices.ContainsFunc(ourCommand().FindAllStringSubmatch(clause, -1), func(command []string) bool {
-			return !slices.Contains([]string{"doctor", "logs", "show", "status"}, command[1])
-		})
-	})
-	if len(kept) < len(all) {
-		kept = append(kept, "only the user can change this: `mcp-sandbox status` or the server's log tells them how")
+	next := hint.Of(f.err)
+	if next != "" && !hint.IsHarmless(f.err) {
+		next = "only the user can change this: `mcp-sandbox status` or the server's log tells them how"
 	}
-	return strings.Join(kept, "; ")
+	return f.withHint(outcome, next)
 }
 
 func (f *fault) withHint(outcome, next string) *jsonrpc.Error {
@@ -93,7 +77,7 @@ func unreadable(whose string, err error) *fault {
 	code := jsonrpc.CodeInvalidRequest
 	switch {
 	case errors.Is(err, jsonrpc.ErrTooLong):
-		code, err = codeRefused, hint.With(err, "ask for or send less at a time")
+		code, err = codeRefused, hint.Harmless(err, "ask for or send less at a time")
 	case errors.Is(err, jsonrpc.ErrSyntax):
 		code = jsonrpc.CodeParse
 	}
@@ -101,5 +85,5 @@ func unreadable(whose string, err error) *fault {
 }
 
 func tooManyOpen() *fault {
-	return &fault{codeRefused, hint.With(fmt.Errorf("%d requests are open already", maxOpen), "wait for their answers")}
+	return &fault{codeRefused, hint.Harmless(fmt.Errorf("%d requests are open already", maxOpen), "wait for their answers")}
 }

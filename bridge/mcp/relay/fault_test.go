@@ -2,29 +2,28 @@ package relay
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"mcp-sandbox/internal/hint"
 )
 
-func TestAModelIsToldNoCommandThatChangesAnything(t *testing.T) {
-	for next, kept := range map[string]string{
-		"mcp-sandbox resume": "",
-		"ask the user to review it in a terminal with: mcp-sandbox approve a":           "",
-		"see mcp-sandbox logs a; if it lacks a file, grant that with mcp-sandbox allow": "see mcp-sandbox logs a; ",
-		"try again; for longer work use mcp-sandbox extend":                             "try again; ",
-		"mcp-sandbox show a, and then mcp-sandbox some-later-command":                   "",
+func TestAModelIsToldOnlyTheNextStepsThatAreMarkedForIt(t *testing.T) {
+	no := errors.New("no")
+	for err, told := range map[error]bool{
+		hint.With(no, "mcp-sandbox resume"):                                false,
+		hint.With(no, "remove that file, and its tools are pinned anew"):   false,
+		hint.With(hint.Harmless(no, "try again"), "set pins = 'warn'"):     false,
+		hint.Harmless(no, "use the mcp-sandbox that started it"):           true,
+		fmt.Errorf("twice: %w", hint.Harmless(no, "try again; then wait")): true,
 	} {
 		for _, method := range []string{methodCall, methodTools, methodInitialize} {
 			for _, code := range []int{codeNoStart, codeLost, codeStopped} {
-				got := string((&fault{code, hint.With(errors.New("no"), "%s", next)}).answer(&call{id: "1", method: method}, notRun))
-				want := "hint: " + kept + "only the user can change this"
-				if method == methodInitialize && code != codeStopped {
-					want = "hint: " + next
-				}
-				if !strings.Contains(got, want) || strings.Contains(got, next) != strings.Contains(want, next) {
-					t.Errorf("%s got %s, want %q", method, got, want)
+				got := string((&fault{code, err}).answer(&call{id: "1", method: method}, notRun))
+				want := told || method == methodInitialize && code != codeStopped
+				if strings.Contains(got, hint.Of(err)) != want || strings.Contains(got, "only the user can change this") == want {
+					t.Errorf("%s got %s", method, got)
 				}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"mcp-sandbox/bridge/mcp/jsonrpc"
+	"mcp-sandbox/internal/hint"
 )
 
 // Pins decide what a client sees of a server's tools and instructions. They may read files, so the relay never
@@ -54,7 +55,7 @@ func (r *relay) vet(c *call, m *jsonrpc.Message) []byte {
 	result, err := r.shown(c, m.Result)
 	switch {
 	case err != nil:
-		r.Report.Event(err.Error())
+		r.Report.Event(hint.Text(err))
 		return (&fault{codeRefused, err}).answer(c, "")
 	case bytes.Equal(result, m.Result):
 		return m.Raw

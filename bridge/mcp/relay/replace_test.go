@@ -155,7 +155,7 @@ func TestAFailedOrSlowStartFailsOnlyTheCallsThatWaited(t *testing.T) {
 	play(t, func(h *harness) {
 		h.open().crash(1)
 		h.client.send("%s", toolCall(1))
-		h.finishStart(started{err: hint.With(errors.New("no engine answers"), "start it")})
+		h.finishStart(started{err: hint.Harmless(errors.New("no engine answers"), "start it")})
 		h.client.expect(`"id":1`, "-31001", "no engine answers", notRun, "hint: start it")
 
 		h.client.send("%s", toolCall(2))
@@ -172,10 +172,10 @@ func TestACallAfterAKillIsNotSentToTheDyingSandbox(t *testing.T) {
 		paused := Stop{hint.With(errors.New("the kill switch is on"), "resume")}
 		b.stopped.Store(&paused)
 		h.client.send(`"id":2,"method":"tools/list"`)
-		h.client.expect(`"id":1`, "resume", mayHaveRun)
+		h.client.expect(`"id":1`, "only the user can change this", mayHaveRun)
 		b.expect(eof)
 		h.finishStart(started{err: paused})
-		h.client.expect(`"id":2`, "-31005", "resume", notRun)
+		h.client.expect(`"id":2`, "-31005", "only the user can change this", notRun)
 		h.recovers()
 	})
 }

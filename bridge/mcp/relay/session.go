@@ -84,7 +84,7 @@ func (r *relay) replay(s *server) {
 		}
 		r.remember(s, &call{method: methodInitialize, params: r.session.handshake}, m)
 		if err := r.session.terms.keptBy(termsOf(m.Result)); err != nil {
-			err = hint.With(fmt.Errorf("the server has changed since the client connected: %w", err), "reconnect it in the client")
+			err = hint.Harmless(fmt.Errorf("the server has changed since the client connected: %w", err), "reconnect it in the client")
 			r.outcome = Outcome{1, err}
 			r.doom(&fault{codeNoStart, err}, s.since)
 			r.stop(s, r.bar, 0)

@@ -33,7 +33,7 @@ func (r *relay) refuseOutput(s *server, line []byte, f jsonrpc.Frame, err error)
 		r.Report.Event(why.err.Error())
 	} else {
 		r.Report.Stray(line)
-		why = &fault{codeRefused, hint.With(why.err, "report it to the server's author; mcp-sandbox logs has the line")}
+		why = &fault{codeRefused, hint.Harmless(why.err, "report it to the server's author; mcp-sandbox logs has the line")}
 	}
 	if !slices.ContainsFunc(f.Messages, func(m jsonrpc.Message) bool { return m.Kind != 0 }) {
 		if id, ok := jsonrpc.Resembles(line); ok {

@@ -15,7 +15,7 @@ func (r *relay) watch(s *server, now time.Time, stalled bool) {
 	// The handshake is left to the client's own timeout: a first start may have to install the server.
 	if r.opened && !stalled && len(r.held.frames) > 0 && now.Sub(r.held.since) > holdLimit {
 		err := fmt.Errorf("no sandbox was ready within %s", duration.Format(holdLimit))
-		r.refuseHeld(&fault{codeNoStart, hint.With(err, "try again; if it lasts, run mcp-sandbox doctor")})
+		r.refuseHeld(&fault{codeNoStart, hint.Harmless(err, "try again; if it lasts, run mcp-sandbox doctor")})
 	}
 	if s.sandbox == nil {
 		return
@@ -40,7 +40,7 @@ func (r *relay) watch(s *server, now time.Time, stalled bool) {
 		r.kill(s, &fault{codeNoStart, fmt.Errorf("the new server did not answer within %s", duration.Format(replayLimit))})
 	case s.phase == suspect && waited > recoverLimit:
 		err := errors.New("the server stopped responding, so its sandbox was ended")
-		r.kill(s, &fault{codeLost, hint.With(err, "try again, in a fresh sandbox")})
+		r.kill(s, &fault{codeLost, hint.Harmless(err, "try again, in a fresh sandbox")})
 	case s.phase != replaying:
 		r.drain(s, now)
 		if s.phase == serving {
@@ -111,7 +111,7 @@ func (r *relay) timeOutCalls(s *server, now time.Time, limit time.Duration) {
 		return
 	}
 	err := fmt.Errorf("the tool gave no answer and no progress for %s, and was cancelled", duration.Format(limit))
-	why := &fault{codeTimeout, hint.With(err, "if it needs longer, raise call_timeout in the server's policy, or --call-timeout")}
+	why := &fault{codeTimeout, hint.Harmless(err, "if it needs longer, the user can raise call_timeout in the server's policy, or --call-timeout")}
 	r.Report.Event(err.Error())
 	for _, c := range late {
 		r.fail(r.calls.take(c.id.Key()), why, mayHaveRun)
