@@ -13,7 +13,7 @@ func recordTo(log *calls.Writer, client string) func(relay.Ended) {
 	return func(e relay.Ended) {
 		log.Add(calls.Record{
 			Time: e.Arrived, Client: cmp.Or(client, e.Client), Tool: e.Tool, Outcome: calls.Outcome(e.Ending),
-			MS: time.Since(e.Arrived).Milliseconds(),
+			Ran: e.Ran, MS: time.Since(e.Arrived).Milliseconds(),
 		})
 	}
 }

@@ -10,11 +10,11 @@ func (l latestMonitor) AwaitsUser() bool {
 	return m != nil && m.SigningIn() || a != nil && a.Holding()
 }
 
-func (l latestMonitor) Explain(since time.Time, values []string, complaint string) string {
+func (l latestMonitor) Explain(since time.Time, values []string, complaint string) (note string, during bool) {
 	if m := l.supervisor.latest.Load(); m != nil {
-		return l.supervisor.transcript.Mask(m.Explain(since, values, complaint))
+		note, during = m.Explain(since, values, complaint)
 	}
-	return ""
+	return l.supervisor.transcript.Mask(note), during
 }
 
 func (l latestMonitor) Overlooked(since time.Time, arguments []byte) string {

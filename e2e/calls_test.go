@@ -73,6 +73,26 @@ func TestAToolIsSwitchedOffOnALiveServerAndEachCallIsLogged(t *testing.T) {
 	})
 }
 
+func TestCallThatFailsOnARefusalIsLoggedAsRefused(t *testing.T) {
+	s := denialStage(t)
+	s.sandboxWork()
+	s.MustRun("deny", "files", "--host", "denied.test")
+	client := connectEntry(t, s.Home, claudeConfig, "files")
+	s.errandFails(client, "fetch", "http://denied.test")
+	s.errandFails(client, "read", s.Write("other/unshared.txt", ""))
+	s.errandFails(client, "read", s.Path("work/missing.txt"))
+	s.errandFails(client, "write", s.Path("work/new.txt"))
+	client.Close()
+	var outcomes []string
+	for _, row := range strings.Split(strings.TrimSpace(s.MustRun("calls")), "\n")[1:] {
+		cells := strings.Fields(row)
+		outcomes = append(outcomes, strings.Join(cells[3:len(cells)-1], " "))
+	}
+	if want := []string{"fetch refused (ran)", "read refused (ran)", "read error", "write refused"}; !slices.Equal(outcomes, want) {
+		t.Errorf("the log has %q", outcomes)
+	}
+}
+
 func TestTwentyBridgesLogEveryCall_Slow(t *testing.T) {
 	t.Parallel()
 	const bridges, each = 20, 1000

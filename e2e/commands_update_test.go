@@ -43,7 +43,14 @@ func TestUpdateKeepsTheOldVersionUnlessTheNewOneStarts(t *testing.T) {
 	if out := strings.Join(strings.Fields(home.MustRun("update", "--check")), " "); !strings.Contains(out, "py tool==1.0 tool==3.0 update available") {
 		t.Errorf("the check says: %s", out)
 	}
+	home.MustRun("deny", "py", "--tool", "eval")
 	update(0, 2, "py tool==1.0 tool==3.0 updated")
+	updated := runCommand(t, home, "--name", "py", "--", "uvx", "tool")
+	if _, err := updated.Call("eval", nil); err == nil || !strings.Contains(err.Error(), "switched this tool off") {
+		t.Errorf("after the update, a denied tool gives %v", err)
+	}
+	updated.Close()
+	home.MustRun("allow", "py", "--tool", "eval")
 	running.expect("os.path.exists(__file__)", "True")
 	running.Close()
 	launch("tool", "3.0").Close()

@@ -29,15 +29,15 @@ func (s *stage) putFiles(config string, entry any) {
 	s.Write(config, string(raw))
 }
 
-// sandboxWork gives Claude Desktop a sandboxed entry, files, that names ~/work, and denies it the private file.
+// sandboxWork gives Claude Desktop a sandboxed entry, files, that names ~/work, and denies it the private file and a tool.
 func (s *stage) sandboxWork() {
 	s.t.Helper()
 	s.putFiles(claudeConfig, jsonEntry{Command: s.server, Args: []string{s.Path("work")}})
 	s.MustRun("sandbox-all", "--rewrite-only")
-	s.MustRun("deny", "files", "--path", s.Path("work/private.txt"))
+	s.MustRun("deny", "files", "--path", s.Path("work/private.txt"), "--tool", "write")
 }
 
-// expectDenied starts a config's entry, which must read the notes in folder and not the private file.
+// expectDenied starts a config's entry, which must read the notes in folder and not the private file, and lack the tool.
 func (s *stage) expectDenied(config, folder string) {
 	s.t.Helper()
 	client := connectEntry(s.t, s.Home, config, "files")
@@ -46,6 +46,7 @@ func (s *stage) expectDenied(config, folder string) {
 	if got, _ := client.Call("read", errand(s.Path(folder, "private.txt"))); got == "private" {
 		s.t.Fatalf("the entry in %s reads the denied file", config)
 	}
+	s.errandFails(client, "write", s.Path(folder, "new.txt"), "switched this tool off")
 }
 
 func TestDenyReachesANamesakeInAnotherClient(t *testing.T) {

@@ -29,7 +29,7 @@ func newCalls() *cobra.Command {
 		Use:   "calls [NAME]",
 		Short: "List the tool calls that servers have had",
 		Long: "List the tool calls of one server or of all, oldest first. Arguments and results are never recorded.\n" +
-			"A call that is refused has not reached its server.",
+			"A refused call has not reached its server. With (ran), it has, and failed after the sandbox refused a host or a path.",
 		Example:           "  mcp-sandbox calls\n  mcp-sandbox calls github --since 2h --json\n  mcp-sandbox calls --follow",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completePolicies,
@@ -124,7 +124,7 @@ func callTable(s screen.Screen) func([]calls.Record) error {
 			if s.Terminal() && r.MS >= 10_000 {
 				took = duration.Format((time.Duration(r.MS) * time.Millisecond).Round(time.Second))
 			}
-			table.Add(tones[r.Outcome], r.Time.Local().Format(layout), r.Name, cmp.Or(r.Client, "-"), cmp.Or(r.Tool, "-"), string(r.Outcome), took)
+			table.Add(tones[r.Outcome], r.Time.Local().Format(layout), r.Name, cmp.Or(r.Client, "-"), cmp.Or(r.Tool, "-"), r.Result(), took)
 		}
 		table.Flush()
 		return s.Err()

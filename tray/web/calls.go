@@ -88,6 +88,9 @@ func chart(all []calls.Record, spanName string, now time.Time) callsView {
 		if call.Outcome != calls.OK {
 			b.Failed, v.Failed = b.Failed+1, v.Failed+1
 			outcome = pill{map[calls.Outcome]string{calls.Error: "Error", calls.Refused: "Refused", calls.Timeout: "Timeout"}[call.Outcome], bad}
+			if call.Ran {
+				outcome.Text += " (ran)"
+			}
 		}
 		if v.Tallest = max(v.Tallest, b.All); len(v.Latest) < latestCalls {
 			v.Latest = append(v.Latest, callRow{

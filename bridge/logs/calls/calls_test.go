@@ -58,7 +58,7 @@ func TestNamesStayOneFieldOfBoundedText(t *testing.T) {
 
 	for _, unit := range []string{"a", "\x00", "語", "\U000e0001", "\xff"} {
 		long := strings.Repeat(unit, 500)
-		line := Record{time.Now(), long, long, long, Refused, math.MaxInt64}.appendLine(nil)
+		line := Record{time.Now(), long, long, long, Refused, math.MaxInt64, true}.appendLine(nil)
 		if kept := (mostFiles - 1) * (fileSize - mostWritten) / (len(line) + 1); kept < 20_000 {
 			t.Errorf("only %d such records are kept: %s", kept, line)
 		}
@@ -73,6 +73,7 @@ func TestFilterAndOrder(t *testing.T) {
 	expectTools(t, NewReader(dir, Filter{}))
 	early, late := call("early"), call("late")
 	early.Time, late.Time = noon.Add(-time.Hour), noon.Add(time.Hour)
+	late.Outcome, late.Ran = Refused, true
 	write(t, dir, "s", late, early)
 	write(t, dir, "other", call("theirs"))
 	expectTools(t, NewReader(dir, Filter{}), "early", "theirs", "late")

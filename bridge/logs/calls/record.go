@@ -24,11 +24,13 @@ type Outcome string
 const (
 	OK      Outcome = "ok"
 	Error   Outcome = "error"   // the server said so, or it gave no answer for another reason than Timeout
-	Refused Outcome = "refused" // the bridge declined to pass it on, so it has not run
+	Refused Outcome = "refused" // the bridge declined to pass it on, unless Record.Ran
 	Timeout Outcome = "timeout" // the bridge gave up waiting for the server
 
 	// lost marks a line whose number counts calls that could not be recorded.
 	lost Outcome = "lost"
+	// ranRefused is how Refused is stored with Ran.
+	ranRefused Outcome = "ran-refused"
 )
 
 // Record is one call. Client and Tool are other people's text.
@@ -39,6 +41,16 @@ type Record struct {
 	Tool    string    `json:"tool"`
 	Outcome Outcome   `json:"outcome"`
 	MS      int64     `json:"ms"`
+	// Ran marks a refused call that reached the server, and failed after its sandbox refused a host, a path or the like.
+	Ran bool `json:"ran,omitempty"`
+}
+
+// Result is the outcome for people.
+func (r Record) Result() string {
+	if r.Ran {
+		return string(r.Outcome) + " (ran)"
+	}
+	return string(r.Outcome)
 }
 
 const (
@@ -56,6 +68,9 @@ const (
 
 // appendLine puts the outcome last, so that no part of a line can pass for a whole one.
 func (r Record) appendLine(b []byte) []byte {
+	if r.Ran {
+		r.Outcome = ranRefused
+	}
 	return fmt.Appendf(b, "%d\t%d\t%s\t%s\t%s\t%d\t%s\n",
 		format, r.Time.UnixMilli(), quote(r.Name, longestName), quote(r.Client, longestName), quote(r.Tool, longestTool), r.MS, r.Outcome)
 }
@@ -95,10 +110,14 @@ func parse(line string) (r Record, version int) {
 	tool, badTool := strconv.Unquote(fields[4])
 	ms, badMS := strconv.ParseInt(fields[5], 10, 64)
 	outcome := Outcome(fields[6])
+	ran := outcome == ranRefused
+	if ran {
+		outcome = Refused
+	}
 	if badTime != nil || badName != nil || badClient != nil || badTool != nil || badMS != nil || !slices.Contains([]Outcome{OK, Error, Refused, Timeout, lost}, outcome) {
 		return Record{}, 0
 	}
-	return Record{time.UnixMilli(at).UTC(), name, client, tool, outcome, ms}, format
+	return Record{time.UnixMilli(at).UTC(), name, client, tool, outcome, ms, ran}, format
 }
 
 // Folder returns where the log is kept.

@@ -16,8 +16,8 @@ type Monitor interface {
 	// AwaitsUser reports whether the server waits for a person, who is signing in. It must not block.
 	AwaitsUser() bool
 	// Explain says what the sandbox refused that may have made a request fail, or returns "". The request was sent
-	// at since and named values, and complaint is what the server answered.
-	Explain(since time.Time, values []string, complaint string) string
+	// at since and named values, and complaint is what the server answered. during says that it refused something since.
+	Explain(since time.Time, values []string, complaint string) (note string, during bool)
 	// Overlooked is Explain for a tool call whose answer admits to no failure.
 	Overlooked(since time.Time, arguments []byte) string
 	// Roots returns where the server sees each of the client's roots, or "" where it does not, and its other folders.
@@ -84,17 +84,20 @@ func soundsFailed(result []byte) bool {
 	return false
 }
 
-// explain returns an answer with the monitor's words added.
+// explain returns an answer with the monitor's words added, and records the call.
 func (r *relay) explain(c *call, m *jsonrpc.Message) []byte {
 	message, content := gjson.GetBytes(m.Error, "message"), gjson.GetBytes(m.Result, "content")
 	if !takesNote(m) || gjson.GetBytes(m.Error, "code").Int() == jsonrpc.CodeNoMethod {
+		r.recordAnswer(c, m, false)
 		return m.Raw
 	}
 	complaint := message.Str
 	for _, text := range content.Get("#.text").Array() {
 		complaint += text.Str + "\n"
 	}
-	return withNote(m, r.Monitor.Explain(c.sent, valuesIn(gjson.GetBytes(c.arguments, "arguments"), nil), complaint[:min(len(complaint), longestValue)]))
+	note, during := r.Monitor.Explain(c.sent, valuesIn(gjson.GetBytes(c.arguments, "arguments"), nil), complaint[:min(len(complaint), longestValue)])
+	r.recordAnswer(c, m, during)
+	return withNote(m, note)
 }
 
 // overlooked gives an edit to each amendment that has none, or drops it, so that most answers are not parsed again.

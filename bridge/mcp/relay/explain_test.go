@@ -20,8 +20,8 @@ func (g echoMonitor) Overlooked(time.Time, []byte) string { return g.overlooked 
 
 func (g echoMonitor) AwaitsUser() bool { return time.Now().Before(g.signedIn) }
 
-func (echoMonitor) Explain(_ time.Time, values []string, _ string) string {
-	return strings.Join(values, "|")
+func (echoMonitor) Explain(_ time.Time, values []string, _ string) (string, bool) {
+	return strings.Join(values, "|"), len(values) > 0
 }
 
 func (echoMonitor) Roots(paths []string) (seen, others []string) {

@@ -203,10 +203,10 @@ type started struct {
 // blindMonitor explains nothing, and sees each root where it is.
 type blindMonitor struct{}
 
-func (blindMonitor) AwaitsUser() bool                           { return false }
-func (blindMonitor) Explain(time.Time, []string, string) string { return "" }
-func (blindMonitor) Overlooked(time.Time, []byte) string        { return "" }
-func (blindMonitor) Roots(paths []string) (_, _ []string)       { return paths, nil }
+func (blindMonitor) AwaitsUser() bool                                   { return false }
+func (blindMonitor) Explain(time.Time, []string, string) (string, bool) { return "", false }
+func (blindMonitor) Overlooked(time.Time, []byte) string                { return "" }
+func (blindMonitor) Roots(paths []string) (_, _ []string)               { return paths, nil }
 
 // setting is what a relay is run in. With no name, nothing is stored.
 type setting struct {

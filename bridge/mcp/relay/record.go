@@ -16,7 +16,7 @@ type Ending string
 const (
 	endOK      Ending = "ok"
 	endError   Ending = "error"
-	endRefused Ending = "refused" // the relay declined to pass it on
+	endRefused Ending = "refused" // the relay declined to pass it on, or it ran, and failed on a refusal
 	endTimeout Ending = "timeout"
 )
 
@@ -25,6 +25,7 @@ type Ended struct {
 	Arrived      time.Time
 	Client, Tool string
 	Ending       Ending
+	Ran          bool // though it is refused
 }
 
 // longestName bounds the names that are kept for an Ended.
@@ -51,11 +52,25 @@ func (r *relay) arrive(f jsonrpc.Frame) {
 }
 
 // record is for whoever ends c, which may be nil or no tool call.
-func (r *relay) record(c *call, ending Ending) {
+func (r *relay) record(c *call, ending Ending) { r.recordAs(c, Ended{Ending: ending}) }
+
+// recordAnswer is for a call that the server has answered. refusal says that the sandbox refused something meanwhile.
+func (r *relay) recordAnswer(c *call, m *jsonrpc.Message, refusal bool) {
+	switch {
+	case m.Error == nil && !m.Failed:
+		r.record(c, endOK)
+	case refusal:
+		r.recordAs(c, Ended{Ending: endRefused, Ran: true})
+	default:
+		r.record(c, endError)
+	}
+}
+
+func (r *relay) recordAs(c *call, ended Ended) {
 	if c == nil || !isToolCall(c) {
 		return
 	}
-	ended := Ended{Arrived: c.arrived, Tool: c.tool, Ending: ending}
+	ended.Arrived, ended.Tool = c.arrived, c.tool
 	if name := r.clientName.Load(); name != nil {
 		ended.Client = *name
 	}

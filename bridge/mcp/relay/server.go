@@ -200,11 +200,6 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 		return nil
 	}
 	r.calls.take(key)
-	if m.Error != nil || m.Failed {
-		r.record(c, endError)
-	} else {
-		r.record(c, endOK)
-	}
 	s.relistened(key)
 	r.rest(s)
 	if m.Error == nil {
@@ -223,8 +218,10 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 		s.amendments = append(s.amendments, amendment{c, r.vet})
 	case mayHaveFailed(c, m):
 		s.amendments = append(s.amendments, amendment{c, r.explain})
-	case isToolCall(c) && !c.task:
-		s.amendments = append(s.amendments, amendment{call: c})
+	case isToolCall(c):
+		if r.recordAnswer(c, m, false); !c.task {
+			s.amendments = append(s.amendments, amendment{call: c})
+		}
 	}
 	if m.Error == nil && c.method == methodTools && !hasCursor(c.params) {
 		r.noteTold(c, m.Result)

@@ -19,11 +19,11 @@ import (
 const mostNamed = 3
 
 // Explain says what the sandbox refused that may have made a request fail, or returns "". The request was made at
-// since and named values, and complaint is what the server answered.
+// since and named values, and complaint is what the server answered. during is false if it names only older refusals.
 //
 // The text is for the client, and so for a model. It has no `allow` command, which a model with a shell would run:
 // a server could then have any host by trying it.
-func (m *Monitor) Explain(since time.Time, values []string, complaint string) string {
+func (m *Monitor) Explain(since time.Time, values []string, complaint string) (note string, during bool) {
 	if m.sandbox != nil {
 		m.sandbox.Settle()
 		m.NoteServed(complaint)
@@ -49,7 +49,8 @@ func (m *Monitor) Explain(since time.Time, values []string, complaint string) st
 			refusals = append(refusals, b)
 		}
 	}
-	return m.note(since, refusals, complaint, "")
+	during = slices.ContainsFunc(refusals, func(b history.Refusal) bool { return !b.At.Before(since) })
+	return m.note(since, refusals, complaint, ""), during
 }
 
 func (m *Monitor) whereToDecide() string {

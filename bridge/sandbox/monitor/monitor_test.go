@@ -190,8 +190,11 @@ func TestRefusalIsLoggedOnceAndOnlyTheLogHasItsCommand(t *testing.T) {
 	if len(k.log) != 1 || !strings.Contains(k.log[0], "mcp-sandbox allow s --host a.test") {
 		t.Errorf("the log has %q", k.log)
 	}
-	if text := k.Explain(since, nil, "fetch failed"); !strings.Contains(text, "refused a.test") || strings.Contains(text, "mcp-sandbox allow") {
+	if text, during := k.Explain(since, nil, "fetch failed"); !during || !strings.Contains(text, "refused a.test") || strings.Contains(text, "mcp-sandbox allow") {
 		t.Errorf("the client is told %q", text)
+	}
+	if text, during := k.Explain(time.Now().Add(time.Second), nil, "a.test is no number"); during {
+		t.Errorf("a later failure is put down to %q", text)
 	}
 }
 

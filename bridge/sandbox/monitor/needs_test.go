@@ -40,7 +40,7 @@ func TestEachFailureNamesAClosedPortUntilTheUserDecides(t *testing.T) {
 		k := keep(t, policy.Policy{Net: network.None, DeniedListen: denied})
 		k.refuse(history.Refusal{Kind: history.Listen, What: "connections to its port 9009", Grant: "9009", Risky: true})
 		for range 2 {
-			if note := k.Explain(time.Now().Add(time.Second), nil, "no extension"); strings.Contains(note, "9009") != want {
+			if note, _ := k.Explain(time.Now().Add(time.Second), nil, "no extension"); strings.Contains(note, "9009") != want {
 				t.Errorf("with %v denied: %q", denied, note)
 			}
 		}
