@@ -116,7 +116,8 @@ func (f *finder) read(source Source) *File {
 
 // load reads and parses the file, or sets Err.
 func (f *File) load(syntax document.Syntax) bool {
-	if f.Raw = f.system.draft(f.Path); f.Raw != nil {
+	if d := f.system.draft(f.Path); d != nil {
+		f.Raw = d.Raw
 		return f.parse(syntax)
 	}
 	var err error

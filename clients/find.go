@@ -51,6 +51,9 @@ func (f *finder) client(c *Client, extra *Source) {
 	var files []*File
 	add := func(source Source) {
 		f.Looked = append(f.Looked, source.Path)
+		if d := f.draft(source.Path); d != nil && d.Client.ID != c.ID {
+			return // two clients read the file, and the draft is in the other's form
+		}
 		if f.exists(source.Path) && f.first(source.Path) {
 			if file := f.read(source); !file.unrelated() {
 				files = append(files, file)

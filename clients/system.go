@@ -36,11 +36,11 @@ type Draft struct {
 	Raw []byte
 }
 
-// draft returns the content that stands for a file's own, or nil.
-func (s System) draft(path string) []byte {
+// draft returns what stands for a file's own content, or nil.
+func (s System) draft(path string) *Draft {
 	for _, d := range s.Drafts {
 		if sameFile(d.Path, path) {
-			return d.Raw
+			return &d
 		}
 	}
 	return nil

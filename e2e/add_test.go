@@ -91,9 +91,9 @@ func TestAFailedAddChangesNoConfig(t *testing.T) {
 func TestAddAsksForSecretsWithoutEcho(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, rig.On(rig.Native))
-	script, notes := s.Write("srv/server.js", probeServer), s.Mkdir("my notes")
-	block := fmt.Sprintf("$ claude mcp add notes -e NOTES_TOKEN=<YOUR_TOKEN> \\\n  -- node %s /path/to/dir\n", script)
-	secret := "key" + rand.Text()
+	script, notes := s.Write("srv/server.js", probeServer+"\nconsole.error('logging in as', process.env.LOGIN)\n"), s.Mkdir("my notes")
+	block := fmt.Sprintf("$ claude mcp add notes -e LOGIN=<YOUR_TOKEN> \\\n  -- node %s /path/to/dir\n", script)
+	secret := "key" + rand.Text()[:10] // neither its name nor its look gives it away
 
 	// The block comes by a pipe, so the answers must come from the terminal itself.
 	converse := func(answers ...string) (shown string, code int) {
@@ -125,11 +125,11 @@ func TestAddAsksForSecretsWithoutEcho(t *testing.T) {
 	if code != 0 || strings.Contains(shown, secret) || !strings.Contains(shown, "may reach: ~/my notes") {
 		t.Fatalf("exit %d:\n%s", code, shown)
 	}
-	if got := connectEntry(t, s.Home, cursorConfig, "notes").MustCall("sh", unrulyArguments{Text: "echo $NOTES_TOKEN $ARGS"}); got != secret+" "+notes {
+	if got := connectEntry(t, s.Home, cursorConfig, "notes").MustCall("sh", unrulyArguments{Text: "echo $LOGIN $ARGS"}); got != secret+" "+notes {
 		t.Errorf("the server got %q", got)
 	}
-	if files := stateFilesWith(t, s.Home, secret); len(files) > 0 {
-		t.Errorf("the secret is in %q", files)
+	if files := stateFilesWith(t, s.Home, secret); len(files) > 0 || len(stateFilesWith(t, s.Home, "logging in as ***")) == 0 {
+		t.Errorf("the secret is in %q, or the log lacks its line", files)
 	}
 }
 

@@ -6,16 +6,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/policy/trial"
+	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/clients/document"
 	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/peek"
+	"mcp-sandbox/internal/wipe"
 )
 
 // Addition is a server that is to go into a config.
@@ -38,9 +41,7 @@ func (in *Installer) SandboxNew(ctx context.Context, additions []Addition, opts 
 		}
 		m.system.Drafts = slices.Insert(m.system.Drafts, 0, clients.Draft{Source: a.Source, Raw: raw}) // the first for a path counts
 	}
-	m.sel.Only = func(s *Server) bool {
-		return s.entry.Section == "" && slices.ContainsFunc(m.additions[peek.Resolved(s.file.Path)], func(n newentry.Server) bool { return n.Name == s.Name })
-	}
+	m.sel.Only = func(s *Server) bool { return m.addition(s).Name != "" }
 	plan, err := m.runNew(ctx)
 	if err != nil {
 		return nil, errors.Join(err, m.discard(context.WithoutCancel(ctx)))
@@ -53,10 +54,20 @@ func (in *Installer) SandboxNew(ctx context.Context, additions []Addition, opts 
 	return plan, nil
 }
 
+// addition returns what an entry is the draft of, or the zero value.
+func (m *sandboxAll) addition(s *Server) newentry.Server {
+	for _, added := range m.additions[peek.Resolved(s.file.Path)] {
+		if added.Name == s.Name && s.entry.Section == "" {
+			return added
+		}
+	}
+	return newentry.Server{}
+}
+
 func (m *sandboxAll) runNew(ctx context.Context) (*Plan, error) {
 	m.trials = map[string]*trial.Trial{}
 	plan, err := m.pass(ctx, true, func(p pass, plan *Plan) error {
-		if err := plan.whyNotAdd(); err != nil || m.DryRun {
+		if err := cmp.Or(plan.whyNotAdd(), m.whyNotTry(plan)); err != nil || m.DryRun {
 			return err
 		}
 		return p.ready(ctx, plan)
@@ -89,6 +100,51 @@ func (p *Plan) whyNotAdd() error {
 		}
 	}
 	return nil
+}
+
+// whyNotTry objects to a new entry that would be written without having started, unless the user has asked for that.
+func (m *sandboxAll) whyNotTry(plan *Plan) error {
+	for _, step := range plan.steps() {
+		if step.policy != nil && !step.check && !m.RewriteOnly && !m.addition(step.server).Unfinished {
+			return hint.With(fmt.Errorf("%s cannot be tried: %s", step.Name, strings.TrimPrefix(step.Reason, notStarted)),
+				"correct its entry, or add it with --rewrite-only, which starts nothing")
+		}
+	}
+	return nil
+}
+
+// markSecrets has each policy say where its new entry has the secrets that a launch could not tell by their look.
+func (m *sandboxAll) markSecrets(plan *Plan) {
+	for _, step := range plan.steps() {
+		for _, at := range secret.MarksOf(m.addition(step.server).Secrets, step.server.Command, step.server.entry.Env) {
+			if step.policy != nil && !slices.Contains(step.policy.Masked, at) {
+				step.policy.Masked = append(slices.Clip(step.policy.Masked), at)
+			}
+		}
+	}
+}
+
+// inProject returns the file of a new entry as its client reads it with a project open, if it belongs to none.
+func inProject(file *clients.File, dir string) *clients.File {
+	source := file.Source
+	source.Project = cmp.Or(source.Project, dir)
+	return &clients.File{Source: source}
+}
+
+// checkNew starts a new entry's server. If that names the open project, an empty folder stands for it.
+func (m *sandboxAll) checkNew(ctx context.Context, s *Server, command []string) (int, error) {
+	empty, err := os.MkdirTemp("", "mcp-sandbox-check-")
+	if err != nil {
+		return 0, err
+	}
+	defer wipe.Folder(empty)
+	process := inProject(s.file, empty).Expand(m.system, s.entry, command)
+	process.Dir = cmp.Or(process.Dir, s.file.Project, empty)
+	tools, err := m.sandboxes.check(ctx, process, m.Progress)
+	if err != nil && s.file.Expand(m.system, s.entry, command).Lacks() != "" {
+		err = hint.With(fmt.Errorf("%v\nan empty folder stood for the open project", err), "if it needs a real one, add it with --rewrite-only, which starts nothing")
+	}
+	return tools, err
 }
 
 // asAddition is the error for a new entry whose server did not start. Its policy will be gone, so allow cannot come next.

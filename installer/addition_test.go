@@ -26,7 +26,7 @@ func (d *testHome) add(ctx context.Context, opts Options, ids string, servers ..
 		c, err := clients.ByID(id)
 		must(d.t, err)
 		for _, s := range servers {
-			additions = append(additions, Addition{clients.Source{Client: c, Path: newentry.Place(d.system, c), Scope: clients.User}, s})
+			additions = append(additions, Addition{Source: clients.Source{Client: c, Path: newentry.Place(d.system, c), Scope: clients.User}, Server: s})
 		}
 	}
 	return d.SandboxNew(ctx, additions, opts)
@@ -58,7 +58,7 @@ func TestAnAddedServerIsSandboxedInEachClientAndUndone(t *testing.T) {
 		}
 		plan, err := d.add(t.Context(), Options{}, c.ID, newServer("notes", "pkg"))
 		must(t, err)
-		if d.results(plan, Added); plan.steps()[0].Tools == nil || len(plan.Restart) == 0 {
+		if d.results(plan, Added); plan.steps()[0].Tools == nil || len(plan.Restart) == 0 || plan.Files[0].Client != c.ID {
 			t.Errorf("%s: got %+v", c.ID, plan.steps()[0])
 		}
 		d.statuses(Sandboxed)
@@ -86,6 +86,7 @@ func TestAFailedAddLeavesAllAsItWas(t *testing.T) {
 		"it would widen a policy":    {servers: []newentry.Server{wider}, want: "old was not added"},
 		"its command is not for us":  {servers: []newentry.Server{{Name: "x", Command: []string{"docker", "exec", "-i", "c", "server"}}}, want: "x cannot be sandboxed"},
 		"it brings flags of its own": {servers: []newentry.Server{{Name: "x", Command: strings.Fields("mcp-sandbox run --mount /srv -- npx pkg")}}, want: "launches mcp-sandbox itself"},
+		"it cannot be tried":         {servers: []newentry.Server{{Name: "x", Command: []string{"uv", "run", "x"}}}, want: "x cannot be tried: its code is in"},
 		"the user interrupts":        {servers: []newentry.Server{good}, during: func(_ *testHome, cancel func()) { cancel() }, want: "canceled"},
 		"the last file has the name": {servers: []newentry.Server{good}, during: func(d *testHome, _ func()) { d.put(codeFile, servers(npx("notes", "mine"))) }, want: `"notes" is there already`},
 		"the last file breaks":       {servers: []newentry.Server{good}, during: func(d *testHome, _ func()) { d.put(codeFile, "{") }, want: ".claude.json:1"},
@@ -146,9 +147,36 @@ func TestAProjectsNewServerIsStartedInItsProject(t *testing.T) {
 	d := newHome(t)
 	c, _ := clients.ByID("cursor")
 	d.put("app/README", "")
-	plan, err := d.SandboxNew(t.Context(), []Addition{{c.Named(d.system, d.path("app/.cursor/mcp.json")), newServer("notes", "pkg")}}, Options{})
+	plan, err := d.SandboxNew(t.Context(), []Addition{{Source: c.Named(d.system, d.path("app/.cursor/mcp.json")), Server: newServer("notes", "pkg")}}, Options{})
 	must(t, err)
 	if d.statuses(Sandboxed); plan.steps()[0].Tools == nil || d.policyOf("notes").Project != d.path("app") {
 		t.Errorf("got %+v", plan.steps()[0])
+	}
+}
+
+func TestANewServerThatNamesTheOpenProjectIsStartedWithAnEmptyOne(t *testing.T) {
+	d := newHome(t)
+	_, err := d.add(t.Context(), Options{}, "cursor", newentry.Server{Name: "files", Command: []string{"npx", "pkg", "${workspaceFolder}"}})
+	must(t, err)
+	if started := d.bridge.started; len(started) != 1 || !strings.Contains(started[0], "mcp-sandbox-check-") || isDir(started[0]) || !strings.Contains(d.get(cursorFile), "${workspaceFolder}") {
+		t.Errorf("it was started with %q, and written as\n%s", started, d.get(cursorFile))
+	}
+}
+
+func TestScanHidesAnArgumentThatWasGivenAsASecret(t *testing.T) {
+	d := newHome(t)
+	_, err := d.add(t.Context(), Options{}, "cursor", newentry.Server{Name: "s", Command: []string{"npx", "pkg", "sesame-1"}, Secrets: []string{"sesame-1"}})
+	must(t, err)
+	if d.results(d.sandboxAll(Options{}), Unchanged); !slices.Equal(d.servers()[0].Masked(), []string{"npx", "pkg", "***"}) {
+		t.Errorf("got %q", d.servers()[0].Masked())
+	}
+}
+
+func TestCopilotsEntryIsInItsOwnFormThoughVSCodeReadsTheFile(t *testing.T) {
+	d := newHome(t)
+	_, err := d.add(t.Context(), Options{}, "copilot", newServer("notes", "pkg"))
+	must(t, err)
+	if got := d.get(".copilot/mcp-config.json"); !strings.Contains(got, `"tools"`) || !strings.Contains(got, `"local"`) || strings.Contains(got, "vscode") {
+		t.Errorf("got %s", got)
 	}
 }

@@ -1,7 +1,6 @@
 package installer
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -99,16 +98,18 @@ var missesProject = lazy.Regexp(`(?i)\b(no|not a|(cannot|can't|could not|couldn'
 // start starts the step's server once, as number n of total, and reports whether it listed its tools.
 func (m *sandboxAll) start(ctx context.Context, step *Step, n, total int) bool {
 	s := step.server
-	process := m.process(s, append([]string{m.program}, step.run.Args()...))
-	if m.additions != nil {
-		process.Dir = cmp.Or(process.Dir, s.file.Project)
-	}
+	command := append([]string{m.program}, step.run.Args()...)
+	process := m.process(s, command)
 	key := fingerprint([]string{step.Policy, process.Dir, fmt.Sprint(process.Env)}, s.Command)
 	v, done := m.checked[key]
 	if !done {
 		m.Progress.Begin(n, total, "Starting %s in its sandbox", s.Name)
 		began := time.Now()
-		v.tools, v.err = m.sandboxes.check(ctx, process, m.Progress)
+		if m.additions != nil {
+			v.tools, v.err = m.checkNew(ctx, s, command)
+		} else {
+			v.tools, v.err = m.sandboxes.check(ctx, process, m.Progress)
+		}
 		v.refused = m.refusedSince(began, step.Policy)
 		m.checked[key] = v
 	}
@@ -162,12 +163,19 @@ func (m *sandboxAll) refusedSince(since time.Time, name string) (lines []string)
 	return lines
 }
 
+// notStarted goes before what whyNotStart says.
+const notStarted = "not started: "
+
 // whyNotStart returns "" for a server that is to be started once.
 func (p *planner) whyNotStart(s *Server) string {
-	switch lacks := s.file.Expand(p.system, s.entry, s.Command).Lacks(); {
+	file, added := s.file, p.system.Drafts != nil
+	if added {
+		file = inProject(file, p.state.Home) // any folder will do, since nothing is started here
+	}
+	switch lacks := file.Expand(p.system, s.entry, s.Command).Lacks(); {
 	case s.Disabled:
 		return "it is disabled"
-	case s.file.Scope == clients.Project && p.system.Drafts == nil: // a new entry is the user's own choice
+	case s.file.Scope == clients.Project && !added: // a new entry is the user's own choice
 		return "it belongs to a project"
 	case p.RewriteOnly:
 		return "its first launch prepares it"

@@ -174,7 +174,7 @@ func (p *planner) sandbox(step *Step, named bool) error {
 	if skip := p.whyNotStart(s); skip == "" {
 		step.check = due
 	} else if step.Result != Unchanged {
-		step.Reason = "not started: " + skip
+		step.Reason = notStarted + skip
 	}
 	return nil
 }

@@ -85,6 +85,9 @@ func (m *sandboxAll) pass(ctx context.Context, readOnly bool, act func(pass, *Pl
 		policies: map[string]*policy.Policy{}, steps: map[*clients.Entry]*Step{},
 	}}
 	plan := p.planner.plan(report, m.sel)
+	if m.additions != nil {
+		m.markSecrets(plan)
+	}
 	return plan, act(p, plan)
 }
 

@@ -164,9 +164,16 @@ func (sc *scanner) scan(sel Selection) (*Report, error) {
 	return report, nil
 }
 
+func (s *Server) mask() secret.Mask {
+	if s.policy == nil {
+		return secret.NewMask(s.Command, s.entry.Env)
+	}
+	return secret.NewMask(s.Command, s.entry.Env, s.policy.Masked...)
+}
+
 // maskWords returns a command of the server's, sandboxed or not, with its secrets hidden.
 func (s *Server) maskWords(command []string) []string {
-	return secret.NewMask(s.Command, s.entry.Env).Words(command)
+	return s.mask().Words(command)
 }
 
 // scrub hides the server's secrets in a message.
@@ -174,7 +181,7 @@ func (s *Server) scrub(text string) string {
 	if text == "" {
 		return ""
 	}
-	return secret.NewMask(s.Command, s.entry.Env).Message(text, s.entry.Command)
+	return s.mask().Message(text, s.entry.Command)
 }
 
 // Barred says why the machine policy lets no sandbox start for the entries whose policy is p, called name, or returns

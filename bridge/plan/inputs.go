@@ -67,7 +67,8 @@ func (in *Inputs) hostPrograms() bool { return in.Policy.Traits().HostPrograms }
 
 // findSecrets returns the values to keep out of logs, whether the entry gives them or its command sets or loads them.
 func (in *Inputs) findSecrets() []string {
-	found := slices.Concat(secret.Find(in.Run.Command, in.Invocation.Env), in.routedValues(in.Invocation.Env), in.Invocation.Plugin.Secrets)
+	found := slices.Concat(secret.Find(in.Run.Command, in.Invocation.Env), in.routedValues(in.Invocation.Env), in.Invocation.Plugin.Secrets,
+		secret.Marked(in.Policy.Masked, in.Run.Command, in.Invocation.Env))
 	for _, all := range []map[string]string{in.variables, in.serverVariables()} {
 		if !maps.Equal(all, in.Invocation.Env) {
 			found = slices.Concat(found, secret.Find(nil, all), in.routedValues(all))

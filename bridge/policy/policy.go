@@ -92,6 +92,7 @@ type Policy struct {
 	Plugin    plugin.Plugin    `toml:"plugin,omitempty" comment:"The plugin or extension that it comes with."`
 
 	Secrets []secret.Route `toml:"secret,omitempty" comment:"It gets a placeholder. The real value is put into its requests to this host, at these places."`
+	Masked  []secret.Mark  `toml:"masked,omitempty" comment:"What its entry has here is a secret, and is kept out of logs and messages."`
 
 	// Only Under sets these, and a policy that has them is never stored.
 	System    system.Policy `toml:"-"`

@@ -232,11 +232,12 @@ func (p *Policy) SecretPlaces(args []string, env map[string]string) SecretPlaces
 	}
 	for _, key := range slices.Sorted(maps.Keys(env)) {
 		value := cmp.Or(env[key], "${unknown}")
-		if !slices.Contains(c.Outside, key) && slices.ContainsFunc(secret.Find(nil, map[string]string{key: value}), exposed) {
+		one := map[string]string{key: value}
+		if !slices.Contains(c.Outside, key) && slices.ContainsFunc(append(secret.Find(nil, one), secret.Marked(p.Masked, nil, one)...), exposed) {
 			c.Inside = appendNew(c.Inside, key)
 		}
 	}
-	if slices.ContainsFunc(secret.Find(args, nil), exposed) {
+	if slices.ContainsFunc(secret.Find(args, nil), exposed) || slices.ContainsFunc(p.Masked, func(at secret.Mark) bool { return at.Variable == "" }) {
 		c.Inside = append(c.Inside, "an argument")
 	}
 	return c

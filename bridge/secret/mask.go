@@ -31,9 +31,9 @@ var (
 // be one. A wrong guess here costs only that part of the command.
 type Mask struct{ values []string }
 
-// NewMask returns the mask for a command and its variables.
-func NewMask(argv []string, env map[string]string) Mask {
-	values := slices.DeleteFunc(Find(argv, env), onlyVariable().MatchString)
+// NewMask returns the mask for a command and its variables, which also have secrets at marks.
+func NewMask(argv []string, env map[string]string, marks ...Mark) Mask {
+	values := slices.DeleteFunc(append(Find(argv, env), Marked(marks, argv, env)...), onlyVariable().MatchString)
 	slices.SortStableFunc(values, func(a, b string) int { return len(b) - len(a) })
 	return Mask{values}
 }

@@ -26,6 +26,9 @@ type Server struct {
 
 	// Other are the keys that were pasted besides those. A client gets only those that Keeps names.
 	Other []*document.Value
+
+	Secrets    []string // values in it that the user gave as secrets, whatever they look like
+	Unfinished bool     // it still has placeholders, so it will do only for a dry run
 }
 
 // dialect is what a client wants in an entry besides its clients.Layout.

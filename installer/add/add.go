@@ -87,6 +87,7 @@ func Add(ctx context.Context, in *installer.Installer, r Request) (*Outcome, err
 			return nil, err
 		}
 		for _, s := range servers {
+			s.Secrets, s.Unfinished = f.secrets, len(f.blanks) > 0
 			additions = append(additions, installer.Addition{Source: target, Server: s})
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"mcp-sandbox/clients"
-	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -87,6 +86,10 @@ func TestWhatIsAskedForAndWritten(t *testing.T) {
 			text: keyed, r: Request{Env: map[string]string{"TOKEN": "your-own", "REGION": "", "NEW": "1"}, Args: map[int]string{3: "", 4: "/path/to"}},
 			want: `s: npx s /path/to {"NEW":"1","TOKEN":"your-own"};`,
 		},
+		"a question says which part it is for": {
+			text:   `{"s": {"command": "s", "args": ["--mount", "type=bind,src=/path/to/a,dst=/path/to/b"], "env": {"DB": "postgres://user:password@db", "HEADERS": "Bearer ntn_****"}}}`,
+			blanks: "DB (the whole URL) by --env DB, hidden;HEADERS (only the key itself) by --env HEADERS, hidden;argument 2, src (/path/to/a) by --arg 2;argument 2, dst (/path/to/b) by --arg 2;",
+		},
 		"an input is asked for once":      {text: inputs, blanks: "A (Its code) by --env A, hidden;"},
 		"and fills each place":            {text: inputs, r: Request{Answers: map[string]string{"$k": "v"}}, want: `s: s v {"A":"v"};`},
 		"a client fills its variables":    {text: refers, r: Request{Env: map[string]string{"B": "b"}}, want: `s: s ${workspaceFolder} ${userHome}/x {"A":"${env:SET_KEY}","B":"b"};`},
@@ -120,16 +123,43 @@ func TestWhatIsAskedForAndWritten(t *testing.T) {
 	}
 }
 
-func TestASecretThatLogsWouldNotMaskIsPointedOut(t *testing.T) {
+// filled returns the filler that has completed a request's servers.
+func filled(t *testing.T, in *installer.Installer, r Request) *filler {
+	t.Helper()
+	block, err := r.read()
+	f := &filler{Request: r, system: in.System(), targets: []clients.Source{{}}, inputs: block.Inputs}
+	if err == nil {
+		_, err = f.complete(block.Servers)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func TestWhatIsGivenForASecretIsOne(t *testing.T) {
 	_, in := newHome(t)
-	for key, notes := range map[string]int{"LOGIN": 1, "TOKEN": 0} {
-		r := Request{Answers: map[string]string{"s/" + key + "/0": "hunter2"}}
-		f := &filler{Request: r, system: in.System(), targets: []clients.Source{{}}}
-		if _, err := f.complete([]newentry.Server{{Name: "s", Command: []string{"s"}, Env: map[string]string{key: "<password>"}}}); err != nil || len(f.notes) != notes {
-			t.Errorf("%s: %v, %q", key, err, f.notes)
+	const text = `{"inputs": [{"id": "k", "password": true}], "servers": {"s": {"command": "s", "args": ["as:${input:k}"], "env": {"LOGIN": "<password>", "ZONE": "<zone>"}}}}`
+	for name, r := range map[string]Request{
+		"typed":         {Answers: map[string]string{"s/LOGIN/0": "sesame-1", "$k": "sesame-2", "s/ZONE/0": "europe"}},
+		"by --env":      {Env: map[string]string{"LOGIN": "sesame-1", "k": "sesame-2", "ZONE": "europe"}},
+		"by --arg, too": {Env: map[string]string{"LOGIN": "sesame-1", "ZONE": "europe"}, Args: map[int]string{1: "sesame-2"}},
+	} {
+		r.Text = []byte(text)
+		if got := filled(t, in, r).scrub("sesame-1 sesame-2 europe"); got != "*** *** europe" {
+			t.Errorf("%s: got %s", name, got)
 		}
-		if got := f.scrub("it said hunter2"); got != "it said ***" {
-			t.Errorf("%s: got %s", key, got)
+	}
+}
+
+func TestAMisspeltProgramIsPointedOut(t *testing.T) {
+	home, in := newHome(t)
+	put(t, filepath.Join(home, "bin", "npx"), "")
+	t.Setenv("PATH", filepath.Join(home, "bin"))
+	for program, want := range map[string]bool{"npx": false, "nxp": true, "ｎｐｘ": true} {
+		notes := filled(t, in, Request{Name: "s", Command: []string{program, "pkg"}}).notes
+		if strings.Contains(strings.Join(notes, " "), "check its spelling") != want {
+			t.Errorf("%s: got %q", program, notes)
 		}
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
-	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer/add/paste"
 	"mcp-sandbox/installer/add/placeholder"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 	"mcp-sandbox/internal/peek"
 )
 
@@ -70,7 +70,9 @@ func (f *filler) complete(servers []newentry.Server) ([]newentry.Server, error) 
 		if len(s.Command) == 0 && s.URL == "" {
 			return nil, fmt.Errorf("%s is left with neither a command nor a URL", s.Name)
 		}
-		f.warnOfSecrets(s, f.secrets[earlier:])
+		if slices.ContainsFunc(f.secrets[earlier:], func(value string) bool { return value != "" && strings.Contains(strings.Join(s.Command, " "), value) }) {
+			f.notes = append(f.notes, s.Name+" takes a secret as an argument, so it shows in this machine's list of processes.")
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.Env)) {
 		switch {
@@ -86,26 +88,15 @@ func (f *filler) complete(servers []newentry.Server) ([]newentry.Server, error) 
 	return servers, nil
 }
 
-// warnOfSecrets says where an answer will not be treated as the secret that it is. A launch has only the entry to tell by.
-func (f *filler) warnOfSecrets(s *newentry.Server, answers []string) {
-	answers = slices.DeleteFunc(slices.Clone(answers), func(answer string) bool { return answer == "" || s.URL != "" })
-	if slices.ContainsFunc(answers, func(answer string) bool { return strings.Contains(strings.Join(s.Command, " "), answer) }) {
-		f.notes = append(f.notes, s.Name+" takes a secret as an argument, so it shows in this machine's list of processes.")
-	}
-	masked := secret.Find(s.Command, s.Env)
-	if slices.ContainsFunc(answers, func(answer string) bool {
-		return !slices.ContainsFunc(masked, func(m string) bool { return strings.Contains(m, answer) || strings.Contains(answer, m) })
-	}) {
-		f.notes = append(f.notes, s.Name+" has a secret that neither its name nor its look gives away, so its log would not mask it.")
-	}
-}
-
 func (f *filler) pairs(server string, pairs map[string]string) map[string]string {
 	filled := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
 		value, given := f.Env[key]
-		if f.used[key] = f.used[key] || given; !given {
-			value = f.fill(slot{server: server, label: key, flag: "--env " + key, name: key}, pairs[key], placeholder.InVariable(key, pairs[key]))
+		at, spans := slot{server: server, label: key, flag: "--env " + key, name: key}, placeholder.InVariable(key, pairs[key])
+		if f.used[key] = f.used[key] || given; given {
+			f.noteGiven(at, pairs[key], spans, value)
+		} else {
+			value = f.fill(at, pairs[key], spans)
 		}
 		if value != "" {
 			filled[key] = value
@@ -135,8 +126,10 @@ func (f *filler) command(s *newentry.Server) error {
 			at.name = words[n-1]
 		}
 		value, given := f.Args[n]
-		if !given {
-			value = f.fill(at, word, placeholder.InArgument(words[max(n-1, 0)], word))
+		if spans := placeholder.InArgument(words[max(n-1, 0)], word); given {
+			f.noteGiven(at, word, spans, value)
+		} else {
+			value = f.fill(at, word, spans)
 		}
 		switch {
 		case value != "" || word == "" && !given && !placeholder.IsSecret(at.name):
@@ -147,7 +140,21 @@ func (f *filler) command(s *newentry.Server) error {
 			s.Command = s.Command[:len(s.Command)-1]
 		}
 	}
+	if len(s.Command) > 0 && !f.mayExist(s.Command[0]) {
+		f.notes = append(f.notes, fmt.Sprintf("No program %q is on your PATH, so check its spelling. After an undo, %s could not start.", s.Command[0], s.Name))
+	}
 	return f.anchor(s)
+}
+
+// mayExist is false for a bare name that is not on PATH.
+func (f *filler) mayExist(program string) bool {
+	extensions := []string{""}
+	if f.system.OS == "windows" {
+		extensions = append(extensions, ".exe", ".cmd", ".bat", ".com")
+	}
+	return strings.ContainsAny(program, `/\$<{`) || slices.ContainsFunc(filepath.SplitList(f.system.Getenv("PATH")), func(dir string) bool {
+		return slices.ContainsFunc(extensions, func(extension string) bool { return peek.Exists(filepath.Join(dir, program+extension)) })
+	})
 }
 
 // anchor gives a program or a script its full path, since a client starts a server in a folder of its own choice.
@@ -188,8 +195,11 @@ func (f *filler) fill(at slot, value string, spans []placeholder.Span) string {
 	for i, span := range spans {
 		text := value[span.Start:span.End]
 		filled, known := f.known(at, span, text)
+		if _, given := f.Env[span.Name]; given {
+			f.noteGiven(at, value, spans[i:i+1], filled)
+		}
 		if !known {
-			blank := f.blank(at, i, span, text)
+			blank := f.blank(at, i, span, value)
 			filled, known = f.Answers[blank.ID]
 			if filled = strings.TrimSpace(filled); !known {
 				if filled = text; blank.Secret && !strings.Contains(text, "://") || text == "" {
@@ -211,6 +221,13 @@ func (f *filler) fill(at slot, value string, spans []placeholder.Span) string {
 		return ""
 	}
 	return b.String() + value[next:]
+}
+
+// noteGiven counts a flag's value among the secrets, if what it replaces would have been asked for as one.
+func (f *filler) noteGiven(at slot, replaced string, spans []placeholder.Span, given string) {
+	if slices.ContainsFunc(spans, func(span placeholder.Span) bool { return f.blank(at, 0, span, replaced).Secret }) {
+		f.secrets = append(f.secrets, given)
+	}
 }
 
 // known returns the value of a placeholder that need not be asked for. That may be the placeholder itself.
@@ -246,12 +263,18 @@ func (f *filler) clientsFill(variable string, word bool) bool {
 	})
 }
 
-func (f *filler) blank(at slot, i int, span placeholder.Span, text string) Blank {
-	input := f.inputs[span.Name]
+// lastField finds the field that a placeholder is the value of, as in "type=bind,src=".
+var lastField = lazy.Regexp(`,(\w+)=$`)
+
+func (f *filler) blank(at slot, i int, span placeholder.Span, value string) Blank {
+	input, before, text := f.inputs[span.Name], value[:span.Start], value[span.Start:span.End]
 	b := Blank{ID: fmt.Sprintf("%s/%s/%d", at.server, at.label, i), Server: at.server, Label: at.label, Flag: at.flag}
 	b.Secret = span.Kind != placeholder.Path && (input.Password || placeholder.IsSecret(at.name+" "+text) || text == "" || span.Kind == placeholder.Input && input.Description == "")
 	if at.word && at.name != "" && at.name != "-y" {
 		b.Label = at.name
+	}
+	if field := lastField().FindStringSubmatch(before); field != nil {
+		b.Label = at.label + ", " + field[1]
 	}
 	if span.Name != "" { // it has one value wherever it stands
 		if b.ID = "$" + span.Name; at.word {
@@ -260,7 +283,14 @@ func (f *filler) blank(at slot, i int, span placeholder.Span, text string) Blank
 	}
 	// Only marked text is surely no secret: a real key may happen to look made up.
 	if b.Secret && !strings.ContainsAny(text[:min(1, len(text))], "<${[") {
-		text = ""
+		switch {
+		case strings.Contains(text, "://"):
+			text = "the whole URL"
+		case strings.Contains(before, " "):
+			text = "only the key itself"
+		default:
+			text = ""
+		}
 	}
 	if about := cmp.Or(input.Description, text); about != "" {
 		b.Label += " (" + about + ")"

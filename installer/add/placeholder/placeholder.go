@@ -31,8 +31,9 @@ var (
 		`|\$?\{env:([^{}]+)\}|\$\{([\w.]+)[^{}]*\}|(?:^|[\s=])\$([A-Z][A-Z0-9_]{2,})\b` + // variables
 		`|<+\pL[^<>@\n]*>+|\{\{[^{}"]+\}\}|\{(?:[A-Z][A-Z0-9_-]+|(?i:your)[\w -]+)\}|\[(?:[A-Z]{2,}[_ -][A-Z_ -]+|(?i:your)[\w -]+)\]`)
 
-	madeUpPath = lazy.Regexp(`(?i)(?:\b[a-z]:)?[^=:,"]*(?:path[/\\_-]+to(?:\b|_)|absolute[/\\_-]+path|` +
-		`[/\\](?:users|home)[/\\]+(?:user(?:_?name)?|you|me|name|your\w*)(?:[/\\]|$)|[/\\]your[/\\])[^=:,"]*`)
+	onePath    = lazy.Regexp(`(?i)(?:\b[a-z]:)?[^=:,"]+`)
+	madeUpPath = lazy.Regexp(`(?i)path[/\\_-]+to(?:\b|_)|absolute[/\\_-]+path|` +
+		`[/\\](?:users|home)[/\\]+(?:user(?:_?name)?|you|me|name|your\w*)(?:[/\\]|$)|[/\\]your[/\\]`)
 
 	madeUpWord = lazy.Regexp(`(?i)(?:^|[^a-z])(?:your(?:[^a-z]|api|key|token|secret|pass|user|name|email|domain|org|project|company)` +
 		`|(?:key|token|secret|id|url|goes|password)[_-]here\b|change[_-]?(?:me|this)|replace[_-]?(?:me|with|this)|placeholder$|my[_-](?:api[_-]?key|token|secret|password)$)` +
@@ -77,11 +78,11 @@ func InArgument(previous, arg string) []Span {
 func find(value string, start int) (spans []Span) {
 	rest := value[start:]
 	// A path is asked for whole, also where only a part of it is marked.
-	for _, at := range madeUpPath().FindAllStringIndex(rest, -1) {
+	for _, at := range onePath().FindAllStringIndex(rest, -1) {
 		for strings.HasPrefix(rest[at[0]:], "///") { // as in sqlite:///path/to/db
 			at[0] += len("//")
 		}
-		if !strings.HasPrefix(rest[at[0]:], "//") {
+		if path := rest[at[0]:at[1]]; !strings.HasPrefix(path, "//") && madeUpPath().MatchString(path) {
 			spans = append(spans, Span{Start: start + at[0], End: start + at[1], Kind: Path})
 		}
 	}

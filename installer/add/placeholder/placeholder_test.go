@@ -39,6 +39,7 @@ func TestInArgument(t *testing.T) {
 	for _, line := range []string{
 		"pkg «/path/to/dir»", "pkg «/Users/username/Desktop»", "pkg «/ABSOLUTE/PATH/TO/PARENT/server.js»", "--directory «path/to/repo»", "pkg «/path/to/<name>/x»",
 		"-v «/path/to/data»:/data", "--mount type=bind,src=«/home/user/notes»,dst=/notes", "--api-key «YOUR_API_KEY»", "pkg --api-key=«API_KEY»", "--key «»",
+		"--mount type=bind,src=«/Users/username»,dst=«/Users/username»", "-v «/home/you»:/data",
 		"--project «PROJECT_ID»", "pkg --token=«<token>»", "-e TOKEN=«your_token»", "--header Authorization: Bearer «${TOKEN}»", "pkg «...»",
 		// These are real.
 		"-e GITHUB_TOKEN", "--token-env ACME_TOKEN", "-y @acme/server@latest", "--with pkg<2,>=1", "pkg --replace-me", "--auth token", "pkg .", "pkg ~/notes",
