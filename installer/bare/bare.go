@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"mcp-sandbox/bridge/guest/wire"
@@ -39,10 +38,11 @@ func (p Process) String() string { return fmt.Sprintf("%s (process %d)", p.Name,
 
 // process is what the system says of one.
 type process struct {
-	pid, parent int
-	started     time.Time // the same at each reading, so it tells the process from a later one with its pid
-	argv        []string
-	// details takes longer to read, so it is asked only of what resembles a server.
+	pid     int
+	started time.Time // the same at each reading, so it tells the process from a later one with its pid
+	argv    []string
+	// These take longer to read, so they are asked of few. On Windows, each parent costs a list of all processes.
+	parent  func() int
 	details func() details
 }
 
@@ -53,21 +53,12 @@ type details struct {
 	terminal  bool   // is its stdin or its stdout
 }
 
-func homeIn(environ []string) string {
-	for _, variable := range environ {
-		if home, ok := strings.CutPrefix(variable, "HOME="); ok {
-			return home
-		}
-	}
-	return ""
-}
-
 // table is the processes of all users, by pid.
 type table map[int]*process
 
 // parentOf returns nil at the top, and where the parent's pid has been given to a later process.
 func (t table) parentOf(p *process) *process {
-	if parent := t[p.parent]; parent != nil && parent != p && !parent.started.After(p.started) {
+	if parent := t[p.parent()]; parent != nil && parent != p && !parent.started.After(p.started) {
 		return parent
 	}
 	return nil

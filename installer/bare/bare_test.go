@@ -72,7 +72,8 @@ func (s *scene) start(chain string) {
 			}
 		}
 		pid := 1<<23 + len(s.table) // above any real one
-		s.table[pid], parent = &process{pid: pid, parent: parent, argv: argv, details: func() details { return d }}, pid
+		above := parent
+		s.table[pid], parent = &process{pid: pid, parent: func() int { return above }, argv: argv, details: func() details { return d }}, pid
 	}
 }
 
@@ -125,6 +126,15 @@ func TestWhatIsTakenForAServer(t *testing.T) {
 		{script + " --token=${input:token}", "", "x > " + script + " --other=abc", none},
 		{"node ${SCRIPT}", "", "cursor > " + script, none},
 		{"node", "", "cursor > node", none},
+		{"npx -y ${input:package}", "", "cursor > npm+exec+vite", none},
+		{"uvx ${input:package}", "", "cursor > /bin/uv tool uvx ruff", none},
+		{"docker run -i --rm ${input:image}", "", "cursor > docker run -i --rm postgres", none},
+		{"python -m ${input:module}", "", "cursor > python -m pytest", none},
+		{"sh -c ${input:command}", "", "cursor > sh -c make", none},
+		{"python -u", "", "cursor > python -u", none},
+		{"npx", "", "cursor > npm+exec", none},
+		{"npx -y pkg ${input:token}", "", "x > npm+exec+pkg+abc", 1},
+		{"acme-server ${input:token}", "", "x > acme-server abc", 1},
 
 		{npx, "", "x > npm+exec+@acme/db@1.2+postgres://me:***@db/x > sh -c db-server > " + leaf, 1},
 		{npx, "", "x > node /usr/bin/" + npx, 1},

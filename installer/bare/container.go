@@ -45,8 +45,11 @@ type container struct {
 func (t table) endContainers(ctx context.Context, processes []Process) map[int]error {
 	groups, owners := map[string][]*process{}, map[string][]int{} // by command line
 	for _, p := range t {
+		if !isEngineClient(p) {
+			continue
+		}
 		ancestors := t.ancestors(p)
-		if !isEngineClient(p) || slices.ContainsFunc(ancestors, isEngineClient) { // rootless Podman starts itself again
+		if slices.ContainsFunc(ancestors, isEngineClient) { // rootless Podman starts itself again
 			continue
 		}
 		for _, root := range processes {

@@ -81,7 +81,7 @@ func kill(root Process) (tree []*process, err error) {
 			return slices.ContainsFunc(tree, func(member *process) bool { return member.pid == p.pid && member.started.Equal(p.started) })
 		}
 		for _, p := range t {
-			if !known[p.pid] && slices.ContainsFunc(t.ancestors(p), inTree) {
+			if !known[p.pid] && !p.started.Before(root.started) && slices.ContainsFunc(t.ancestors(p), inTree) {
 				next = append(next, p)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestEndTakesTheChildrenAndSparesALaterProcessWithThePid(t *testing.T) {
+	t.Setenv("HOST_PROC", t.TempDir())
 	script := filepath.Join(t.TempDir(), "server.sh")
 	must(t, os.WriteFile(script, []byte("trap '' TERM\nsetsid sleep 60 &\necho $!\nwait\n"), 0o600))
 	cmd := exec.Command("sh", script)

@@ -65,7 +65,7 @@ func shapesOf(index int, server Server, home string) (shapes []shape) {
 // variants returns the command as it is written, and as its launcher goes on to run it.
 func (s shape) variants(argv []string) (all []shape) {
 	add := func(s shape, program string, words ...string) {
-		if s.program, s.words = program, words; s.pkg != "" || program != "" && (len(words) > 0 || interpreter(program) == "") {
+		if s.program, s.words = program, words; s.pkg != "" || namesCode(program, words) {
 			all = append(all, s)
 		}
 	}
@@ -100,6 +100,16 @@ func (s shape) variants(argv []string) (all []shape) {
 		add(s, c.Program, words...)
 	}
 	return all
+}
+
+// namesCode reports whether a command line says what it runs. `python -u` and `npx -y ${input:package}` could be anything.
+func namesCode(program string, words []string) bool {
+	if !startsScripts(program) && !slices.Contains([]string{"npx", "npm", "uvx", "uv", "docker", "podman"}, launch.ProgramName(program)) {
+		return program != ""
+	}
+	return slices.ContainsFunc(words, func(word string) bool {
+		return !strings.HasPrefix(word, "-") && !slices.Contains([]string{"", "run", "exec", "tool", "uvx"}, placeholder().ReplaceAllString(word, ""))
+	})
 }
 
 // fits reports whether p has this shape. Every word counts, and so does the program: `less server.js` and
