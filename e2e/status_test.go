@@ -176,11 +176,14 @@ func TestTrayWarnsOfAnUnsandboxedProcessAndEndsIt_Slow(t *testing.T) {
 		writeProgram(t, d.Home, ".local/bin/xdg-open", "#!/bin/sh\necho \"$1\" >\"$HOME/opened\"\n")
 		d.Start(d.Command(d.Install(program)))
 		expectNoEmptyRow := func() {
-			for _, row := range d.row().rows() {
-				if row.label() == "" || strings.Contains(row.label(), "more") {
-					t.Errorf("the menu has the row %q, with %d rows", row.label(), len(row.rows()))
+			rig.Eventually(t, func() error {
+				for _, item := range d.row().items() {
+					if item.label() == "" && item.is("visible") || strings.Contains(item.label(), "more") {
+						return fmt.Errorf("the menu has the item %v, with %d rows", item.Props, len(item.rows()))
+					}
 				}
-			}
+				return nil
+			})
 		}
 		d.row("No local servers found")
 		expectNoEmptyRow()

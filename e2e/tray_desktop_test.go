@@ -200,15 +200,20 @@ func (m menuItem) label() string {
 
 func (m menuItem) is(property string) bool { return m.Props[property].Value() != false }
 
-// rows returns the visible children, without separators.
-func (m menuItem) rows() (rows []menuItem) {
+// items returns the children, hidden ones too, without separators.
+func (m menuItem) items() (items []menuItem) {
 	for _, child := range m.Children {
 		var item menuItem
-		if dbus.Store([]any{child.Value()}, &item) == nil && item.is("visible") && item.Props["type"].Value() != "separator" {
-			rows = append(rows, item)
+		if dbus.Store([]any{child.Value()}, &item) == nil && item.Props["type"].Value() != "separator" {
+			items = append(items, item)
 		}
 	}
-	return rows
+	return items
+}
+
+// rows returns the items that are visible.
+func (m menuItem) rows() []menuItem {
+	return slices.DeleteFunc(m.items(), func(item menuItem) bool { return !item.is("visible") })
 }
 
 // find follows a path of labels' beginnings.

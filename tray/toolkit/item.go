@@ -13,6 +13,7 @@ import (
 type item struct {
 	*libraryItem
 	hidden bool
+	drawn  bool // it has a label
 }
 
 func listen(it *libraryItem, clicked func()) widget {
@@ -26,6 +27,7 @@ func listen(it *libraryItem, clicked func()) widget {
 
 func (it *item) draw(row menu.Row) {
 	it.SetTitle(escapeLabel(row.Title))
+	it.drawn = true
 	if row.Checked && !it.Checked() {
 		it.Check()
 	} else if !row.Checked && it.Checked() {
@@ -36,6 +38,10 @@ func (it *item) draw(row menu.Row) {
 	} else if !row.Enabled() && !it.Disabled() {
 		it.Disable()
 	}
+	it.show()
+}
+
+func (it *item) show() {
 	if it.hidden { // each call makes the panel fetch the whole menu again
 		it.Show()
 		it.hidden = false
@@ -53,12 +59,20 @@ func escapeLabel(title string) string {
 	return strings.ReplaceAll(title, "_", "__")
 }
 
+// hide takes the label away too: a hidden item is still published, where it would read as a row such as "2 more".
 func (it *item) hide() {
+	if it.drawn {
+		it.SetTitle("") // first, since with getlantern it shows the item
+		it.drawn = false
+	}
 	it.Hide()
 	it.hidden = true
 }
 
 func (it *item) addChild(checkbox bool, clicked func()) widget {
+	if runtime.GOOS == "windows" { // where a hidden item is in no menu, and cannot be given a submenu
+		it.show()
+	}
 	if checkbox {
 		return listen(it.AddSubMenuItemCheckbox("", "", false), clicked)
 	}
