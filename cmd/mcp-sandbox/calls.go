@@ -10,9 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/logs"
 	"mcp-sandbox/bridge/logs/calls"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/installer"
 	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/screen"
@@ -35,8 +37,10 @@ func newCalls() *cobra.Command {
 		ValidArgsFunction: completePolicies,
 		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
 			var filter calls.Filter
+			var namesakes installer.Namesakes
 			if len(args) > 0 {
-				filter.Name = args[0]
+				namesakes, _ = installer.New(dir).Namesakes(args[0]) // scan reports a config that cannot be read
+				filter.Names = append(namesakes.Policies, args[0], launch.SafeName(args[0]))
 			}
 			if since > 0 {
 				filter.Since = time.Now().Add(-time.Duration(since))
@@ -44,8 +48,8 @@ func newCalls() *cobra.Command {
 			log := calls.NewReader(dir, filter)
 			found, err := log.Next()
 			// A server that was launched with no name has a log and no policy.
-			if err == nil && len(args) > 0 && len(found.Calls) == 0 && !peek.Exists(logs.Path(dir, filter.Name)) {
-				if _, err := policy.Load(dir, filter.Name); err != nil {
+			if err == nil && len(args) > 0 && len(found.Calls)+len(namesakes.Policies) == 0 && !peek.Exists(logs.Path(dir, args[0])) {
+				if _, err := policy.Load(dir, args[0]); err != nil {
 					return err
 				}
 			}
@@ -67,7 +71,7 @@ func newCalls() *cobra.Command {
 			}
 		}),
 	}
-	cmd.Flags().Var(&since, "since", "only the calls of the last `DURATION`, such as 15m or 48h")
+	cmd.Flags().Var(&since, "since", "only the calls of the last `DURATION`, such as 15m, 2h or 7d")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep showing new calls")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, one object a line")
 	return cmd

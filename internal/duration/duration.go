@@ -1,4 +1,4 @@
-// Package duration reads and writes lengths of time as users type them: 90 (seconds), 15m or 2h.
+// Package duration reads and writes lengths of time as users type them: 90 (seconds), 15m, 2h or 7d.
 package duration
 
 import (
@@ -19,6 +19,8 @@ func Parse(s string) (time.Duration, error) {
 	text := s
 	if _, err := strconv.ParseFloat(s, 64); err == nil {
 		text += "s"
+	} else if days, err := strconv.ParseUint(strings.TrimSuffix(s, "d"), 10, 16); err == nil {
+		text = fmt.Sprintf("%dh", days*24)
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d <= 0 || d > longest {

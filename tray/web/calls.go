@@ -58,7 +58,7 @@ func (p *Page) callsOf(name, spanName string) callsView {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.name != name {
-		c.name, c.found, c.reader = name, calls.Found{}, calls.NewReader(p.dir, calls.Filter{Name: name, Since: now.Add(-longestSpan)})
+		c.name, c.found, c.reader = name, calls.Found{}, calls.NewReader(p.dir, calls.Filter{Names: []string{name}, Since: now.Add(-longestSpan)})
 	}
 	fresh, err := c.reader.Next()
 	c.found.Calls, c.found.Lost = append(c.found.Calls, fresh.Calls...), c.found.Lost+fresh.Lost

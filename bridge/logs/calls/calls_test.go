@@ -78,7 +78,7 @@ func TestFilterAndOrder(t *testing.T) {
 	write(t, dir, "other", call("theirs"))
 	expectTools(t, NewReader(dir, Filter{}), "early", "theirs", "late")
 	expectTools(t, NewReader(dir, Filter{Since: noon}), "theirs", "late")
-	if got := next(t, NewReader(dir, Filter{Name: "s"})).Calls; !slices.Equal(got, []Record{early, late}) {
+	if got := next(t, NewReader(dir, Filter{Names: []string{"s"}})).Calls; !slices.Equal(got, []Record{early, late}) {
 		t.Error(got)
 	}
 }

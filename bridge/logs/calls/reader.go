@@ -16,7 +16,7 @@ import (
 
 // Filter selects calls. The zero value selects all.
 type Filter struct {
-	Name  string // of the server
+	Names []string // of servers
 	Since time.Time
 }
 
@@ -84,13 +84,13 @@ func (r *Reader) read(path string, offset int64) (lines string, end int64, err e
 
 // take adds the lines that the filter selects, and returns the newest format among all of them.
 func (r *Reader) take(lines string, found *Found) (newest int) {
-	if r.filter == (Filter{}) {
+	if r.filter.Names == nil && r.filter.Since.IsZero() {
 		found.Calls = slices.Grow(found.Calls, strings.Count(lines, "\n"))
 	}
 	for line := range strings.SplitSeq(lines, "\n") {
 		record, version := parse(line)
 		switch newest = max(newest, version); {
-		case version != format, record.Time.Before(r.filter.Since), r.filter.Name != "" && record.Name != r.filter.Name:
+		case version != format, record.Time.Before(r.filter.Since), r.filter.Names != nil && !slices.Contains(r.filter.Names, record.Name):
 		case record.Outcome == lost:
 			found.Lost += record.MS
 		default:
