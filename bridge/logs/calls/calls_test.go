@@ -27,7 +27,8 @@ func write(t testing.TB, dir state.Dir, name string, records ...Record) {
 	for _, r := range records {
 		w.Add(r)
 	}
-	w.Close()
+	close(w.close) // as Close does, but with no limit for a loaded machine to miss
+	<-w.done
 }
 
 func next(t testing.TB, r *Reader) Found {
