@@ -58,6 +58,25 @@ func TestOnlyFailuresAreExplainedAndTheServersOwnWordsStay(t *testing.T) {
 	})
 }
 
+func TestCallThatFailsOnARefusalIsRefusedAndHasRun(t *testing.T) {
+	playWith(t, echoMonitor{}, func(h *harness) {
+		b := h.open()
+		for answer, want := range map[string]Ending{
+			`"result":{"content":[],"isError":true}`:     endRefused,
+			`"error":{"code":7,"message":"no"}`:          endRefused,
+			`"error":{"code":-32601,"message":"no"}`:     endError,
+			`"result":{"content":[{"text":"0 failed"}]}`: endOK,
+		} {
+			pass(h.client, b.peer, `"id":1,"method":"tools/call","params":{"arguments":{"host":"a.test"}}`)
+			b.send(`"id":1,%s`, answer)
+			h.client.expect(`"id":1`)
+			if e := h.expectEndings(want)[0]; e.Ran != (want == endRefused) {
+				h.Errorf("%s is recorded as %v", answer, e)
+			}
+		}
+	})
+}
+
 func TestAnOverlookedRefusalIsAddedAndSpoilsNoResult(t *testing.T) {
 	playWith(t, echoMonitor{overlooked: "note"}, func(h *harness) {
 		b := h.open()
