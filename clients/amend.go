@@ -126,6 +126,12 @@ func (m *Made) prune(doc *document.Doc) (_ *document.Doc, err error) {
 		}
 		m.Tables = slices.Delete(m.Tables, i, i+1)
 	}
+	// opencode and Kilo add this key to any config that they read.
+	if m.Top && len(doc.Root.Children()) == 1 && doc.Root.Get("$schema") != nil {
+		if doc, err = doc.Remove("$schema"); err != nil {
+			return nil, err
+		}
+	}
 	if m.Top && len(doc.Root.Children()) == 0 {
 		m.Top = false
 		return doc.Remove()

@@ -93,6 +93,7 @@ func claudeBeyond(f *finder, c *Client, user []*File) []*File {
 	files := f.managed(c, filepath.Join(claudeMachineFolder(f.System), "managed-mcp.json"))
 	configs := below(f.withOverride("CLAUDE_CONFIG_DIR", f.Home), claudeState)
 	files = append(files, f.overriddenPlugins(c, configs)...)
+	f.noteCursorsImports(files)
 	projects := slices.Compact(slices.Sorted(slices.Values(claudeProjects(f, user))))
 	for _, config := range configs {
 		folder := claudePlugins(f.System, filepath.Join(config.dir, config.pattern))
@@ -104,6 +105,17 @@ func claudeBeyond(f *finder, c *Client, user []*File) []*File {
 		}
 	}
 	return files
+}
+
+// noteCursorsImports is for the plugins of ~/.claude, which Cursor loads by default. Its switch for that is in a database, and is not read.
+func (f *finder) noteCursorsImports(files []*File) {
+	for _, file := range files {
+		for _, e := range file.Entries {
+			if e.Follows() && !e.Disabled && sameFile(e.Override.Path, filepath.Join(f.Home, claudeState)) && len(openedIn("Cursor")(f, nil)) > 0 {
+				e.Override.Gap = "Cursor imports Claude Code's plugins, and starts it with no override; switch off third-party plugins in Cursor's settings, then exempt it"
+			}
+		}
+	}
 }
 
 func claudePlugins(s System, config string) pluginFolder {

@@ -89,6 +89,17 @@ func geminiBeyond(f *finder, c *Client, _ []*File) []*File {
 	return append(files, f.overriddenPlugins(c, inGeminiFolders(f.System, "settings.json"))...)
 }
 
+// outrankedInGemini says which file replaces the override of an extension's server, if any. Any entry of the name does, even one
+// with no command.
+func (f *finder) outrankedInGemini(files []*File, name string) string {
+	for _, file := range files {
+		if namesake := file.root().Get("mcpServers", name); namesake != nil && (file.Scope == Project || file.Path == geminiSystemSettings(f.System)) {
+			return file.at(namesake, "this entry takes its override's place, so Gemini CLI can start the extension's own command; rename or remove it")
+		}
+	}
+	return ""
+}
+
 func geminiExtensions(s System, config string) pluginFolder {
 	return pluginFolder{dir: filepath.Dir(config), machine: filepath.Dir(geminiSystemSettings(s)), find: plugins.Gemini, scope: Extension, config: config}
 }

@@ -100,7 +100,7 @@ func overriderIn(name string, fork *Client) overrider {
 		return func(e *Entry) *Override {
 			o := &Override{Path: filepath.Join(f.Home, name), Table: []string{"mcp"}, Name: e.Name}
 			if fork != nil && len(f.existing(fork.userFiles(f.System)...)) > 0 {
-				o.Caveat = "only for " + file.Client.Name + ": " + fork.Name + " would start it unsandboxed, unless you use sandbox-all --portable"
+				o.Gap = "you also use " + fork.Name + ", which starts it from the same file with no override"
 			}
 			switch o.withholdIfMerged(files, file, e); {
 			case len(e.Command) == 0:

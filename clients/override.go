@@ -195,7 +195,11 @@ func (o *Override) look(files []*File) *Entry {
 		o.Withheld = o.Path + " cannot be read"
 	} else if taken {
 		o.Withheld = fmt.Sprintf("you have an entry %q of your own in %s", o.Name, o.Path)
-		o.replaced = slices.ContainsFunc(files[i].Entries, func(e *Entry) bool { return e.Name == o.Name && e.Section == "" && !e.idle() })
+		if o.Original.Follows() && !o.Original.Plugin.StandsAlone(files[i].root().Get(o.Table...).Get(o.Name)) {
+			o.Withheld += ", which " + o.file.Client.Name + " merges with it, and drops when it reloads the extension; rename or remove yours"
+		} else {
+			o.replaced = slices.ContainsFunc(files[i].Entries, func(e *Entry) bool { return e.Name == o.Name && e.Section == "" && !e.idle() })
+		}
 	}
 	o.Incomplete = ours != nil && (o.off != "" && !files[i].hasOff(o.off) || o.Original.Follows() && !o.Original.Plugin.StandsAlone(ours.value))
 	return ours

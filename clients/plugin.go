@@ -53,7 +53,7 @@ func (f *finder) plugins(c *Client, folder pluginFolder, project string) (files 
 		source.Project = project
 	}
 	found, err := folder.find(plugins.Search{
-		OS: f.OS, Home: f.Home, Project: project, Machine: folder.machine,
+		OS: f.OS, Home: f.Home, Project: project, Machine: folder.machine, Getenv: f.Getenv,
 		List: func(dir string) []string { return place{dir, "*"}.paths(f.listed) },
 		Read: func(path string, syntax document.Syntax) (*document.Value, error) {
 			if read[path] == nil {

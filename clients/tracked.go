@@ -156,6 +156,9 @@ func (f *finder) placeOverrides(c *Client, files []*File) {
 					e.Override.Withheld = way.unfitKey(e)
 				}
 			}
+			if e.Follows() && e.Plugin.Merged {
+				e.Override.Gap = f.outrankedInGemini(files, e.Name)
+			}
 			if e.Mark() == "" && !e.Disabled {
 				namesakes[e.Name] = append(namesakes[e.Name], Namesake{file, e})
 			}

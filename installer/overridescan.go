@@ -43,6 +43,7 @@ func (sc *scanner) server(file *clients.File, e *clients.Entry) *Server {
 		if s = sc.followed(s); s.displaced() {
 			sc.doubt(s, displacedBy(s).Error())
 		}
+		sc.admitGap(s)
 	case e.Overridden():
 		return sc.overridden(s)
 	case s.displaced():
@@ -112,14 +113,20 @@ func (sc *scanner) overridden(original *Server) *Server {
 	case o.Stale:
 		sc.doubt(s, "it has changed since it was sandboxed, and does not start until sandbox-all")
 		s.Fixable = s.unfit == nil
-	case s.Status == Sandboxed && o.Gap != "":
-		s.Status, s.Reason, s.Fixable = Unsandboxed, hint.Text(s.whyBare(o.Gap)), false
-		s.tracked = s.file.Scope == clients.Project
-		sc.applyExemption(s)
 	case s.Status == Sandboxed:
 		s.Reason = joinReasons(cmp.Or(s.Reason, "by an override in "+o.Path), o.Caveat)
 	}
+	sc.admitGap(s)
 	return s
+}
+
+// admitGap calls a server unsandboxed whose override is sound, if its original may run all the same.
+func (sc *scanner) admitGap(s *Server) {
+	if gap := s.entry.Override.Gap; s.Status == Sandboxed && gap != "" {
+		s.Status, s.Reason, s.Fixable = Unsandboxed, hint.Text(s.whyBare(gap)), false
+		s.tracked = s.file.Scope == clients.Project
+		sc.applyExemption(s)
+	}
 }
 
 // followed judges the override of a plugin's server, which starts whatever the plugin lists now.

@@ -188,11 +188,71 @@ func TestAPluginsServerThatNoOverrideWouldReplaceIsNotCalledSandboxed(t *testing
 	}
 
 	d := newHome(t)
-	d.put(".gemini/extensions/a/gemini-extension.json", servers(npx("s", "a"), npx("mine", "a")))
+	d.put(".gemini/extensions/a/gemini-extension.json", servers(npx("s", "a")))
 	d.put(".gemini/extensions/b/gemini-extension.json", servers(npx("s", "b")))
-	d.put(geminiFile, servers(npx("mine", "pkg")))
-	d.results(d.sandboxAll(Options{}), Rewritten, Rewritten, Left)
-	d.statuses(Sandboxed, Sandboxed, Unsandboxed)
+	d.results(d.sandboxAll(Options{}), Rewritten, Left)
+	d.statuses(Sandboxed, Unsandboxed)
+}
+
+func TestAUsersEntryReplacesAnExtensionsServerInQwenButNotInGemini(t *testing.T) {
+	t.Parallel()
+	d := newHome(t)
+	d.put(".qwen/extensions/x/qwen-extension.json", servers(npx("s", "theirs")))
+	d.put(".qwen/settings.json", servers(npx("s", "mine")))
+	d.results(d.sandboxAll(Options{}), Rewritten)
+	d.statuses(Sandboxed)
+
+	d = newHome(t)
+	d.put(".gemini/extensions/x/gemini-extension.json", servers(npx("s", "theirs")))
+	d.put(geminiFile, servers(npx("s", "mine")))
+	d.results(d.sandboxAll(Options{}), Rewritten, Left)
+	d.statuses(Sandboxed, Unsandboxed)
+	d.reasonHas(1, "rename or remove")
+	d.replace(geminiFile, `"s":`, `"mine":`)
+	d.sandboxAll(Options{})
+	d.statuses(Sandboxed, Sandboxed)
+}
+
+func TestAPluginsServerThatAlsoStartsWithoutItsOverrideIsNotCalledSandboxed(t *testing.T) {
+	t.Parallel()
+	gemini := func(d *testHome) {
+		d.system.Projects = []string{d.path("app")}
+		d.put(".gemini/extensions/x/gemini-extension.json", servers(npx("s", "pkg")))
+	}
+	for reason, c := range map[string]struct {
+		install       func(*testHome)
+		file, content string
+	}{
+		"takes its override's place": {gemini, "app/" + geminiFile, servers(`"s": {"timeout": 5}`)},
+		"Cursor imports": {
+			func(d *testHome) { d.installPlugin("1", npx("s", "pkg")) },
+			".config/Cursor/User/workspaceStorage/1/workspace.json", `{"folder": "file://$HOME/app"}`,
+		},
+	} {
+		d := newHome(t)
+		c.install(d)
+		d.put(c.file, c.content)
+		expect := func(status Status) {
+			t.Helper()
+			all := d.servers()
+			if s := all[len(all)-1]; s.Status != status || !s.entry.Overridden() || strings.Contains(s.Reason, reason) == (status == Sandboxed) {
+				t.Fatalf("it is %s: %s", s.Status, s.Reason)
+			}
+		}
+		for range 2 {
+			steps := d.sandboxAll(Options{}).steps()
+			d.says(steps[len(steps)-1].Reason, reason)
+			expect(Unsandboxed)
+		}
+
+		// Accepting that leaves the override at work.
+		_, err := d.Exempt(context.Background(), Selection{Names: []string{"s"}}, true)
+		must(t, err)
+		d.sandboxAll(Options{})
+		expect(Exempt)
+		must(t, os.Remove(d.path(c.file)))
+		expect(Sandboxed)
+	}
 }
 
 func TestAPluginWithNoOverrideIsRewrittenWhereItIs(t *testing.T) {
@@ -310,6 +370,30 @@ func TestClaudeCodesOtherPluginsAreListed(t *testing.T) {
 		d.results(d.sandboxAll(Options{}), Left)
 		d.reasonHas(0, reason)
 	}
+}
+
+func TestClaudeCodesPluginsInAFolderThatAVariableNamesAreListed(t *testing.T) {
+	t.Parallel()
+	for variable, dir := range map[string]string{
+		"CLAUDE_CODE_PLUGIN_CACHE_DIR": "x", "CLAUDE_CODE_PLUGIN_SEED_DIR": "x", "CLAUDE_CODE_PLUGIN_DIRS": "x/cache/m/p/2",
+	} {
+		d := newHome(t)
+		d.put("x/cache/m/p/1/.mcp.json", servers(npx("old", "pkg")))
+		d.put("x/cache/m/p/1/.orphaned_at", "1")
+		d.put("x/cache/m/p/2/.mcp.json", servers(npx("s", "pkg")))
+		d.put(claudeSwitches, `{"env": {"`+variable+`": "~/`+dir+`"}}`)
+		d.statuses(Unsandboxed)
+		d.put(claudeSwitches, `{"enabledPlugins": {"p@m": true}}`)
+		d.statuses()
+		d.system.Getenv = func(name string) string { return map[string]string{variable: d.path(dir)}[name] }
+		d.results(d.sandboxAll(Options{}), Left)
+		d.reasonHas(0, variable)
+	}
+
+	d := newHome(t)
+	d.installPlugin("1", npx("s", "pkg"))
+	d.replace(claudeSwitches, "{", `{"env": {"CLAUDE_CODE_PLUGIN_CACHE_DIR": "~/.claude/plugins"}, `)
+	d.results(d.sandboxAll(Options{}), Rewritten)
 }
 
 func TestAnEarlierReleasesExemptionOfAPluginHolds(t *testing.T) {

@@ -186,7 +186,26 @@ func TestAnOverrideNamesTheOtherClientsThatStartItsOriginal(t *testing.T) {
 	d.sandboxAll(Options{})
 	expect(Sandboxed, "Kilo", false)
 	d.put(".config/kilo/kilo.jsonc", "{}")
-	expect(Sandboxed, "Kilo", true)
+	expect(Unsandboxed, "Kilo", true)
+	d.results(d.sandboxAll(Options{Portable: true}), Rewritten)
+	expect(Sandboxed, "Kilo", false)
+}
+
+func TestUndoRemovesAFileThatWasMadeForAnOverrideThoughItsClientAddedASchema(t *testing.T) {
+	t.Parallel()
+	const schema = "{\n  \"$schema\": \"https://opencode.ai/config.json\","
+	for _, users := range []string{"", `"theme": "dark",`} {
+		d := newHome(t)
+		d.track("app", "opencode.json", opencodeDB())
+		d.sandboxAll(Options{})
+		d.replace(opencodeFile, "{", schema+users)
+		d.undo()
+		if users != "" {
+			d.says(d.get(opencodeFile), "$schema", "dark")
+		} else if _, err := os.Stat(d.path(opencodeFile)); err == nil {
+			t.Errorf("undo left %q", d.get(opencodeFile))
+		}
+	}
 }
 
 func TestAnOverrideStartsNothingThatWouldNotRun(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 // Search is how this package sees the machine.
 type Search struct {
 	OS, Home string
+	Getenv   func(string) string
 	// Project is the folder that the client has open. Without one, a plugin is on if it is on anywhere.
 	Project string
 	// Machine is the folder of the client's settings for the whole machine.
