@@ -196,7 +196,7 @@ func (o *Override) look(files []*File) *Entry {
 	} else if taken {
 		o.Withheld = fmt.Sprintf("you have an entry %q of your own in %s", o.Name, o.Path)
 		if o.Original.Follows() && !o.Original.Plugin.StandsAlone(files[i].root().Get(o.Table...).Get(o.Name)) {
-			o.Withheld += ", which " + o.file.Client.Name + " merges with it, and drops when it reloads the extension; rename or remove yours"
+			o.Withheld += ", which " + o.file.Client.Name + " launches again with the extension's variables, and may drop at a reload; rename or remove yours"
 		} else {
 			o.replaced = slices.ContainsFunc(files[i].Entries, func(e *Entry) bool { return e.Name == o.Name && e.Section == "" && !e.idle() })
 		}

@@ -257,6 +257,25 @@ func (v claudeView) judgesCommands(command []string) bool {
 		})
 }
 
+// otherReaders returns the Gap and the Caveat for the other clients that start what a project's .mcp.json lists.
+func (f *finder) otherReaders(dir string) (gap, caveat string) {
+	const starts = ", and starts it from the same file with no override"
+	for _, folder := range f.withOverride("COPILOT_HOME", filepath.Join(f.Home, ".copilot")) {
+		if f.exists(folder) { // it can also be trusted for one session, which leaves no record
+			caveat = "only for Claude Code: Copilot CLI would start it unsandboxed, unless you use sandbox-all --portable"
+		}
+		config := f.consult(filepath.Join(folder, "config.json"), document.JSON)
+		trusted := texts(cmp.Or(config.Get("trustedFolders"), config.Get("trusted_folders")))
+		if slices.ContainsFunc(trusted, func(top string) bool { return filepath.IsAbs(top) && where.Within(dir, peek.Resolved(top)) }) {
+			gap = "Copilot CLI trusts its project" + starts
+		}
+	}
+	if slices.ContainsFunc(vscode().projects(f, nil), func(opened string) bool { return sameFile(opened, dir) }) {
+		gap = "VS Code has opened its project" + starts
+	}
+	return gap, caveat
+}
+
 func overrideInClaudeCode(f *finder, files []*File, file *File) func(*Entry) *Override {
 	dir := peek.Resolved(file.Project)
 	key := filepath.ToSlash(cmp.Or(where.Repository(dir), dir))
@@ -271,16 +290,9 @@ func overrideInClaudeCode(f *finder, files []*File, file *File) func(*Entry) *Ov
 			}
 		}
 	}
-	editor := ""
-	if slices.ContainsFunc(vscode().projects(f, nil), func(opened string) bool { return sameFile(opened, dir) }) {
-		editor = "VS Code has opened its project, and starts it from the same file with no override"
-	}
-	caveat := ""
-	if slices.ContainsFunc(f.withOverride("COPILOT_HOME", filepath.Join(f.Home, ".copilot")), f.exists) {
-		caveat = "only for Claude Code: Copilot CLI would start it unsandboxed, unless you use sandbox-all --portable"
-	}
+	gap, caveat := f.otherReaders(dir)
 	return func(e *Entry) *Override {
-		o := &Override{Table: []string{"projects", key, "mcpServers"}, Name: e.Name, Gap: editor, Caveat: caveat}
+		o := &Override{Table: []string{"projects", key, "mcpServers"}, Name: e.Name, Gap: gap, Caveat: caveat}
 		for _, user := range users {
 			if ours, _ := user.overrideAt(o.Table, o.Name); ours != nil {
 				o.Path = user.Path

@@ -178,6 +178,11 @@ func TestAnOverrideNamesTheOtherClientsThatStartItsOriginal(t *testing.T) {
 	expect(Sandboxed, "Copilot CLI", false)
 	d.put(".copilot/config.json", "{}")
 	expect(Sandboxed, "Copilot CLI", true)
+	for folder, status := range map[string]Status{"$HOME": Unsandboxed, "$HOME/app": Unsandboxed, "$HOME/other": Sandboxed} {
+		d.put(".copilot/config.json", "// managed\n"+`{"trustedFolders": ["`+folder+`"]}`)
+		expect(status, "Copilot CLI", true)
+	}
+	d.put(".copilot/config.json", "{}")
 	d.put(".config/Code/User/workspaceStorage/1/workspace.json", `{"folder": "file://$HOME/app"}`)
 	expect(Unsandboxed, "VS Code", true)
 

@@ -113,7 +113,7 @@ func qwenKeys(original *document.Value, _ []string) []*document.Value {
 //
 // Gemini CLI reads the user's entries first, and then skips an extension's server whose name another extension has. So an
 // override says that it is another's. Without that, it launches the override alone and again merged with the extension's
-// entry, and starts the extension's own command when it reloads that.
+// entry, and with experimental.extensionReloading it starts the extension's own command when it reloads that.
 func (p *Plugin) StandsAlone(override *document.Value) bool {
 	return !p.Merged || override.Get("extension", "id").Text() == geminiOwner
 }
