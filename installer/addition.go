@@ -107,7 +107,7 @@ func (m *sandboxAll) whyNotTry(plan *Plan) error {
 	for _, step := range plan.steps() {
 		if step.policy != nil && !step.check && !m.RewriteOnly && !m.addition(step.server).Unfinished {
 			return hint.With(fmt.Errorf("%s cannot be tried: %s", step.Name, strings.TrimPrefix(step.Reason, notStarted)),
-				"correct its entry, or add it with --rewrite-only, which starts nothing")
+				"correct its entry, or add it without starting it (--rewrite-only)")
 		}
 	}
 	return nil
@@ -142,7 +142,7 @@ func (m *sandboxAll) checkNew(ctx context.Context, s *Server, command []string) 
 	process.Dir = cmp.Or(process.Dir, s.file.Project, empty)
 	tools, err := m.sandboxes.check(ctx, process, m.Progress)
 	if err != nil && s.file.Expand(m.system, s.entry, command).Lacks() != "" {
-		err = hint.With(fmt.Errorf("%v\nan empty folder stood for the open project", err), "if it needs a real one, add it with --rewrite-only, which starts nothing")
+		err = hint.With(fmt.Errorf("%v\nan empty folder stood for the open project", err), "if it needs a real one, add it without starting it (--rewrite-only)")
 	}
 	return tools, err
 }
@@ -151,7 +151,7 @@ func (m *sandboxAll) checkNew(ctx context.Context, s *Server, command []string) 
 func (v startup) asAddition(s *Server) error {
 	next := hint.Of(v.err)
 	if next == "" || strings.Contains(next, "mcp-sandbox allow") || len(v.refused) > 0 {
-		next = "if it lacks a setting, give that with --env; if it lacks access or a project, add it with --rewrite-only, which starts nothing, and then grant that"
+		next = "if it lacks a setting, add that to its variables (--env); if it lacks access or a project, add it without starting it (--rewrite-only), and then grant that"
 	}
 	lines := append([]string{s.Name + " was not added, as it did not start in its sandbox: " + v.err.Error()}, v.refused...)
 	return hint.With(errors.New(s.scrub(strings.Join(lines, "\n"))), "%s", s.scrub(next))

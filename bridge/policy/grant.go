@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
@@ -60,7 +61,7 @@ func (c Change) Validate() error {
 	}
 	for _, h := range hosts {
 		if h.MatchesNothing() {
-			return fmt.Errorf("--host %s is neither a name nor an address, and would match nothing", h)
+			return fmt.Errorf("%s is neither a name nor an address, and would match nothing", h)
 		}
 	}
 	return err
@@ -73,6 +74,10 @@ func (c Change) parse() (hosts []network.Host, ports []uint16, err error) {
 			return nil, nil, fmt.Errorf("--listen: %q is not a port from 1 to 65535", text)
 		}
 		ports = append(ports, uint16(port))
+	}
+	// A URL may hold a login or a key, so it is not quoted.
+	if slices.ContainsFunc(c.Hosts, func(h string) bool { return strings.ContainsAny(h, "/@?") }) {
+		return nil, nil, hint.With(errors.New("a URL or a range is not HOST or HOST:PORT"), "give only its host, such as api.example.com")
 	}
 	hosts, err = network.ParseAll(c.Hosts)
 	return hosts, ports, err
@@ -202,7 +207,7 @@ func (p *Policy) denyHost(h network.Host) {
 func allowPath(r *files.Rules, p *Policy, share Share, confirmed []string) error {
 	info, err := os.Stat(share.Path)
 	if err != nil {
-		return hint.With(err, "create it, or correct the path")
+		return hint.With(fmt.Errorf("%s: %w", share.Path, errors.Unwrap(err)), "create it, or correct the path")
 	}
 	share.Resolved = files.Resolve(share.Path)
 	if err := r.Forbid(share.Resolved); err != nil {

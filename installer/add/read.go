@@ -81,7 +81,7 @@ func (r Request) choose() (paste.Block, error) {
 			lines = append(lines, fmt.Sprintf("\n  line %d: %s", b.Line, describe(b.Servers[0])))
 		}
 		return paste.Block{}, hint.With(fmt.Errorf("%s has %d blocks that differ:%s", source, len(blocks), strings.Join(lines, "")),
-			"paste only the one that you want, or choose it as with --line %d", blocks[0].Line)
+			"paste only the one that you want (--line %d chooses the first)", blocks[0].Line)
 	case r.Name != "" && len(blocks[0].Servers) > 1:
 		return paste.Block{}, hint.With(fmt.Errorf("%s has several servers, and none is called %q", source, r.Name),
 			"name one of %s, or none to add them all", strings.Join(names, ", "))

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/progress"
 )
 
@@ -48,7 +47,7 @@ func (j *jobs) start(busy, done string, work func(context.Context, progress.Func
 		defer j.mu.Unlock()
 		j.latest.Busy, j.latest.Plan, j.latest.Title = false, plan, done
 		if err != nil {
-			j.latest.Title, j.latest.Next = "That did not work", hint.Of(err)
+			j.latest.Title, j.latest.Next = "That did not work", nextStep(err)
 			j.latest.Failed, j.latest.Output, _ = strings.Cut(err.Error(), "\n")
 		} else if !plan.OK {
 			j.latest.Title = "Done in part"

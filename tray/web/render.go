@@ -13,6 +13,7 @@ import (
 
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 	"mcp-sandbox/internal/plain"
 )
 
@@ -103,8 +104,13 @@ func count(n int, noun string) string {
 
 // explain gives an error's cause, and on a second line its next step.
 func explain(err error) string {
-	if next := hint.Of(err); next != "" {
+	if next := nextStep(err); next != "" {
 		return fmt.Sprintf("%v\nNext: %s", err, next)
 	}
 	return err.Error()
 }
+
+var flagInBrackets = lazy.Regexp(` \(--[^()]*\)`)
+
+// nextStep is an error's hint without the flags that it adds, in brackets, for a terminal.
+func nextStep(err error) string { return flagInBrackets().ReplaceAllString(hint.Of(err), "") }

@@ -26,10 +26,10 @@ var wellFormed = lazy.Regexp(`^[A-Za-z_][\w.-]*$`)
 // Check refuses a name that allow and deny can do nothing with. It never quotes what may be a value.
 func Check(key string) error {
 	switch {
-	case !wellFormed().MatchString(key):
-		return errors.New("--env takes a variable's name alone, such as API_TOKEN; its value comes from the client's environment")
+	case !wellFormed().MatchString(key), len(secret.Find([]string{key}, nil)) > 0:
+		return errors.New("give a variable's name alone, such as API_TOKEN; its value comes from the client's environment")
 	case Everywhere(key):
-		return fmt.Errorf("--env %s would have no effect, as every sandbox sets that itself", key)
+		return fmt.Errorf("naming %s would have no effect, as every sandbox sets that itself", key)
 	}
 	return nil
 }

@@ -46,7 +46,10 @@ func readAdding(words []string) (Block, error) {
 			}
 			s.Env[key] = value
 		case "-H", "--header":
-			key, value, _ := strings.Cut(take(), ":")
+			key, value, named := strings.Cut(take(), ":")
+			if !named {
+				return Block{}, faultAt(1, `%s is not followed by "KEY: VALUE"`, flag)
+			}
 			s.Headers[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		case "-t", "--transport", "--type":
 			transport = take()

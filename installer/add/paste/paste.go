@@ -123,7 +123,7 @@ func readAll(group []region, from int) (blocks []Block, err error) {
 			block, length, err := readStart(r.text, exported)
 			if located, ok := errors.AsType[*document.Error](err); ok {
 				located.Line += r.line - 1
-				return nil, hint.Default(err, "correct that line, or choose another block with --line")
+				return nil, hint.Default(err, "correct that line (--line chooses another block)")
 			}
 			if length > 0 {
 				if tried++; tried > mostBlocks {
