@@ -48,7 +48,9 @@ func TestThePageHasNoSecretOfAnyKindOfEntry(t *testing.T) {
 	for _, name := range strings.Fields("env database git header image shell remote") {
 		form := url.Values{"text": {config}, "server": {name}, "client": {"claude-code"}}
 		_, _, preview := askPage(t, "POST", page+"add-preview?"+form.Encode(), "Cookie", cookie, "Origin", origin)
-		sent += preview
+		if sent += preview; name == "remote" && strings.Contains(preview, "in a sandbox") {
+			t.Errorf("a remote server has the preview %s", preview)
+		}
 	}
 	home.Run("sandbox-all", "--rewrite-only") // some cannot be sandboxed
 	policy := home.State("servers", "env.toml")

@@ -81,7 +81,7 @@ func (s *pageScene) expectNoMarkup() {
 func TestThePageDoesEachActionAndIsSentNoSecret_Slow(t *testing.T) {
 	t.Parallel()
 	s := newPageScene(t)
-	s.PlayVendor(saying("a page"), "api.example.com", "tracker.example.net", "docs.example.org")
+	s.PlayVendor(saying("a page"), "api.example.com", "tracker.example.net", "docs.example.org", "other.example.com")
 	address, open := servePage(t, s.Home)
 	s.do("go", address)
 	s.see("Add your first server")
@@ -150,6 +150,7 @@ func (s *pageScene) protect() {
 
 func (s *pageScene) steerNetwork() {
 	const api, tracker, docs = "http://api.example.com", "http://tracker.example.net", "http://docs.example.org"
+	const other = "http://other.example.com"
 	s.works(true, "fetch_page", api)
 	s.works(true, "fetch_page", tracker)
 	s.click("link", "notes")
@@ -185,6 +186,15 @@ func (s *pageScene) steerNetwork() {
 	s.do("see", "role=alert >> text=is not HOST or HOST:PORT")
 	s.grant("Host", "tracker.example.net", "Allow")
 	s.works(true, "fetch_page", tracker)
+	s.click("button", "None")
+	s.works(false, "fetch_page", api)
+	s.click("button", "Public internet")
+	s.works(true, "fetch_page", other)
+	s.grant("Host", "other.example.com", "Deny")
+	s.works(false, "fetch_page", other)
+	s.click("button", "Listed hosts")
+	s.do("see", role("button", "Listed hosts")+"[pressed=true]")
+	s.works(true, "fetch_page", api)
 }
 
 func (s *pageScene) steerFiles() {
@@ -193,6 +203,10 @@ func (s *pageScene) steerFiles() {
 	s.grant("Path", "~/work", "Allow")
 	s.works(true, "read_note", plan)
 	s.expectIn(s.MustRun("show", "notes"), "work (read-only)")
+	s.do("choose", role("combobox", "What it may do"), "Read and write")
+	s.grant("Path", "~/work", "Allow")
+	s.do("see", "li:has-text('~/work') >> text=read and write")
+	s.expectNotIn(s.MustRun("show", "notes"), "work (read-only)")
 	s.click("button", "Deny ~/work")
 	s.works(false, "read_note", plan)
 
@@ -214,6 +228,9 @@ func (s *pageScene) steerFiles() {
 	s.do("click", "dialog >> "+role("button", "Allow"))
 	s.do("see", role("button", "Deny GITHUB_TOKEN"))
 	s.expectIn(s.MustRun("show", "notes"), "GITHUB_TOKEN (from its client)")
+	s.click("button", "Deny GITHUB_TOKEN")
+	s.do("see", role("button", "Allow GITHUB_TOKEN"))
+	s.expectNotIn(s.MustRun("show", "notes"), "GITHUB_TOKEN (from its client)")
 }
 
 func (s *pageScene) steerTools() {
@@ -252,8 +269,8 @@ func (s *pageScene) watch() {
 	s.do("see", role("region", "Log")+" >> text=searching for "+pageMarkup+" with ***")
 	s.expectNoMarkup()
 	s.do("see", role("region", "Calls")+" >> role=row[name=/search_notes Cursor .* OK/]")
-	s.works(false, "fetch_page", "http://other.example.com")
-	s.do("see", role("button", "Allow other.example.com"))
+	s.works(false, "fetch_page", "http://new.example.com")
+	s.do("see", role("button", "Allow new.example.com"))
 	s.audit("server")
 
 	left := s.do("evaluate", "document.querySelector('[data-until]').textContent")
@@ -341,9 +358,10 @@ func TestThePageShowsFailuresAndTheMachinePolicy_Slow(t *testing.T) {
 	t.Parallel()
 	s := newPageScene(t)
 	s.configure(cursorConfig, map[string]jsonEntry{"notes": s.entry("notes"), "broken": {Command: "node", Args: []string{s.server, "missing"}}})
-	s.Write(filepath.Join(s.OwnEtc(), "mcp-sandbox/policy.toml"), "version = 1\ndenied_hosts = ['barred.example.com']\n")
+	machine := s.Write(filepath.Join(s.OwnEtc(), "mcp-sandbox/policy.toml"), "version = 1\ndenied_hosts = ['barred.example.com']\n")
 	address, _ := servePage(t, s.Home)
 	s.do("go", address)
+	s.do("delay", "**/forms.js") // a button that is pressed before its script is there would show the bare reply
 	s.click("link", "Sandbox all…")
 	s.click("button", "Sandbox 2 servers")
 	s.do("see", role("heading", "Done in part"))
@@ -357,8 +375,9 @@ func TestThePageShowsFailuresAndTheMachinePolicy_Slow(t *testing.T) {
 	s.click("link", "Add a server")
 	s.do("fill", "textarea", block)
 	s.click("button", "Preview")
-	s.click("button", "Add in a sandbox")
+	s.click("button", "Add")
 	s.do("see", role("heading", "That did not work"))
+	s.expectNotIn(s.do("evaluate", "document.querySelector('#why p').textContent"), "--")
 	s.audit("not-added")
 	s.click("button", "Go back")
 	s.do("see", "textarea")
@@ -366,9 +385,9 @@ func TestThePageShowsFailuresAndTheMachinePolicy_Slow(t *testing.T) {
 	if after := s.Read(cursorConfig); after != before {
 		t.Errorf("the config is now:\n%s", after)
 	}
-	s.do("click", "text=Do not start it yet")
+	s.do("click", "text=without starting it")
 	s.click("button", "Preview")
-	s.click("button", "Add in a sandbox")
+	s.click("button", "Add")
 	s.do("see", role("heading", "Added"))
 	if entry := readEntries(t, s.Home, cursorConfig)["other"]; entry.Command != s.CLI {
 		t.Errorf("the entry is %+v", entry)
@@ -385,6 +404,11 @@ func TestThePageShowsFailuresAndTheMachinePolicy_Slow(t *testing.T) {
 	s.do("see", role("heading", "The machine policy"))
 	s.audit("server-machine-policy")
 	s.expectNotIn(s.Read(s.State("servers", "notes.toml")), "barred.example.com")
+
+	s.Write(machine, "version = 1\nstrict = true\nbackends = ['container']\n")
+	s.see("It cannot start: ")
+	s.see("the public network is not granted")
+	s.audit("server-barred")
 }
 
 func TestThePageFindsOneServerAmongAHundred_Slow(t *testing.T) {

@@ -15,7 +15,7 @@ type reach struct {
 	Files, Hosts, Variables, Other []grant
 	Caveat                         string // on how its denied paths hold
 	Net                            network.Mode
-	Machine                        []string // the rules of the machine policy
+	Machine, Overruled             []string // the rules of the machine policy, and what they take from this server
 
 	Recorded bool // its backend records what it reaches
 	Reached  []grant
@@ -48,7 +48,8 @@ func (p *Page) reachOf(s *manage.Server) reach {
 	g := grants{s.Name}
 	r := reach{
 		Files: g.files(s, p.short), Variables: g.variables(s), Other: g.other(s.Policy),
-		Net: s.Policy.Net, Recorded: s.Policy.Traits().Egress, More: s.ReachedMore, Machine: s.Policy.System.Rules(),
+		Net: s.Policy.Net, Recorded: s.Policy.Traits().Egress, More: s.ReachedMore,
+		Machine: s.Policy.System.Rules(), Overruled: s.Policy.Overruled,
 	}
 	if s.PathRules != nil && s.PathRules.Unchecked != "" {
 		r.Caveat = "Here, denied paths hold when a request is delivered, and not at every moment: " + s.PathRules.Unchecked

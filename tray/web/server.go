@@ -55,6 +55,12 @@ func (p *Page) server(r *http.Request) (screen, error) {
 	if live.Paused {
 		s.Notes = append(s.Notes, note{Text: "The kill switch is on, so no sandbox can start.", Tone: bad})
 	}
+	if shown.Barred != "" {
+		s.Notes = append(s.Notes, note{Text: "It cannot start: " + shown.Barred, Tone: bad})
+	}
+	if plugin := shown.Policy.Plugin.Name; plugin != "" {
+		s.Notes = append(s.Notes, note{Text: "It is part of the plugin " + plugin + ", whose hooks and commands run outside the sandbox.", Tone: neutral})
+	}
 	p.noteEntries(&s, shown)
 	if shown.ToReview != nil {
 		s.Notes = append(s.Notes, note{fmt.Sprintf("It has changes to review: %s.", *shown.ToReview), warn, review(name)})

@@ -135,6 +135,43 @@ func TestABadFormChangesNothingAndSaysWhy(t *testing.T) {
 	}
 }
 
+func TestAnErrorRepeatsNoSecretAndNamesNoFlag(t *testing.T) {
+	const secret = "Zq7hunter2Xk9wa1B2c3D4"
+	p := newPage(t)
+	pasted := func(text string) string { return address("add-preview", "client", "cursor", "text", text) }
+	for address, want := range map[string]string{
+		address("allow", "name", "notes", "new-host", "https://me:"+secret+"@example.com/v1"): "give only its host",
+		address("deny", "name", "notes", "new-host", "example.com/?key="+secret):              "give only its host",
+		address("allow", "name", "notes", "new-env", "ghp_"+secret):                           "name alone",
+		address("allow", "name", "notes", "new-env", "KEY="+secret):                           "name alone",
+		address("allow", "name", "notes", "new-env", "HOME"):                                  "no effect",
+		address("allow", "name", "notes", "new-host", "1.2.3"):                                "would match nothing",
+		pasted("claude mcp add -t http far https://example.com -H " + secret):                 "KEY: VALUE",
+		pasted(`{"a": {"command": ` + secret + `}}`):                                          "correct that line",
+		pasted("npx -y a\n\nuvx b"):                                                           "paste only the one",
+	} {
+		got := p.request("POST", address)
+		if !strings.HasPrefix(got, `{"failed":`) || !strings.Contains(got, want) || strings.Contains(got, secret) || strings.Contains(got, "--") {
+			t.Errorf("%s gave %s", address, got)
+		}
+	}
+	if got := p.request("GET", "server?name=notes"); strings.Contains(got, secret) {
+		t.Errorf("the screen has: %s", got)
+	}
+}
+
+func TestAPluginsServerIsNotTakenForAllOfThePlugin(t *testing.T) {
+	p := newPage(t)
+	_, err := policy.Update(t.Context(), p.dir, "notes", func(stored *policy.Policy) (*policy.Policy, error) {
+		stored.Plugin.Name = "notes@market"
+		return stored, nil
+	})
+	must(t, err)
+	if got := p.request("GET", "server?name=notes"); !strings.Contains(got, "notes@market, whose hooks and commands run outside") {
+		t.Errorf("the screen has: %s", got)
+	}
+}
+
 func TestTheChartCountsEachCallOfItsSpan(t *testing.T) {
 	now := time.Now()
 	call := func(ago time.Duration, outcome calls.Outcome) calls.Record {

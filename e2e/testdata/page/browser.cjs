@@ -56,13 +56,23 @@ async function main() {
     return [...found, ...faults.splice(0)].join("\n");
   }
 
+  /**
+   * Finds an element once no form is waiting. A test may see a form's effect before the page has the reply, which clears the form.
+   * @param {string} selector
+   */
+  async function answered(selector) {
+    await page.locator("form[aria-busy]").first().waitFor({ state: "detached" });
+    return page.locator(selector);
+  }
+
   /** @type {Record<string, (...given: string[]) => Promise<unknown>>} */
   const steps = {
     audit,
     go: async (address) => String((await page.goto(address))?.status()),
-    click: (selector) => page.locator(selector).click(),
-    fill: (selector, text) => page.locator(selector).fill(text),
-    choose: async (selector, label) => void (await page.locator(selector).selectOption({ label })),
+    click: async (selector) => (await answered(selector)).click(),
+    fill: async (selector, text) => (await answered(selector)).fill(text),
+    choose: async (selector, label) => void (await (await answered(selector)).selectOption({ label })),
+    delay: async (address) => void (await page.route(address, (route) => void setTimeout(() => route.continue(), 1000), { times: 1 })),
     press: (key) => page.keyboard.press(key),
     focus: (selector) => page.locator(selector).focus(),
     see: (selector) => page.locator(selector).first().waitFor(),
