@@ -377,7 +377,7 @@ func TestThePageShowsFailuresAndTheMachinePolicy_Slow(t *testing.T) {
 	s.click("button", "Preview")
 	s.click("button", "Add")
 	s.do("see", role("heading", "That did not work"))
-	s.expectNotIn(s.do("evaluate", "document.querySelector('#why p').textContent"), "--")
+	s.see("add it without starting it, and then grant that")
 	s.audit("not-added")
 	s.click("button", "Go back")
 	s.do("see", "textarea")
@@ -408,6 +408,7 @@ func TestThePageShowsFailuresAndTheMachinePolicy_Slow(t *testing.T) {
 	s.Write(machine, "version = 1\nstrict = true\nbackends = ['container']\n")
 	s.see("It cannot start: ")
 	s.see("the public network is not granted")
+	s.do("gone", "text=it wakes at the next request")
 	s.audit("server-barred")
 }
 

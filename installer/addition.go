@@ -150,7 +150,7 @@ func (m *sandboxAll) checkNew(ctx context.Context, s *Server, command []string) 
 // asAddition is the error for a new entry whose server did not start. Its policy will be gone, so allow cannot come next.
 func (v startup) asAddition(s *Server) error {
 	next := hint.Of(v.err)
-	if next == "" || strings.Contains(next, "mcp-sandbox allow") || len(v.refused) > 0 {
+	if next == "" || strings.Contains(next, "mcp-sandbox allow") || strings.Contains(next, "grant") || len(v.refused) > 0 {
 		next = "if it lacks a setting, add that to its variables (--env); if it lacks access or a project, add it without starting it (--rewrite-only), and then grant that"
 	}
 	lines := append([]string{s.Name + " was not added, as it did not start in its sandbox: " + v.err.Error()}, v.refused...)

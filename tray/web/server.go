@@ -18,6 +18,7 @@ import (
 type server struct {
 	Name, Program, Backend string
 	Clients                string // those whose configs start it in a sandbox
+	CannotStart            bool
 	Notes                  []note
 	Sandboxes              []sandboxRow
 	Refusals               []refusalRow
@@ -52,7 +53,7 @@ func (p *Page) server(r *http.Request) (screen, error) {
 	for _, refusal := range shown.Refused {
 		s.Refusals = append(s.Refusals, p.refusalRowOf(history.ServerRefusal{Server: name, Refusal: refusal}))
 	}
-	if live.Paused {
+	if s.CannotStart = live.Paused || shown.Barred != ""; live.Paused {
 		s.Notes = append(s.Notes, note{Text: "The kill switch is on, so no sandbox can start.", Tone: bad})
 	}
 	if shown.Barred != "" {
