@@ -11,6 +11,7 @@ import (
 
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/clients"
+	"mcp-sandbox/clients/cmdline"
 	"mcp-sandbox/clients/newentry"
 	"mcp-sandbox/installer/add/paste"
 	"mcp-sandbox/installer/add/placeholder"
@@ -107,8 +108,13 @@ func (f *filler) pairs(server string, pairs map[string]string) map[string]string
 
 func (f *filler) command(s *newentry.Server) error {
 	words := s.Command
-	if len(words) > 2 && f.system.OS != "windows" && launch.ProgramName(words[0]) == "cmd" && strings.EqualFold(words[1], "/c") && !strings.Contains(words[2], " ") {
-		words = words[2:] // or undo would leave an entry for another system
+	if len(words) > 2 && f.system.OS != "windows" && launch.ProgramName(words[0]) == "cmd" && strings.EqualFold(words[1], "/c") {
+		// Or undo would leave an entry for another system.
+		if line, closed := cmdline.Split(words[2]); closed && len(line) > 0 && !strings.ContainsAny(words[2], `&|^%\`) {
+			words = append(line, words[3:]...)
+		} else if !strings.Contains(words[2], " ") {
+			words = words[2:]
+		}
 	}
 	for n := range f.Args {
 		if n < 0 || n >= len(words) {

@@ -52,7 +52,9 @@ func readAdding(words []string) (Block, error) {
 			}
 			s.Headers[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		case "-t", "--transport", "--type":
-			transport = take()
+			if transport = take(); !slices.Contains([]string{"stdio", "http", "sse"}, transport) {
+				return Block{}, notTheClients(flag)
+			}
 		case "--url":
 			if len(plain) > 1 {
 				plain = append(plain, word)
@@ -60,7 +62,9 @@ func readAdding(words []string) (Block, error) {
 				s.URL = take()
 			}
 		case "-s", "--scope":
-			if take() != "user" {
+			if !slices.Contains([]string{"user", "project", "local"}, take()) {
+				return Block{}, notTheClients(flag)
+			} else if value != "user" {
 				block.Notes = append(block.Notes, "its --scope is not followed: --config names a project's file")
 			}
 		case "--trust":
@@ -94,6 +98,10 @@ func readAdding(words []string) (Block, error) {
 	s.Name, s.SSE = name, transport == "sse"
 	block.Servers = []newentry.Server{s}
 	return block, nil
+}
+
+func notTheClients(flag string) error {
+	return hint.With(faultAt(1, "%s has a value that the client does not take", flag), `if it is the server's own flag, put "--" before its command`)
 }
 
 // readArgument reads an entry that a command is given as JSON.
