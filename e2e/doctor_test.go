@@ -75,6 +75,19 @@ func TestDoctorSaysWhatIsWrongAndHowToMendIt(t *testing.T) {
 	}
 }
 
+func TestDoctorPullsOnlyWhenAsked_Slow(t *testing.T) {
+	t.Parallel()
+	engine := rig.StartEngine(t)
+	s := &stage{Home: rig.NewHome(t, rig.OnEngine(engine.Engine)), t: t}
+	s.expectIn(s.MustRun("doctor"), "not tried", "mcp-sandbox doctor --pull", "not running, so")
+	if _, err := engine.API.ImageInspect(t.Context(), rig.Image); err == nil {
+		t.Fatal("the image was pulled unasked")
+	}
+	s.expectNotIn(s.MustRun("doctor", "--pull"), "not tried")
+	_, err := engine.API.ImageInspect(t.Context(), rig.Image)
+	s.check(err)
+}
+
 func TestPsAndShowNameTheTier(t *testing.T) {
 	t.Parallel()
 	for tier, want := range map[rig.Tier]string{rig.GVisor: "container (gVisor)", rig.Podman: "rootless container"} {

@@ -5,6 +5,7 @@ package driver
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -42,6 +43,18 @@ type UncheckedError struct{ Why string }
 
 func (e *UncheckedError) Error() string { return "the server's calls cannot be checked: " + e.Why }
 
+// DownError says that a backend's engine does not answer, which is no fault of the server's.
+type DownError struct {
+	Err  error
+	Back func(context.Context) bool // reports whether it answers again
+}
+
+func (e *DownError) Error() string { return e.Err.Error() }
+func (e *DownError) Unwrap() error { return e.Err }
+
+// ErrNotPulled is Open's answer to Hooks.NoPull.
+var ErrNotPulled = errors.New("is not on this machine")
+
 // Request says what a backend with images is to run in.
 type Request struct {
 	Image, Runtime string
@@ -59,6 +72,7 @@ type Hooks struct {
 	Event    func(string)        // lines for the log
 	Stderr   io.Writer           // the server's
 	Progress io.Writer           // pulls and installs
+	NoPull   bool                // Open fails with ErrNotPulled rather than pull an image
 	// Candidate, if set, has the newest version started in place of the locked one, and is told about it.
 	Candidate *store.Candidate
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func newDoctor() *cobra.Command {
-	var asJSON bool
+	var asJSON, pull bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Try each backend from inside, and say what holds and how to mend the rest",
@@ -24,7 +24,7 @@ func newDoctor() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: inState(func(cmd *cobra.Command, dir state.Dir, _ []string) error {
 			onProgress, erase := screen.New(cmd.ErrOrStderr()).Progress()
-			report := doctor.Examine(cmd.Context(), dir, onProgress)
+			report := doctor.Examine(cmd.Context(), dir, pull, onProgress)
 			erase()
 			if !asJSON {
 				printChecks(stdout(cmd), report.Checks)
@@ -35,6 +35,7 @@ func newDoctor() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the checks as JSON")
+	cmd.Flags().BoolVar(&pull, "pull", false, "pull the image for trying containers, if it is missing")
 	return cmd
 }
 
@@ -89,7 +90,12 @@ func printFixes(s screen.Screen, checks []doctor.Check, tone screen.Tone) {
 	}
 }
 
-func finding(c doctor.Check) string { return strings.TrimSuffix(c.Name+": "+c.Detail, ": ") }
+func finding(c doctor.Check) string {
+	if consequence, denied := strings.CutPrefix(c.Detail, "no, "); denied {
+		return "not " + c.Name + ", " + consequence
+	}
+	return strings.TrimSuffix(c.Name+": "+c.Detail, ": ")
+}
 
 func printFix(s screen.Screen, c doctor.Check) {
 	if c.Fix != "" {

@@ -3,10 +3,12 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/driver/all"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
@@ -38,7 +40,7 @@ func (d doctor) backends(ctx context.Context, m *machine.Machine, policies []*po
 	}
 	candidates = append(candidates, needed...)
 	var checks []Check
-	anyWorks, absent := false, map[string]bool{}
+	anyWorks, untried, absent := false, false, map[string]bool{}
 	for i, c := range candidates {
 		isNeeded := slices.Contains(needed, c)
 		switch {
@@ -53,6 +55,8 @@ func (d doctor) backends(ctx context.Context, m *machine.Machine, policies []*po
 		switch {
 		case err == nil:
 			checks, anyWorks = append(checks, found...), true
+		case errors.Is(err, driver.ErrNotPulled):
+			checks, untried = append(checks, Check{name, "starts", Warning, "not tried, as " + err.Error(), "mcp-sandbox doctor --pull"}), true
 		case isNeeded:
 			checks = append(checks, fromError(name, "starts", Failed, err))
 		default:
@@ -60,7 +64,7 @@ func (d doctor) backends(ctx context.Context, m *machine.Machine, policies []*po
 		}
 		absent[c.Backend] = absent[c.Backend] || err != nil && c == choice(c.Backend, "")
 	}
-	if !anyWorks {
+	if !anyWorks && !untried {
 		checks = append(checks, Check{"sandboxes", "start", Failed, "no local backend works", "mend one of those above"})
 	}
 	return checks

@@ -43,11 +43,12 @@ type Report struct {
 type doctor struct {
 	state    state.Dir
 	progress progress.Func
+	pull     bool
 }
 
-// Examine runs every check.
-func Examine(ctx context.Context, dir state.Dir, onProgress progress.Func) Report {
-	d := doctor{dir, onProgress}
+// Examine runs every check. Without pull, it does not try a backend whose image is missing.
+func Examine(ctx context.Context, dir state.Dir, pull bool, onProgress progress.Func) Report {
+	d := doctor{dir, onProgress, pull}
 	policies, checks := d.policies()
 	var backends []Check
 	if m, err := machine.New(d.state, os.Environ()); err != nil {

@@ -83,7 +83,7 @@ func (e *examination) run(ctx context.Context, order probe.Order) (sandbox.Outco
 		limits.Memory *= 8 // so that it is not memory which stops them
 	}
 	outcome, err := sandbox.Probe(ctx, e.machine, e.choice, limits, order, driver.Hooks{
-		ID: lease.ID, Progress: e.progress,
+		ID: lease.ID, Progress: e.progress, NoPull: !e.pull,
 		Created: func(h driver.Handle) error {
 			e.part = cmp.Or(h.Tier, h.Backend)
 			return lease.Created(h)

@@ -31,7 +31,9 @@ func (e *Engine) Check(ctx context.Context, r driver.Request, progress io.Writer
 	return err
 }
 
-func (e *Engine) Open(ctx context.Context, r driver.Request, h driver.Hooks) (plan.Platform, error) {
+func (e *Engine) Open(ctx context.Context, r driver.Request, h driver.Hooks) (_ plan.Platform, err error) {
+	defer func() { err = e.orStopped(ctx, err) }()
+	e.noPull = h.NoPull
 	found, err := e.prepare(ctx, r, h.Progress)
 	if err == nil && r.Docker != nil && h.Candidate != nil {
 		found, err = e.tryNewest(ctx, r.Docker.Image, found, h)
@@ -82,5 +84,6 @@ func (e *Engine) prepare(ctx context.Context, r driver.Request, progress io.Writ
 }
 
 func (e *Engine) Start(ctx context.Context, p *plan.Plan, h driver.Hooks) (driver.Sandbox, error) {
-	return local.Start(ctx, e.machine, p, h, e.create)
+	started, err := local.Start(ctx, e.machine, p, h, e.create)
+	return started, e.orStopped(ctx, err)
 }

@@ -3,7 +3,6 @@ package container
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -25,7 +24,7 @@ const (
 	nameLabel  = "mcp-sandbox.name"
 )
 
-// answerWithin bounds each request, so that an engine that hangs gives an error.
+// answerWithin bounds each request, so that an engine that hangs gives an error. It allows for one that takes 10 s to wake.
 const answerWithin = 20 * time.Second
 
 // Engine is the driver, and a client of one engine.
@@ -38,6 +37,7 @@ type Engine struct {
 	machine *machine.Machine
 	api     *client.Client
 	info    engineInfo
+	noPull  bool
 }
 
 // engineInfo adds what only Podman says. Before version 4.4 that is its only sign of being rootless.
@@ -83,10 +83,10 @@ func (e *Engine) connect(ctx context.Context) error {
 	transport := &http.Transport{DisableKeepAlives: true}
 	api, err := client.NewClientWithOpts(client.WithHTTPClient(&http.Client{Transport: transport}), client.WithHost(e.Address))
 	if err != nil {
-		return e.unreachable(err)
+		return hint.With(fmt.Errorf("the container engine at %s: %w", e.Address, err), "mcp-sandbox config set engine ADDRESS")
 	}
 	transport.Proxy = nil
-	ctx, cancel := context.WithTimeout(ctx, answerWithin/2)
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	ping, err := api.Ping(ctx)
 	if err != nil {
@@ -98,17 +98,4 @@ func (e *Engine) connect(ctx context.Context) error {
 	api.NegotiateAPIVersionPing(ping)
 	e.api = api
 	return nil
-}
-
-func (e *Engine) unreachable(err error) error {
-	next := "start Docker or Podman, or name another engine: mcp-sandbox config set engine ADDRESS"
-	if strings.Contains(err.Error(), "permission denied") {
-		next = "join the group that owns the engine's socket, or use a rootless engine or --backend native"
-	}
-	return hint.With(fmt.Errorf("the container engine at %s does not answer: %w", e.Address, err), "%s", next)
-}
-
-// isStopped reports whether err means that no engine listens, rather than that one hangs or refuses.
-func isStopped(err error) bool {
-	return client.IsErrConnectionFailed(err) && !errors.Is(err, context.DeadlineExceeded) && !strings.Contains(err.Error(), "permission denied")
 }

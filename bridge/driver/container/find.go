@@ -18,7 +18,11 @@ import (
 // findEngine returns the engine that the docker CLI would use. Where nothing is configured, it is the first to answer
 // at the places where engines usually listen.
 func findEngine(ctx context.Context, home string, getenv func(string) string) (string, error) {
-	if chosen := cmp.Or(getenv("DOCKER_HOST"), currentContext(home, getenv), getenv("CONTAINER_HOST")); chosen != "" {
+	chosen, err := dockerHost(home, getenv)
+	if err != nil {
+		return "", err
+	}
+	if chosen = cmp.Or(chosen, getenv("CONTAINER_HOST")); chosen != "" {
 		return chosen, (&Engine{Address: chosen}).connect(ctx)
 	}
 	var failure error
@@ -38,8 +42,12 @@ func findEngine(ctx context.Context, home string, getenv func(string) string) (s
 		"install and start Docker or Podman, or name the engine: mcp-sandbox config set engine ADDRESS"))
 }
 
-// currentContext returns the address in the docker CLI's chosen context, or "".
-func currentContext(home string, getenv func(string) string) string {
+// dockerHost returns the address that the docker CLI is told to use, or "". As there, a context that is chosen and
+// missing is an error, and no other engine takes its place.
+func dockerHost(home string, getenv func(string) string) (string, error) {
+	if host := getenv("DOCKER_HOST"); host != "" {
+		return host, nil
+	}
 	dir := cmp.Or(getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
 	read := func(v any, path ...string) {
 		data, _ := os.ReadFile(filepath.Join(dir, filepath.Join(path...)))
@@ -48,11 +56,18 @@ func currentContext(home string, getenv func(string) string) string {
 	var config struct{ CurrentContext string }
 	read(&config, "config.json")
 	name := cmp.Or(getenv("DOCKER_CONTEXT"), config.CurrentContext)
+	if name == "" || name == "default" {
+		return "", nil
+	}
 	var meta struct {
 		Endpoints struct{ Docker struct{ Host string } }
 	}
 	read(&meta, "contexts", "meta", fmt.Sprintf("%x", sha256.Sum256([]byte(name))), "meta.json")
-	return meta.Endpoints.Docker.Host
+	if meta.Endpoints.Docker.Host == "" {
+		return "", hint.With(fmt.Errorf("the Docker context %q is chosen, but %s has no engine for it", name, dir),
+			"start that engine, choose another with docker context use or DOCKER_CONTEXT, or name one: mcp-sandbox config set engine ADDRESS")
+	}
+	return meta.Endpoints.Docker.Host, nil
 }
 
 func usualPlaces(home string, getenv func(string) string) []string {

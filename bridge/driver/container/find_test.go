@@ -44,6 +44,18 @@ func TestEngineIsFoundAsTheDockerCLIFindsIt(t *testing.T) {
 			t.Errorf("with %v: %s, %v; want %s", env, got, err, want)
 		}
 	}
+	// CONTAINER_HOST comes after all that the docker CLI knows, so it shows whether the search went on.
+	find := func(key, value string) (string, error) {
+		return findEngine(t.Context(), home, func(k string) string { return map[string]string{key: value, "CONTAINER_HOST": direct}[k] })
+	}
+	for key, value := range map[string]string{"DOCKER_CONTEXT": "default", "DOCKER_CONFIG": t.TempDir()} {
+		if got, err := find(key, value); got != direct || err != nil {
+			t.Errorf("with %s=%s: %s, %v", key, value, got, err)
+		}
+	}
+	if got, err := find("DOCKER_CONTEXT", "gone"); got != "" || !strings.Contains(fmt.Sprint(err), `context "gone"`) {
+		t.Errorf("a missing context gave %q, %v", got, err)
+	}
 }
 
 func TestEngineOnAnotherMachineIsRefused(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/docker/go-units"
 	"golang.org/x/sync/errgroup"
 
+	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/internal/hint"
 )
@@ -30,6 +31,9 @@ func (e *Engine) fetch(ctx context.Context, ref string, progress io.Writer) (fou
 	group.Go(func() (err error) {
 		found, err = e.inspect(ctx, ref)
 		if cerrdefs.IsNotFound(err) {
+			if e.noPull {
+				return fmt.Errorf("the image %s %w", ref, driver.ErrNotPulled)
+			}
 			if err = e.pull(ctx, ref, progress); err == nil {
 				found, err = e.inspect(ctx, ref)
 			}

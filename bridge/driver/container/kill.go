@@ -44,7 +44,7 @@ func (e *Engine) Sweep(ctx context.Context, keep func(id string) bool) (err erro
 		return nil
 	}
 	defer func() {
-		if isStopped(err) {
+		if errors.Is(err, errStopped) {
 			err = nil // it has no running container, and is swept another time
 		}
 	}()

@@ -170,11 +170,14 @@ func (s *sandbox) Remove() local.ExitDetails {
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin/2)
 	defer cancel()
 	s.pipes.end()
-	if s.engine.remove(ctx, s.name) != nil {
+	err := s.engine.remove(ctx, s.name)
+	if err != nil {
 		s.pipes.discard() // the engine is down or hangs, and Sweep gets the container later
 	}
 	details := local.ExitDetails{Words: s.words.String()}
-	if s.vanished.Load() {
+	if isStopped(err) {
+		details.Down = s.engine.unreachable(err)
+	} else if s.vanished.Load() {
 		details.Hit = s.limitHit(ctx)
 	}
 	return details

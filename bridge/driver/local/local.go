@@ -46,6 +46,7 @@ type Isolated interface {
 type ExitDetails struct {
 	Hit   wire.Limit
 	Words string // what the guest itself printed
+	Down  error  // set if the engine has stopped
 }
 
 // Words keeps the first of what a guest prints, which is why it failed.

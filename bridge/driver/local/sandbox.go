@@ -89,7 +89,11 @@ func (s *sandbox) follow(stderr io.Reader, h driver.Hooks) {
 	if lost {
 		s.exit = driver.Exit{Code: driver.KilledCode, Expired: time.Now().UnixNano() >= s.deadline.Load()}
 	}
-	if s.exit.Code != 0 && !s.exit.Expired && !s.killed.Load() {
+	switch {
+	case s.exit.Expired, s.killed.Load():
+	case details.Down != nil: // an engine that stops may first ask the server to exit, so the code says nothing
+		s.exit.Cause = details.Down
+	case s.exit.Code != 0:
 		s.exit.Cause = s.cause(cmp.Or(details.Hit, report.Hit, driver.LimitIn(last.String())), lost)
 	}
 	close(s.done)
