@@ -16,6 +16,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/hint"
 )
 
@@ -31,6 +32,7 @@ type leasedSandbox struct {
 	supervisor *supervisor
 	backend    string
 	times      policy.Times
+	lengthen   string
 	lease      *running.Lease
 	stderr     io.WriteCloser
 	handle     *driver.Handle // the last one created
@@ -42,8 +44,10 @@ type leasedSandbox struct {
 }
 
 func newLeasedSandbox(s *supervisor, inputs *plan.Inputs, lease *running.Lease) *leasedSandbox {
+	times := inputs.Policy.Times()
+	advice := fmt.Sprintf("for longer work the user can extend it, or raise its ttl (now %s)", duration.Format(times.TTL))
 	return &leasedSandbox{
-		supervisor: s, backend: inputs.Policy.Backend, times: inputs.Policy.Times(),
+		supervisor: s, backend: inputs.Policy.Backend, times: times, lengthen: inputs.Policy.System.Lengthen(times.TTL, advice),
 		lease: lease, stderr: s.transcript.Stderr(), ended: make(chan struct{}),
 	}
 }
@@ -98,7 +102,7 @@ func (l *leasedSandbox) moveDeadline(wanted time.Time) error {
 }
 
 func (l *leasedSandbox) Limits() relay.Limits {
-	return relay.Limits{Deadline: l.Deadline(), TTL: l.times.TTL, Idle: l.times.Idle, CallTimeout: l.times.CallTimeout, Outdated: l.Monitor.Outdated()}
+	return relay.Limits{Deadline: l.Deadline(), TTL: l.times.TTL, Idle: l.times.Idle, CallTimeout: l.times.CallTimeout, Lengthen: l.lengthen, Outdated: l.Monitor.Outdated()}
 }
 
 func (l *leasedSandbox) Review(working bool) { l.Monitor.Review(working) }

@@ -167,6 +167,8 @@ func (m managed) stopsLaunches(entry func() *exec.Cmd) {
 		m.setPolicy("version = 1\n" + text)
 		if !strings.Contains(want, "unknown key") {
 			m.expectIn(m.says(0, "show", "files"), "Cannot start", want)
+			m.check(os.RemoveAll(m.State("access"))) // so no launch has failed yet
+			m.expectIn(m.says(0, "status", "--json"), `"failing"`, want)
 		}
 		m.expectIn(m.refusal(entry()), want)
 		m.expectIn(m.says(1, "sandbox-all"), want)
@@ -184,4 +186,41 @@ func (m managed) stopsLaunches(entry func() *exec.Cmd) {
 	m.expectIn(m.says(1, "show", "files"), want)
 	m.says(0, "kill", "--all")
 	m.expectIn(m.says(1, "doctor"), want)
+}
+
+func TestTheMachinePolicyHoldsForPortableAndPluginEntries_Slow(t *testing.T) {
+	t.Parallel()
+	m := manageStage(t, rig.Native)
+	const extension = ".gemini/extensions/demo/"
+	for _, folder := range []string{"app/", extension} {
+		m.check(os.Link(m.server, filepath.Join(m.Mkdir(folder), "server")))
+		m.Write(folder+"notes.txt", "notes")
+		m.Write(folder+"plan.closed", "private")
+	}
+	m.Write(extension+"gemini-extension.json", `{"name": "demo", "mcpServers": {"probe": {"command": "${extensionPath}/server"}}}`)
+	m.Write(".gemini/settings.json", "{}")
+	m.says(0, "sandbox-all", "--rewrite-only", "--backend", "native")
+	// This one comes with a checkout, so its first launch makes its policy.
+	portable := []string{"run", "--portable", "--name", "db", "--client", "claude-code", "--backend", "native", "--", "./server", "."}
+	m.Write("app/.mcp.json", `{"mcpServers": {"db": {"command": "mcp-sandbox", "args": ["`+strings.Join(portable, `", "`)+`"]}}}`)
+	m.PlayVendor(saying("hello"), "barred.test")
+	for folder, entry := range map[string]func() *exec.Cmd{
+		extension: func() *exec.Cmd { return readEntries(t, m.Home, ".gemini/settings.json")["probe"].command(m.Home) },
+		"app/": func() *exec.Cmd {
+			cmd := m.Command(m.CLI, portable...)
+			cmd.Dir = m.Path("app")
+			return cmd
+		},
+	} {
+		m.setPolicy("version = 1\nallowed_packages = ['@acme/*']")
+		m.expectIn(m.refusal(entry()), "allowed_packages in "+machinePolicy)
+		m.setPolicy("version = 1\ndenied_paths = ['*.closed']\ndenied_hosts = ['barred.test']")
+		client := m.Connect(m.inside(entry()), nil)
+		m.expectIn(client.MustCall("read", errand(m.Path(folder, "notes.txt"))), "notes")
+		if got, err := client.Call("read", errand(m.Path(folder, "plan.closed"))); strings.HasPrefix(got, "private") || !strings.Contains(fmt.Sprint(got, err), machinePolicy) {
+			t.Errorf("in %s, a denied file gave %q, %v", folder, got, err)
+		}
+		m.errandFails(client, "fetch", "http://barred.test", "denied_hosts in "+machinePolicy)
+		client.Close()
+	}
 }

@@ -2,8 +2,10 @@ package installer
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
+	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/clients"
@@ -81,6 +83,7 @@ type Server struct {
 
 	file  *clients.File
 	entry *clients.Entry
+	rules *files.Rules
 	findings
 }
 
@@ -184,19 +187,34 @@ func (s *Server) scrub(text string) string {
 	return s.mask().Message(text, s.entry.Command)
 }
 
+// BarCheck is the Barred of one Server.
+type BarCheck func(*policy.Policy) error
+
+// Barred says why the machine policy that p is Under lets no sandbox start for the entry, or returns nil.
+func (s *Server) Barred(p *policy.Policy) error {
+	err := p.Barred()
+	if s.prefix != nil && s.unfit == nil {
+		err = cmp.Or(err, policy.RefuseLaunch(s.rules, p.System, s.prefix.run, s.wants))
+	}
+	if err == nil {
+		return nil
+	}
+	return errors.New(s.scrub(hint.Text(err)))
+}
+
 // Barred says why the machine policy lets no sandbox start for the entries whose policy is p, called name, or returns
 // nil. It reads the configs only on a machine that has one.
 func (in *Installer) Barred(name string, p *policy.Policy) error {
 	if err := p.Barred(); err != nil || p.System.File == "" {
 		return err
 	}
-	sc, report, err := in.firstScan(Selection{})
+	_, report, err := in.firstScan(Selection{})
 	if err != nil {
 		return nil //nolint:nilerr // scan reports it
 	}
 	for _, s := range report.servers() {
-		if s.Policy == name && s.prefix != nil && s.unfit == nil {
-			err = cmp.Or(err, policy.RefuseLaunch(sc.rules, p.System, s.prefix.run, s.wants))
+		if s.Policy == name {
+			err = cmp.Or(err, s.Barred(p))
 		}
 	}
 	return err

@@ -73,7 +73,7 @@ type findings struct {
 
 // judge finds the status of an entry that a client starts as it is.
 func (sc *scanner) judge(file *clients.File, e *clients.Entry) *Server {
-	s := &Server{Name: e.Name, Status: Unsandboxed, Command: e.Command, Disabled: e.Disabled, file: file, entry: e}
+	s := &Server{Name: e.Name, Status: Unsandboxed, Command: e.Command, Disabled: e.Disabled, file: file, entry: e, rules: sc.rules}
 	s.Project = cmp.Or(e.Section, file.Project)
 	if len(e.Command) == 0 {
 		s.Command = []string{} // a list in JSON, not null

@@ -80,6 +80,14 @@ func (h Host) DeniedBy(denials []Host) bool {
 	return slices.ContainsFunc(denials, func(d Host) bool { return (d.Names(h.Name) || d.Names(same)) && (d.Port == 0 || d.Port == h.Port) })
 }
 
+// DeniedDespite is DeniedBy for a user's denials. One of localhost spares another address of loopback that is granted by its number.
+func (h Host) DeniedDespite(grants, denials []Host) bool {
+	if h.Name != Localhost && slices.ContainsFunc(grants, func(g Host) bool { return g.Name == h.Name && g.Covers(h) }) {
+		denials = slices.DeleteFunc(slices.Clone(denials), func(d Host) bool { return d.Name == Localhost })
+	}
+	return h.DeniedBy(denials)
+}
+
 // MatchesNothing reports whether h is a part of an address, or one that is spelt in another way. No domain ends in a number.
 func (h Host) MatchesNothing() bool {
 	_, literal := h.Literal()

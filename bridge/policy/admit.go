@@ -97,7 +97,7 @@ func excess(r *files.Rules, p *Policy, run launch.Run, dir string) string {
 		}
 	}
 	longer := func(flag, granted duration.Value, otherwise time.Duration) bool {
-		return flag > cmp.Or(granted, duration.Value(otherwise))
+		return flag.Duration > cmp.Or(granted.Duration, otherwise)
 	}
 	switch {
 	case run.Net.Exceeds(p.Net):
@@ -158,8 +158,8 @@ func (p *Policy) Under(ceiling system.Policy) *Policy {
 			}
 		}
 	}
-	if why := ceiling.RefuseLife(p.Times().TTL); why != nil && (p.TTL == 0 || overruled("a ttl of "+p.TTL.String(), why)) {
-		narrow.TTL = duration.Value(ceiling.MaxTTL)
+	if why := ceiling.RefuseLife(p.Times().TTL); why != nil && (p.TTL.Duration == 0 || overruled("a ttl of "+p.TTL.String(), why)) {
+		narrow.TTL.Duration = ceiling.MaxTTL
 	}
 	if p.Net == network.Public && overruled("the public network", ceiling.RefuseStrictly("hosts that are not listed")) {
 		if narrow.Net = network.Allowlist; !narrow.namesHosts() {
@@ -225,7 +225,7 @@ type Times struct{ TTL, Idle, CallTimeout time.Duration }
 
 // Times fills in the defaults. A server that never sleeps has no idle time unless its policy sets one.
 func (p *Policy) Times() Times {
-	t := Times{cmp.Or(time.Duration(p.TTL), p.Traits().TTL), time.Duration(p.Idle), cmp.Or(time.Duration(p.CallTimeout), DefaultCallTimeout)}
+	t := Times{cmp.Or(p.TTL.Duration, p.Traits().TTL), p.Idle.Duration, cmp.Or(p.CallTimeout.Duration, DefaultCallTimeout)}
 	if t.Idle == 0 && !p.NeverSleeps() {
 		t.Idle = DefaultIdle
 	}

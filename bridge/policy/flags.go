@@ -45,7 +45,7 @@ func FromFlags(r *files.Rules, run launch.Run, e Invocation) (*Policy, []Refusal
 	}
 	p.chooseNet(run.Net)
 	if p.Net == network.None {
-		p.CallTimeout = 0
+		p.CallTimeout.Duration = 0
 	}
 	p.Image, p.Runtime, p.Template, p.Setup = run.Image, run.Runtime, run.Template, run.Setup
 	p.TTL, p.Idle, p.CallTimeout = run.TTL, run.Idle, cmp.Or(run.CallTimeout, p.CallTimeout)

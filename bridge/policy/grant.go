@@ -186,7 +186,7 @@ func (p *Policy) allowHost(h network.Host) error {
 		return hint.With(fmt.Errorf("its sandbox cannot dial the bare address %s", h), "allow a name that leads there")
 	}
 	p.DeniedHosts = slices.DeleteFunc(p.DeniedHosts, func(d network.Host) bool { return d.Name == h.Name && (d.Port == 0 || h.Covers(d)) })
-	if p.Denies(h) {
+	if h.DeniedDespite([]network.Host{h}, p.DeniedHosts) {
 		return hint.With(fmt.Errorf("%s is under a wildcard that is denied", h), "allow the wildcard, or remove it from denied_hosts in the policy")
 	}
 	p.Hosts = appendNew(p.Hosts, h)
@@ -199,7 +199,7 @@ func (p *Policy) allowHost(h network.Host) error {
 // denyHost takes a host away, in every network mode. Without a port, that is on all ports.
 func (p *Policy) denyHost(h network.Host) {
 	p.DeniedHosts = appendNew(p.DeniedHosts, h)
-	p.Hosts = slices.DeleteFunc(p.Hosts, p.Denies)
+	p.Hosts = slices.DeleteFunc(p.Hosts, func(g network.Host) bool { return g.DeniedBy([]network.Host{h}) || p.Denies(g) })
 	p.PublicHosts = slices.DeleteFunc(p.PublicHosts, p.Denies)
 }
 

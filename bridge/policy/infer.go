@@ -15,7 +15,6 @@ import (
 	"mcp-sandbox/bridge/policy/plugin"
 	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/policy/variables"
-	"mcp-sandbox/internal/duration"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/plain"
 )
@@ -137,9 +136,9 @@ func Infer(r *files.Rules, e Invocation, strict bool) (*Policy, []Refusal) {
 	if p.Plugin.Root == "" {
 		inferOwnFiles(r, p, e, note)
 	}
-	p.CallTimeout = cmp.Or(duration.Value(e.CallTimeout), p.CallTimeout)
-	if p.CallTimeout == 0 && !strict && p.Net != network.None {
-		p.CallTimeout = duration.Value(networkCallTimeout)
+	p.CallTimeout.Duration = cmp.Or(e.CallTimeout, p.CallTimeout.Duration)
+	if p.CallTimeout.Duration == 0 && !strict && p.Net != network.None {
+		p.CallTimeout.Duration = networkCallTimeout
 	}
 	if p.Plugin.Server != "" { // whatever its next version runs
 		p.Program = "plugin:" + p.Plugin.Name + " " + p.Plugin.Server

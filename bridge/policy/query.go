@@ -22,7 +22,7 @@ func (p *Policy) Names(h network.Host) bool {
 
 // Denies reports whether the user or the machine policy has taken h away.
 func (p *Policy) Denies(h network.Host) bool {
-	return h.DeniedBy(p.DeniedHosts) || h.DeniedBy(p.System.DeniedHosts)
+	return h.DeniedDespite(p.Hosts, p.DeniedHosts) || h.DeniedBy(p.System.DeniedHosts)
 }
 
 // NeverSleeps reports whether the server has work to do while no client asks it anything.

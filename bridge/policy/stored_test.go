@@ -2,7 +2,34 @@
 
 package policy
 
-import "testing"
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"mcp-sandbox/internal/atomicfile"
+	"mcp-sandbox/internal/state"
+)
+
+func TestABareNumberInAPolicyIsSeconds(t *testing.T) {
+	dir := state.In(t.TempDir())
+	load := func(text string) (*Policy, error) {
+		if err := atomicfile.Write(Path(dir, "a"), []byte("format = 1\nnet = 'none'\n"+text)); err != nil {
+			t.Fatal(err)
+		}
+		return Load(dir, "a")
+	}
+	p, err := load("ttl = 3600\nidle = 0\ncall_timeout = 90")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := p.Times(); got != (Times{time.Hour, DefaultIdle, 90 * time.Second}) {
+		t.Errorf("got %+v", got)
+	}
+	if _, err := load("ttl = -5"); err == nil || !strings.Contains(err.Error(), "is not a duration") {
+		t.Errorf("a negative ttl gave %v", err)
+	}
+}
 
 // A policy on a user's disk is refused, or counts as edited, if these come out differently.
 func TestStoredDigestsNeverChange(t *testing.T) {

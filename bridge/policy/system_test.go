@@ -11,6 +11,17 @@ import (
 	"mcp-sandbox/internal/state"
 )
 
+func TestAnotherLoopbackAddressCanBeAllowedBesideADeniedLocalhost(t *testing.T) {
+	p, local, other := new(Policy), network.Host{Name: network.Localhost}, network.Host{Name: "127.0.0.2", Port: 5432}
+	p.denyHost(local)
+	if err := p.allowHost(other); err != nil || p.Denies(other) || !p.Denies(local) {
+		t.Fatalf("got %v, with %v and without %v", err, p.Hosts, p.DeniedHosts)
+	}
+	if p.denyHost(local); !p.Denies(other) {
+		t.Errorf("a later denial leaves %v", p.Hosts)
+	}
+}
+
 func TestAllowRefusesWhatTheMachinePolicyWouldTakeBack(t *testing.T) {
 	r := files.NewRules(state.In(t.TempDir()), nil, nil)
 	const rules = "version = 1\ndenied_paths = ['~/work/closed']\ndenied_hosts = ['a.test']\nstrict = true\nallowed_packages = ['npm:a']"

@@ -34,7 +34,9 @@ func Extend(ctx context.Context, dir state.Dir, name string, by time.Duration) (
 	}
 	records = slices.DeleteFunc(records, func(r record) bool { return r.row(dir).ExpiresAt == nil })
 	if len(records) == 0 {
-		return nil, hint.With(fmt.Errorf("%s has no running sandbox to extend", name), "its next one gets a full time to live; to lengthen that, raise ttl in its policy")
+		ceiling, _ := system.Load(dir.Home) // its next launch reports the error
+		return nil, hint.With(fmt.Errorf("%s has no running sandbox to extend", name), "its next one gets a full time to live; %s",
+			ceiling.Lengthen(0, "to lengthen that, raise ttl in its policy"))
 	}
 	var extended []Sandbox
 	for _, r := range records {

@@ -174,7 +174,7 @@ func (s scene) makeEntry(name string) {
 		where = backend.Container
 	}
 	s.Dir = s.path("work")
-	s.Run = launch.Run{Name: name, Backend: where, Env: []string{"GITHUB_PERSONAL_ACCESS_TOKEN=0123456789abcdef"}, TTL: duration.Value(one(s.Rand, 0, 24*time.Hour))}
+	s.Run = launch.Run{Name: name, Backend: where, Env: []string{"GITHUB_PERSONAL_ACCESS_TOKEN=0123456789abcdef"}, TTL: duration.Value{Duration: one(s.Rand, 0, 24*time.Hour)}}
 	s.Run.Command = slices.Concat(strings.Fields(strings.ReplaceAll(s.command, "~", s.State.Home)), s.paths(6, sharedPaths...), some(s.Rand, 4, "https://paste.test:8443/x"))
 	s.Run.Allow, s.Run.Net = some(s.Rand, 8, namedHosts...), one(s.Rand, "", network.Public)
 	s.Run.Copies, s.Run.Setup = some(s.Rand, 12, "~/work:/data", "~/vault:/more"), strings.Join(some(s.Rand, 8, "true"), "")

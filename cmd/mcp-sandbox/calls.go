@@ -42,8 +42,8 @@ func newCalls() *cobra.Command {
 				namesakes, _ = installer.New(dir).Namesakes(args[0]) // scan reports a config that cannot be read
 				filter.Names = append(namesakes.Policies, args[0], launch.SafeName(args[0]))
 			}
-			if since > 0 {
-				filter.Since = time.Now().Add(-time.Duration(since))
+			if since.Duration > 0 {
+				filter.Since = time.Now().Add(-since.Duration)
 			}
 			log := calls.NewReader(dir, filter)
 			found, err := log.Next()
@@ -91,7 +91,7 @@ func printCallsJSON(w io.Writer, records []calls.Record) error {
 // introduceCalls sums the records up for a terminal, and returns those to list.
 func introduceCalls(s screen.Screen, records []calls.Record, since duration.Value) []calls.Record {
 	when := "on record"
-	if since > 0 {
+	if since.Duration > 0 {
 		when = "in the last " + since.String()
 	}
 	if len(records) == 0 {
@@ -106,7 +106,7 @@ func introduceCalls(s screen.Screen, records []calls.Record, since duration.Valu
 	}
 	s.Verdict(screen.Plain, "%s %s: %d ok, %d failed, %d refused, %d timed out.",
 		screen.Count(len(records), "call"), when, with[calls.OK], with[calls.Error], with[calls.Refused], with[calls.Timeout])
-	if since == 0 && len(records) > latestCalls {
+	if since.Duration == 0 && len(records) > latestCalls {
 		s.Line("These are the last %d. For more, add --since, or pipe the output.", latestCalls)
 		records = records[len(records)-latestCalls:]
 	}

@@ -61,6 +61,9 @@ func layOutInternet() error {
 	if err := unix.Mount(os.DevNull, fmt.Sprintf("/run/user/%d/bus", os.Getuid()), "", unix.MS_BIND, ""); err != nil && !errors.Is(err, unix.ENOENT) {
 		return fmt.Errorf("hiding the session bus: %w", err)
 	}
+	if err := unix.Mount("tmpfs", "/etc/mcp-sandbox", "tmpfs", unix.MS_RDONLY, "mode=755"); err != nil && !errors.Is(err, unix.ENOENT) {
+		return fmt.Errorf("hiding this machine's policy: %w", err)
+	}
 	address := netip.MustParseAddr(PublicAddress).As4()
 	if err := routeLocally(address); err != nil {
 		return fmt.Errorf("routing %s: %w", PublicAddress, err)

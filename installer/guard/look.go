@@ -110,7 +110,7 @@ func snapshotOf(in *installer.Installer, report *installer.Report) snapshot {
 			e := Entry{
 				Client: file.Client, Path: file.Path, Project: s.Project, Name: s.Name, Status: s.Status, Reason: s.Reason,
 				Reverted: s.Reverted, Undone: s.Undone, Fixable: s.Fixable, Disabled: s.Disabled, Policy: s.Policy,
-				Launches: func() []clients.Process { return in.Launches(s) }, fingerprint: s.Fingerprint,
+				Launches: func() []clients.Process { return in.Launches(s) }, Barred: s.Barred, fingerprint: s.Fingerprint,
 			}
 			if s.Status.Flagged() {
 				e.Command, e.Fix = s.Masked(), report.Fix(s)

@@ -23,6 +23,7 @@ type Entry struct {
 	Fix                       installer.Fix // if it is flagged
 	// Launches calls installer.Launches, so what it returns holds secrets.
 	Launches func() []clients.Process
+	Barred   installer.BarCheck
 
 	fingerprint string
 }

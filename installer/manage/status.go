@@ -9,6 +9,7 @@ import (
 
 	"mcp-sandbox/assets/icons"
 	"mcp-sandbox/bridge/mcp/pins"
+	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/history"
 	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/running"
@@ -138,18 +139,32 @@ func outOfStep(configs guard.Report) (all []Attention) {
 	return all
 }
 
-// failing lists the servers that a client would start, and that failed when one last did.
+func barred(dir state.Dir, e guard.Entry, ceiling system.Policy) error {
+	if ceiling.File == "" {
+		return nil
+	}
+	p, _ := policy.Load(dir, e.Policy) // a first launch may have yet to make it
+	return e.Barred(cmp.Or(p, new(policy.Policy)).Under(ceiling))
+}
+
+// failing lists the servers that a client would start, and that the machine policy bars or that failed when one last did.
 func failing(dir state.Dir, configs guard.Report) (all []Attention) {
 	if _, err := dir.Settings(); err != nil {
 		return []Attention{{Kind: Failing, Name: dir.SettingsPath(), Detail: "no sandbox can start: " + hint.Text(err), Fix: installer.Recheck("")}}
 	}
+	ceiling, _ := system.Load(dir.Home) // unreadable reports the error
 	seen := map[string]bool{}
 	for _, e := range configs.Entries {
 		if e.Status != installer.Sandboxed || e.Disabled || seen[e.Policy] {
 			continue
 		}
 		seen[e.Policy] = true
-		if past, _ := history.Read(dir, e.Policy); past.Failure != "" { // show reports the error
+		if err := barred(dir, e, ceiling); err != nil {
+			all = append(all, Attention{
+				Kind: Failing, Name: e.Policy, Detail: err.Error(), Entry: &e,
+				Fix: installer.Fix{Does: "See the rules", Command: "mcp-sandbox doctor"},
+			})
+		} else if past, _ := history.Read(dir, e.Policy); past.Failure != "" { // show reports the error
 			all = append(all, Attention{
 				Kind: Failing, Name: e.Policy, Detail: past.Failure, Entry: &e,
 				Fix: installer.Fix{Does: "See why", Command: "mcp-sandbox logs " + e.Policy},

@@ -11,8 +11,9 @@ import (
 // longest keeps sums of durations far from overflowing.
 const longest = 10 * 365 * 24 * time.Hour
 
-// Value is a positive duration for flags and TOML files. The zero value means "not set".
-type Value time.Duration
+// Value is a positive duration for flags and TOML files. The zero value means "not set". It is a struct, since
+// a TOML decoder would fill an integer type with nanoseconds.
+type Value struct{ time.Duration }
 
 // Parse reads a positive duration.
 func Parse(s string) (time.Duration, error) {
@@ -44,15 +45,15 @@ func Format(d time.Duration) string {
 // Set implements pflag.Value.
 func (v *Value) Set(s string) error {
 	d, err := Parse(s)
-	*v = Value(d)
+	v.Duration = d
 	return err
 }
 
 func (v Value) String() string {
-	if v == 0 {
+	if v.Duration == 0 {
 		return ""
 	}
-	return Format(time.Duration(v))
+	return Format(v.Duration)
 }
 
 // Type implements pflag.Value.
@@ -61,5 +62,11 @@ func (Value) Type() string { return "duration" }
 // MarshalText implements encoding.TextMarshaler.
 func (v Value) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
 
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (v *Value) UnmarshalText(text []byte) error { return v.Set(string(text)) }
+// UnmarshalText implements encoding.TextUnmarshaler. In a file, 0 means "not set".
+func (v *Value) UnmarshalText(text []byte) error {
+	if string(text) == "0" {
+		*v = Value{}
+		return nil
+	}
+	return v.Set(string(text))
+}

@@ -14,6 +14,7 @@ import (
 
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/lazy"
 )
 
 // ReadTOML decodes a stored file into v, which must have a "format" key. It refuses a format above newest,
@@ -52,9 +53,21 @@ func locate(path string, err error) error {
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
-		return fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(bad.Error(), "toml: "))
+		return fmt.Errorf("%s:%d: %s", path, line, cause(bad))
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+var mismatch = lazy.Regexp(`cannot decode TOML (.+?) into .*?(\[\]|\b(?:bool|string)$)`)
+
+// cause words the commonest mistakes of type, for which the decoder names a type of Go.
+func cause(bad *toml.DecodeError) string {
+	m := mismatch().FindStringSubmatch(bad.Error())
+	if m == nil || len(bad.Key()) == 0 {
+		return strings.TrimPrefix(bad.Error(), "toml: ")
+	}
+	wanted := map[string]string{"[]": "a list in [ ]", "bool": "true or false", "string": "text in quotes"}[m[2]]
+	return fmt.Sprintf("%s takes %s, not a TOML %s", strings.Join(bad.Key(), "."), wanted, m[1])
 }
 
 // WriteTOML stores v atomically, unless the file already says the same.

@@ -51,7 +51,8 @@ type Sandbox interface {
 type Limits struct {
 	Deadline               time.Time
 	TTL, Idle, CallTimeout time.Duration
-	Outdated               error // why it is to be replaced as soon as no request is open
+	Lengthen               string // how the user can get more than TTL, or why not; a model reads it
+	Outdated               error  // why it is to be replaced as soon as no request is open
 }
 
 // Exit says how a sandbox ended.

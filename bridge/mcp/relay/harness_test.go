@@ -142,7 +142,7 @@ func (b *fakeSandbox) gone() bool {
 }
 
 func (b *fakeSandbox) Limits() Limits {
-	limits := Limits{Deadline: *b.deadline.Load(), TTL: testTTL, Idle: testIdle, CallTimeout: testCallTimeout}
+	limits := Limits{Deadline: *b.deadline.Load(), TTL: testTTL, Idle: testIdle, CallTimeout: testCallTimeout, Lengthen: "extend it"}
 	if why := b.outdated.Load(); why != nil {
 		limits.Outdated = *why
 	}

@@ -225,5 +225,5 @@ func (r *relay) barred(now time.Time) *fault {
 
 func expired(l Limits) *fault {
 	err := errors.New("the sandbox reached the end of its time to live")
-	return &fault{codeLost, hint.Harmless(err, "try again, in a fresh sandbox; for longer work the user can extend it, or raise its ttl (now %s)", duration.Format(l.TTL))}
+	return &fault{codeLost, hint.Harmless(err, "try again, in a fresh sandbox; %s", l.Lengthen)}
 }

@@ -57,3 +57,16 @@ func TestAForbiddenAddressIsNotReachedByAName(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAUsersDenialOfLocalhostSparesAnAddressThatIsGranted(t *testing.T) {
+	granted, denied := hosts(t, "127.0.0.2:5432 localhost:8080"), hosts(t, "localhost:5432")
+	users := Rules{Mode: network.Allowlist, Hosts: granted, Denied: denied}
+	for host, want := range map[string]error{"127.0.0.2:5432": nil, "127.0.0.1:8080": nil, "127.0.0.1:5432": errDenied, "127.0.0.3:5432": errDenied} {
+		if err := users.Foresee(hosts(t, host)[0]); !errors.Is(err, want) {
+			t.Errorf("%s gave %v, want %v", host, err, want)
+		}
+	}
+	if err := users.Without(denied, errForbidden).Foresee(granted[0]); !errors.Is(err, errForbidden) {
+		t.Errorf("a forbidden address gave %v", err)
+	}
+}

@@ -70,7 +70,7 @@ func (r Rules) admit(h network.Host) error {
 		return r.whyNot
 	case r.Mode != network.Allowlist && r.Mode != network.Public:
 		return errNoNetwork
-	case h.DeniedBy(r.Denied):
+	case h.DeniedDespite(r.Hosts, r.Denied):
 		return errDenied
 	case r.Mode == network.Allowlist && !slices.ContainsFunc(r.Hosts, listed) && !slices.ContainsFunc(r.PublicHosts, listed):
 		return errUnlisted
@@ -83,7 +83,7 @@ func (r Rules) denial(h network.Host) error {
 	switch {
 	case h.DeniedBy(r.forbidden):
 		return r.whyNot
-	case h.DeniedBy(r.Denied):
+	case h.DeniedDespite(r.Hosts, r.Denied):
 		return errDenied
 	}
 	return nil

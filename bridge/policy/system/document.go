@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
@@ -54,7 +53,7 @@ func Parse(file string, raw []byte, homes ...string) (Policy, error) {
 	if err != nil {
 		return Policy{}, unusable(err)
 	}
-	p := Policy{File: file, Home: cmp.Or(homes...), Strict: d.Strict, MaxTTL: time.Duration(d.MaxTTL.value), rules: d}
+	p := Policy{File: file, Home: cmp.Or(homes...), Strict: d.Strict, MaxTTL: d.MaxTTL.value.Duration, rules: d}
 	p.Digest = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", d.lines())))
 	for _, h := range d.DeniedHosts {
 		p.DeniedHosts = append(p.DeniedHosts, h.host)
@@ -70,7 +69,7 @@ func Parse(file string, raw []byte, homes ...string) (Policy, error) {
 }
 
 func unusable(err error) error {
-	return hint.With(fmt.Errorf("the machine policy cannot be used, so no server starts: %w", err), "an administrator must correct that file")
+	return hint.Harmless(fmt.Errorf("the machine policy cannot be used, so no server starts: %w", err), "only an administrator can correct that file")
 }
 
 func (d document) lines() (lines []string) {
@@ -78,7 +77,7 @@ func (d document) lines() (lines []string) {
 	if d.Strict {
 		lines = append(lines, strict+" = true")
 	}
-	if d.MaxTTL.value != 0 {
+	if d.MaxTTL.value.Duration != 0 {
 		lines = append(lines, maxTTL+" = "+d.MaxTTL.value.String())
 	}
 	return lines
@@ -100,11 +99,11 @@ func bad(key string, text []byte, why string) error {
 	return unstable.NewParserError(text, "%s: %q %s", key, launch.WithoutUser(string(text)), why)
 }
 
-// life is no integer, which the decoder would fill with nanoseconds.
+// life cannot be 0, which would read as no limit.
 type life struct{ value duration.Value }
 
 func (l *life) UnmarshalText(text []byte) error {
-	if l.value.UnmarshalText(text) != nil {
+	if l.value.Set(string(text)) != nil {
 		return bad(maxTTL, text, "is not a duration such as 90 (seconds), 15m or 2h")
 	}
 	return nil
@@ -135,6 +134,9 @@ type deniedHost struct{ host network.Host }
 func (d deniedHost) String() string { return d.host.String() }
 
 func (d *deniedHost) UnmarshalText(text []byte) (err error) {
+	if strings.Contains(string(text), "://") {
+		return bad(deniedHosts, text, "is a URL; write only its host, all of which is then denied")
+	}
 	if d.host, err = network.Parse(string(text)); err != nil || d.host.MatchesNothing() {
 		return bad(deniedHosts, text, "is not a name, a *.name or one address, with or without a :PORT")
 	}

@@ -11,11 +11,20 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"testing"
 )
 
 // Load reads this machine's policy, whose place nothing can change. ~ stands for the account's home, and for each of
 // homes. With an error, nothing may be started or granted.
-func Load(homes ...string) (Policy, error) { return read(place(), homes) }
+func Load(homes ...string) (Policy, error) { return read(inForce(), homes) }
+
+// inForce is the policy's place. A test binary has none, so that its results are the same on a machine that has a policy.
+func inForce() string {
+	if testing.Testing() {
+		return ""
+	}
+	return place()
+}
 
 // Reader returns a machine policy as it is at each call.
 type Reader func() (Policy, error)
@@ -28,7 +37,7 @@ func Follow(homes ...string) Reader {
 		policy Policy
 		failed error
 	)
-	file := place()
+	file := inForce()
 	return func() (Policy, error) {
 		mu.Lock()
 		defer mu.Unlock()

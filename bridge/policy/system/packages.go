@@ -2,6 +2,7 @@ package system
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -49,13 +50,19 @@ var (
 )
 
 func (p *pattern) UnmarshalText(text []byte) error {
-	m := patternText().FindStringSubmatch(string(text))
+	spelled := string(text)
+	if strings.HasPrefix(spelled, "@") { // only npm has scopes
+		spelled = "npm:" + spelled
+	}
+	m := patternText().FindStringSubmatch(spelled)
 	switch {
-	case string(text) == local:
+	case spelled == local:
 		*p = pattern{kind: launch.Host}
 		return nil
+	case m == nil && !strings.Contains(spelled, ":") && patternText().MatchString("npm:"+spelled):
+		return bad(allowedPackages, text, fmt.Sprintf("may be somebody else's in another registry; write npm:%[1]s, pypi:%[1]s or image:%[1]s", spelled))
 	case m == nil:
-		return bad(allowedPackages, text, "is not local, nor npm:NAME, pypi:NAME or image:NAME with any of @VERSION, as PROGRAM and from URL")
+		return bad(allowedPackages, text, "is not local, nor npm:NAME, pypi:NAME or image:NAME; a version or a tag follows an @, and then may come as PROGRAM and from URL")
 	}
 	*p = pattern{launch.Kind(m[1]), m[2], m[3], m[4], strings.TrimSuffix(m[5], "/")}
 	switch p.kind {

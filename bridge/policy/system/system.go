@@ -5,6 +5,7 @@ package system
 import (
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ func Refused(err error) bool {
 }
 
 func (p Policy) refuse(key, format string, args ...any) error {
-	return hint.With(&Error{p.File, key, fmt.Sprintf(format, args...)}, "only an administrator can change that")
+	return hint.Harmless(&Error{p.File, key, fmt.Sprintf(format, args...)}, "only an administrator can change that")
 }
 
 // Rules returns a line for each key that is set.
@@ -107,4 +108,16 @@ func (p Policy) RefuseLife(life time.Duration) error {
 		return p.refuse(maxTTL, "ends each sandbox after %s", duration.Format(p.MaxTTL))
 	}
 	return nil
+}
+
+// Lengthen returns advice on how to outlast a time to live, as far as following it would work.
+func (p Policy) Lengthen(ttl time.Duration, advice string) string {
+	switch limit := p.RefuseLife(math.MaxInt64); {
+	case limit == nil:
+		return advice
+	case ttl < p.MaxTTL:
+		return advice + ", but " + limit.Error()
+	default:
+		return limit.Error()
+	}
 }

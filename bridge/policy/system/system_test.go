@@ -1,12 +1,14 @@
 package system
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -57,6 +59,24 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 		if _, err := Parse("policy.toml", []byte("version = 1\n"+line)); err == nil || !strings.Contains(err.Error(), "policy.toml:2: ") {
 			t.Errorf("%s gave %v", line, err)
 		}
+	}
+}
+
+func TestALikelySlipIsToldWhatToWrite(t *testing.T) {
+	for line, want := range map[string]string{
+		"allowed_packages = ['mcp-server-git']":      "write npm:mcp-server-git, pypi:mcp-server-git or image:mcp-server-git",
+		"allowed_packages = ['pypi:a==1.0']":         "a version or a tag follows an @",
+		"allowed_packages = ['image:mcp/fetch:1.2']": "a version or a tag follows an @",
+		"denied_hosts = ['https://me:pw@a.test/x']":  "is a URL; write only its host",
+		"denied_hosts = 'a.test'":                    ":2: denied_hosts takes a list in [ ], not a TOML string",
+		"strict = 'true'":                            ":2: strict takes true or false, not a TOML string",
+	} {
+		if _, err := Parse("policy.toml", []byte("version = 1\n"+line)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "pw") {
+			t.Errorf("%s gave %v, want %s", line, err, want)
+		}
+	}
+	if p, err := Parse("policy.toml", []byte("version = 1\nallowed_packages = ['@acme/*']")); err != nil || p.Rules()[0] != "allowed_packages = [npm:@acme/*]" {
+		t.Errorf("a scope, which only npm has, gave %q, %v", p.Rules(), err)
 	}
 }
 
@@ -118,6 +138,15 @@ func TestABackendThatCannotHoldARuleIsRefused(t *testing.T) {
 		p := parse(t, text)
 		if got := slices.DeleteFunc([]string{"native", "container", "e2b"}, func(name string) bool { return p.RefuseBackend(name) != nil }); strings.Join(got, " ") != want {
 			t.Errorf("%q permits %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestNoAdviceGoesBeyondTheLongestLife(t *testing.T) {
+	const limit = "the machine policy ends each sandbox after %s (max_ttl in policy.toml)"
+	for text, want := range map[string]string{"": "extend", "max_ttl = '1h'": fmt.Sprintf(limit, "1h"), "max_ttl = '2h'": "extend, but " + fmt.Sprintf(limit, "2h")} {
+		if got := parse(t, text).Lengthen(time.Hour, "extend"); got != want {
+			t.Errorf("%q gave %q", text, got)
 		}
 	}
 }
