@@ -43,7 +43,7 @@ func newKill() *cobra.Command {
 			if unsandboxed {
 				outside, failed = manage.EndBare(cmd.Context(), dir, all, names...)
 				for _, p := range outside {
-					out.Line("Ended %s, which %s ran unsandboxed.", p, guard.ClientName(p.Client))
+					out.Line("Ended %s, an unsandboxed server of %s.", p, guard.ClientName(p.Client))
 				}
 			} else if all {
 				outside, _ = manage.FindBare(dir) // status reports that, and the kill switch has worked

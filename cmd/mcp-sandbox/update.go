@@ -84,7 +84,11 @@ func (p configPrinter) updates(updates []*installer.Update, check bool) error {
 	tones := map[installer.Advance]screen.Tone{installer.Advanced: screen.Good, installer.KeptOld: screen.Bad, installer.Available: screen.Warn, installer.Unchecked: screen.Bad}
 	failed := with(installer.KeptOld)+with(installer.Unchecked) > 0
 	for _, u := range updates {
-		if table.Add(tones[u.Result], u.Name, cmp.Or(u.From, "-"), cmp.Or(u.To, "-"), string(u.Result)); p.Terminal() && u.Result == installer.PassedOver {
+		newest := cmp.Or(u.To, "-")
+		if p.Terminal() && u.Result == installer.UpToDate {
+			newest = "the same"
+		}
+		if table.Add(tones[u.Result], u.Name, cmp.Or(u.From, "-"), newest, string(u.Result)); p.Terminal() && u.Result == installer.PassedOver {
 			table.Note(u.Reason)
 		}
 	}
