@@ -3,6 +3,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -123,6 +124,9 @@ func (l *leasedSandbox) Wait() relay.Exit {
 	if exit.Code != 0 {
 		l.Monitor.NoteServed(strings.Join(l.supervisor.transcript.Tail(), "\n"))
 		l.Monitor.NoteVariables(strings.Join(l.supervisor.transcript.Tail(), "\n"))
+	}
+	if _, down := errors.AsType[*driver.DownError](exit.Cause); down {
+		exit.Cause = l.supervisor.explain(exit.Cause)
 	}
 	return relay.Exit{Code: exit.Code, Expired: exit.Expired, Cause: exit.Cause, Stderr: l.supervisor.transcript.Tail(), Hint: l.supervisor.whereToLook(l.Monitor)}
 }

@@ -38,6 +38,7 @@ type supervisor struct {
 	transcript *logs.Transcript
 	pins       *pins.Session
 	cache      *cache.Cache
+	seen       *cache.Cache
 	secrets    wrapper.Fetcher
 	failures   failureRecord
 	asker      *asker // nil if nobody is asked
@@ -58,7 +59,7 @@ func newSupervisor(ctx context.Context, request sandbox.Request, stderr io.Write
 	s := &supervisor{request: request, name: request.Run.Name}
 	s.transcript = logs.NewTranscript(stderr, func(lines []byte) error { return logs.Append(request.State, s.name, lines) })
 	s.pins = pins.Open(request.State, request.Run.Name, s.maskForPins, s.transcript.Event)
-	s.cache = cache.Open(request.State, request.Run.Name)
+	s.cache, s.seen = cache.Open(request.State, request.Run.Name), cache.OpenSeen(request.State, request.Run.Name)
 	if s.inputs, s.failure = sandbox.Admit(ctx, request); s.failure == nil {
 		s.obeyPolicy(s.inputs)
 	}
@@ -146,6 +147,7 @@ func (s *supervisor) start(ctx context.Context, watcher io.Writer) (*leasedSandb
 	if err == nil {
 		if err = leased.run(process); err == nil {
 			s.cache.For(inputs.CacheKey()) // only now is the version of a new install known
+			s.seen.For(inputs.SeenKey())
 			return leased, nil
 		}
 		process.Kill()
@@ -171,10 +173,14 @@ func (s *supervisor) explain(err error) error {
 	if errors.Is(err, running.ErrPaused) || errors.Is(err, running.ErrKilled) {
 		return relay.Stop{Err: err}
 	}
+	shown := err
 	if text := s.transcript.Mask(err.Error()); text != err.Error() {
-		return hint.With(errors.New(text), "%s", s.transcript.Mask(hint.Of(err)))
+		shown = hint.With(errors.New(text), "%s", s.transcript.Mask(hint.Of(err)))
 	}
-	return err
+	if down, ok := errors.AsType[*driver.DownError](err); ok {
+		return relay.Unavailable{Err: shown, Back: down.Back}
+	}
+	return shown
 }
 
 func (s *supervisor) whereToLook(m *monitor.Monitor) string {
@@ -206,6 +212,7 @@ func (s *supervisor) startsAsleep() bool {
 		return false
 	}
 	s.cache.For(s.inputs.CacheKey())
+	s.seen.For(s.inputs.SeenKey())
 	if s.cache.Empty() || s.cache.Get(relay.Restless) != nil || s.register(s.inputs) != nil {
 		return false
 	}

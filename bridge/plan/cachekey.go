@@ -40,6 +40,22 @@ func (in *Inputs) CacheKey() string {
 	return fmt.Sprintf("%q %q %q %q %+v %+v", code, in.Run.Command, in.asGranted(in.variables), platform, granted, in.shares)
 }
 
+// SeenKey names the launches whose answers may stand in for this one's while its engine is not running. It leaves out
+// the code and the grants, but no launch gets what was said in another project or to other credentials.
+func (in *Inputs) SeenKey() string {
+	if in.Run.Name == "" || in.Err != nil || !in.Policy.Traits().Images {
+		return ""
+	}
+	var version, dir string
+	if kind := in.Invocation.Command.Kind; kind == launch.NPM || kind == launch.PyPI {
+		version = in.locked() // the pins would take the tools from before an update for a change
+	}
+	if resolved := peek.Resolved(in.Invocation.Dir); in.view.Shows(resolved) {
+		dir = resolved
+	}
+	return fmt.Sprintf("%q %q %q %q %q", in.Run.Command, version, dir, in.Project(), in.asGranted(in.variables))
+}
+
 func (in *Inputs) maySleep() bool { return in.Run.Name != "" && !in.Policy.NeverSleeps() }
 
 // codeVersion must look at the code that a start would run, so it finds that by the same means.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
@@ -65,6 +66,22 @@ func TestKeyIsTheSameBeforeAndAfterTheStart(t *testing.T) {
 	d.must(err)
 	if kept, sought := r.CacheKey(), d.admit().CacheKey(); kept == "" || kept != sought {
 		t.Errorf("answers are kept under\n%s\nand sought under\n%s", kept, sought)
+	}
+}
+
+func TestSeenKeyOutlastsNewCodeButNotOtherVariables(t *testing.T) {
+	d := newFixture(t, "node", "~/app/server.js")
+	d.Run.Backend, d.Run.Env = backend.Container, []string{"ACCOUNT"}
+	d.put("app/server.js=one")
+	d.admit()
+	before := d.admit().SeenKey()
+	d.put("app/server.js=the next version")
+	if after := d.admit().SeenKey(); before == "" || after != before {
+		t.Errorf("with new code the key went from %q to %q", before, after)
+	}
+	d.Environ = append(d.Environ, "ACCOUNT=another")
+	if after := d.admit().SeenKey(); after == before {
+		t.Errorf("another account has the same key, %q", after)
 	}
 }
 

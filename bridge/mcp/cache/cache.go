@@ -43,6 +43,11 @@ func Open(dir state.Dir, name string) *Cache {
 	return &Cache{folder: dir.Path("cache", "answers", name), named: name != ""}
 }
 
+// OpenSeen is Open for a second cache, of answers that may be out of date, which the first one's Forget leaves alone.
+func OpenSeen(dir state.Dir, name string) *Cache {
+	return &Cache{folder: dir.Path("cache", "seen", name), named: name != ""}
+}
+
 // For turns to the answers of one launch, which must name all that the server's answers depend on. With "", the
 // cache knows and keeps nothing.
 func (c *Cache) For(launch string) {

@@ -18,6 +18,7 @@ type Cache interface {
 	// Keep stores a JSON value. With nil it forgets the question.
 	Keep(question string, answer []byte)
 	Forget()
+	Empty() bool
 }
 
 const (
@@ -71,8 +72,16 @@ func essence(params []byte) string {
 }
 
 // keepable returns an answer as it is kept, or nil if it might not hold for the next server. A cursor dies with its
-// server, and of all errors only "no such method" is sure to come again.
+// server.
 func keepable(method string, m *jsonrpc.Message) []byte {
+	if nextCursor(m.Result) != "" {
+		return nil
+	}
+	return lasting(method, m)
+}
+
+// lasting is keepable for any page of a list. Of all errors only "no such method" is sure to come again.
+func lasting(method string, m *jsonrpc.Message) []byte {
 	if e := m.Err(); e != nil {
 		// Legacy servers refuse the probe in several ways.
 		const invalidParams = -32602
@@ -82,7 +91,7 @@ func keepable(method string, m *jsonrpc.Message) []byte {
 		}
 		return fmt.Appendf(nil, `{"error":%s}`, m.Error)
 	}
-	if kind := gjson.GetBytes(m.Result, "resultType").Str; kind != "" && kind != "complete" || nextCursor(m.Result) != "" {
+	if kind := gjson.GetBytes(m.Result, "resultType").Str; kind != "" && kind != "complete" {
 		return nil
 	}
 	return fmt.Appendf(nil, `{"result":%s}`, m.Result)
@@ -107,6 +116,7 @@ func (r *relay) chore(work func()) {
 func (r *relay) keep(method string, params, answer []byte) {
 	handshake := r.session.handshake
 	r.chore(func() { r.Cache.Keep(question(handshake, method, params), answer) })
+	r.keepSeen(method, params, answer)
 }
 
 // forget is for a server that has failed: its next client must not be told that all is well.
@@ -114,10 +124,15 @@ func (r *relay) forget() { r.chore(r.Cache.Forget) }
 
 // remember keeps the answer of a server that has done no work yet, as the next one will not have.
 func (r *relay) remember(s *server, c *call, m *jsonrpc.Message) {
-	if s.worked || !memorable(c.method) || isListen(c) || hasCursor(c.params) {
+	if s.worked || !memorable(c.method) || isListen(c) {
 		return
 	}
-	r.keep(c.method, c.params, keepable(c.method, m))
+	if !hasCursor(c.params) {
+		r.keep(c.method, c.params, keepable(c.method, m))
+	}
+	if hasCursor(c.params) || nextCursor(m.Result) != "" {
+		r.keepSeen(c.method, c.params, lasting(c.method, m))
+	}
 	if c.method == methodInitialize && strings.Contains(gjson.GetBytes(m.Result, "capabilities.experimental").Raw, "/channel") {
 		r.noteRestless() // it is there to push messages
 	}

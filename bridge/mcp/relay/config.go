@@ -23,7 +23,9 @@ type Config struct {
 	Pins    Pins
 	Denials Denials
 	Cache   Cache
-	Asker   Asker // may be nil
+	// Seen holds the latest answers, which may be out of date. They are given only while a start is Unavailable.
+	Seen  Cache
+	Asker Asker // may be nil
 	// Record is told of each tool call once, when it ends. It must not block.
 	Record func(Ended)
 	// Fared is told why a server did not start or has crashed, and with nil that one answers. It must not block, and may be nil.
@@ -85,6 +87,16 @@ type Stop struct{ Err error }
 func (s Stop) Error() string { return s.Err.Error() }
 func (s Stop) Unwrap() error { return s.Err }
 
+// Unavailable marks an error of Start, or the Cause of an Exit, as the absence of what runs the sandboxes. That is not
+// held against the server, and the next request tries again.
+type Unavailable struct {
+	Err  error
+	Back func(context.Context) bool // reports whether a start is worth trying
+}
+
+func (u Unavailable) Error() string { return u.Err.Error() }
+func (u Unavailable) Unwrap() error { return u.Err }
+
 // Reporter is told what happens beside the messages. Its methods must not wait for the client.
 type Reporter interface {
 	Event(text string)
@@ -121,6 +133,9 @@ const (
 
 	// linger is how long a relay that cannot go on waits for a request, to answer it with the cause.
 	linger = 3 * time.Second
+
+	// backEvery is how often a first start that was Unavailable asks whether it can go ahead.
+	backEvery = 2 * time.Second
 
 	firstBackoff, longestBackoff = time.Second, 30 * time.Second
 )

@@ -66,7 +66,7 @@ func (f *fault) answer(c *call, outcome string) []byte {
 	if (c.method == methodInitialize || c.method == methodDiscover) && f.code != codeStopped {
 		e = f.withHint(outcome, hint.Of(f.err))
 	}
-	if c.method == methodCall && !c.task && f.code != codeNoStart && f.code != jsonrpc.CodeInvalidRequest && f.code != jsonrpc.CodeParse {
+	if c.method == methodCall && !c.task && (f.code != codeNoStart || isUnavailable(f.err)) && f.code != jsonrpc.CodeInvalidRequest && f.code != jsonrpc.CodeParse {
 		return toolError(c.id, e.Message, c.modern)
 	}
 	return jsonrpc.NewError(c.id, e)

@@ -215,6 +215,7 @@ type setting struct {
 	monitor Monitor
 	asker   Asker
 	denied  []string
+	awake   bool // the server never starts asleep
 }
 
 func play(t *testing.T, test func(*harness)) { playWith(t, blindMonitor{}, test) }
@@ -234,7 +235,10 @@ func (s setting) play(t *testing.T, test func(*harness)) {
 		session := pins.Open(s.dir, s.name, strings.Clone, func(string) {})
 		session.Obey(pins.Terms{Program: "p"})
 		answers := cache.Open(s.dir, s.name)
-		answers.For(s.name)
+		seen := cache.OpenSeen(s.dir, s.name)
+		if seen.For(s.name); !s.awake {
+			answers.For(s.name)
+		}
 		ctx, signal := context.WithCancel(context.Background())
 		client, in, out := connect(t)
 		h := &harness{T: t, client: client, signal: signal, starts: make(chan chan<- started), done: make(chan struct{}), ended: make(chan Ended, 2*maxOpen)}
@@ -244,7 +248,7 @@ func (s setting) play(t *testing.T, test func(*harness)) {
 			h.outcome = Serve(ctx, Config{
 				In: in, Out: out, Gone: h.gone.Load, Start: h.start, Report: &h.strays,
 				Denials: pins.NewDenials(func() []string { return h.denied.Load().([]string) }), Record: func(e Ended) { h.ended <- e },
-				Monitor: s.monitor, Asker: s.asker, Pins: session, Cache: answers, Asleep: !answers.Empty() && answers.Get(Restless) == nil,
+				Monitor: s.monitor, Asker: s.asker, Pins: session, Cache: answers, Seen: seen, Asleep: !answers.Empty() && answers.Get(Restless) == nil,
 			})
 		}()
 		defer func() {

@@ -31,6 +31,9 @@ func (r *relay) live(ctx context.Context, s *server) {
 	defer r.poke()
 	defer s.cancel()
 	sandbox, err := r.Start(ctx)
+	if u, ok := errors.AsType[Unavailable](err); ok && r.standIn(u) {
+		return
+	}
 
 	r.mu.Lock()
 	if err != nil {
@@ -39,7 +42,7 @@ func (r *relay) live(ctx context.Context, s *server) {
 		return
 	}
 	s.sandbox, s.in, s.since = sandbox, newOutlet(sandbox, nil), time.Now()
-	r.used = wall(s.since)
+	r.used, r.ran = wall(s.since), true
 	if s.phase == stopping {
 		go sandbox.Kill()
 	} else {
@@ -76,8 +79,10 @@ func (r *relay) notStarted(err error) {
 	}
 	why := faultOf(codeNoStart, err)
 	if why.code != codeStopped {
-		r.forget()
 		r.fared(err)
+	}
+	if why.code != codeStopped && !isUnavailable(err) {
+		r.forget()
 	}
 	r.outcome.Code = 1
 	r.giveUpUnlessOpened(why)
@@ -188,8 +193,9 @@ func (r *relay) exited(s *server, exit Exit) *fault {
 		// It was a command that did its work, and nobody has asked it anything.
 		r.doom(why, time.Now().Add(linger))
 	default:
-		r.giveUpUnlessOpened(why)
-		r.backOff(why)
+		if r.giveUpUnlessOpened(why); !isUnavailable(why.err) {
+			r.backOff(why)
+		}
 	}
 	return why
 }

@@ -15,6 +15,8 @@ type relay struct {
 	poked  chan struct{} // makes the supervisor look before its next tick
 	seed   maphash.Seed  // for the sums in told
 
+	putOff chan Unavailable // takes the first start, if it was
+
 	clientName atomic.Pointer[string] // nil until it has given one
 
 	// gating is held, outside mu, from the pins' verdict on a frame until that is routed. So a call is either
@@ -35,6 +37,7 @@ type relay struct {
 	opened bool      // some server has answered, so the client counts on this connection
 	asked  bool      // some server has sent the client a request
 	starts int       // sandboxes so far
+	ran    bool      // one of them came to run
 	used   time.Time // by the wall clock: when the client last asked for or got something
 
 	answers bool      // Fared was last told nil
@@ -58,7 +61,7 @@ type Outcome struct {
 // without having answered. By then no sandbox is left. A read of cfg.In may still be waiting.
 func Serve(ctx context.Context, cfg Config) Outcome {
 	r := &relay{Config: cfg, client: newOutlet(cfg.Out, cfg.Report.Sent), poked: make(chan struct{}, 1), seed: maphash.MakeSeed(), calls: newCalls()}
-	r.room.L = &r.mu
+	r.room.L, r.putOff = &r.mu, make(chan Unavailable, 1)
 	r.beginQuestions()
 	if !r.Asleep {
 		r.mu.Lock()
@@ -70,6 +73,7 @@ func Serve(ctx context.Context, cfg Config) Outcome {
 	defer served()
 	go r.announceTools(serving, r.Pins.AwaitRelease)
 	go r.announceTools(serving, r.Denials.AwaitChange)
+	go r.startWhenBack(serving)
 
 	outcome := r.supervise(ctx)
 	within(tick, r.endQuestions())

@@ -25,7 +25,7 @@ func Begin(dir state.Dir, name string) *Trial {
 	t := &Trial{path: policy.Path(dir, name)}
 	t.before, _ = os.ReadFile(t.path) // the planner has refused one that cannot be read
 	// The log stays, since it says why the server failed.
-	all := []string{"homes/" + name, "output/" + name, "carried/" + name + ".toml", "pins/" + name + ".json", "access/" + name + ".json", "cache/answers/" + name}
+	all := []string{"homes/" + name, "output/" + name, "carried/" + name + ".toml", "pins/" + name + ".json", "access/" + name + ".json", "cache/answers/" + name, "cache/seen/" + name}
 	for _, path := range all {
 		t.absent = append(t.absent, dir.Path(filepath.FromSlash(path)))
 	}
