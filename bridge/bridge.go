@@ -74,7 +74,7 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 	outcome := relay.Serve(ctx, config)
 	log.Close()
 	if outcome.Err != nil {
-		s.transcript.Note(outcome.Err.Error())
+		s.transcript.Note(hint.Text(outcome.Err))
 	}
 	if stderrIsRead := s.close(); !stderrIsRead {
 		return outcome.Code, nil // printing the error would hang

@@ -77,8 +77,9 @@ func TestCredentialsInAMountFlagNeedTheAllowThatIsNamed(t *testing.T) {
 	s := stageFor(t, "errand", rig.On(rig.Native))
 	key := s.Write(".s3cfg", "made up")
 	flags := []string{"--name", "m", "--mount", key + ":ro"}
-	_, err := s.TryConnect(s.bridge(flags...), nil, nil)
-	s.confirmFixFor(key, fmt.Sprint(err))
+	refused, err := s.TryConnect(s.bridge(flags...), nil, nil)
+	s.expectNotIn(fmt.Sprint(err), "mcp-sandbox allow")
+	s.confirmFixFor(key, refused.Stderr.String())
 	s.expectIn(s.connect(s.bridge(flags...), modernMCP, nil).MustCall("read", errand(key)), "made up")
 }
 
@@ -92,7 +93,8 @@ func TestCredentialsThatAnOlderPolicyInferredStopTheLaunchUntilTheUserDecides(t 
 	older := s.Read(file) + fmt.Sprintf("\n[[share]]\npath = %[1]q\nresolved = %[1]q\nread_only = true\ninferred = true\n", key)
 	s.Write(file, older)
 	_, err := s.TryConnect(s.bridge("--name", "files", "--", key), nil, nil)
-	s.confirmFixFor(key, fmt.Sprint(err))
+	s.expectIn(fmt.Sprint(err), key, "the server's log tells them how")
+	s.confirmFixFor(key, s.MustRun("logs", "files"))
 	client := connectEntry(t, s.Home, cursorConfig, "files")
 	s.expectIn(client.MustCall("read", errand(key)), "made up")
 	client.Close() // its mount point would be an empty file in the next sandbox

@@ -46,7 +46,7 @@ func (s *stage) expectRefused(launch *exec.Cmd) {
 		got, err := client.Call("read", errand(s.Path("work/notes.txt")))
 		s.t.Fatalf("it started, and reading ~/work/notes.txt gave %q, %v", got, err)
 	}
-	s.expectIn(err.Error(), s.Path(projectConfig), "sandbox-all")
+	s.expectIn(client.Stderr.String(), s.Path(projectConfig), "sandbox-all")
 }
 
 func (s *stage) expectReadsWork(launch *exec.Cmd) {

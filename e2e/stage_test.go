@@ -181,7 +181,9 @@ func (s *stage) expectNoStart(args []string, parts ...string) {
 	if result.Code != 1 {
 		s.t.Fatal(result)
 	}
-	s.expectIn(result.Stdout, parts...)
+	// The first part is of the cause, which the client is told. A next step may be on stderr alone.
+	s.expectIn(result.Stdout, parts[:min(1, len(parts))]...)
+	s.expectIn(result.Stdout+result.Stderr, parts...)
 }
 
 func (s *stage) check(err error) {

@@ -550,12 +550,12 @@ func TestAProjectsWrapperNeedsAYesForEachSecret(t *testing.T) {
 	refused := func(reference string) string {
 		t.Helper()
 		calls := s.Read(".config/op/calls")
-		_, err := s.tryLaunch()
+		client, err := s.tryLaunch()
 		if err == nil || s.Read(".config/op/calls") != calls {
 			t.Fatalf("op was asked with no yes: %v", err)
 		}
 		s.expectIn(err.Error(), reference, "only after your yes")
-		return err.Error()
+		return client.Stderr.String()
 	}
 	refused("op://team/acme/token")
 	s.takeOffer("--fetch", said)

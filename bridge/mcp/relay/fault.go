@@ -38,17 +38,13 @@ const (
 	hasRun     = "The request has run."
 )
 
-// wire is the fault as a model may read it. A next step is for the user alone unless it is marked, since a model with a
-// shell would take it, and so lift the kill switch or approve a tool in the user's place.
+// wire is the fault as a model may read it, which with Claude Code goes for a failed handshake too. A next step is for the
+// user alone unless it is marked: a model with a shell would take it, and so lift the kill switch in the user's place.
 func (f *fault) wire(outcome string) *jsonrpc.Error {
 	next := hint.Of(f.err)
 	if next != "" && !hint.IsHarmless(f.err) {
 		next = "only the user can change this: `mcp-sandbox status` or the server's log tells them how"
 	}
-	return f.withHint(outcome, next)
-}
-
-func (f *fault) withHint(outcome, next string) *jsonrpc.Error {
 	text := "mcp-sandbox: " + f.err.Error()
 	if outcome != "" {
 		text += "\n" + outcome
@@ -62,10 +58,6 @@ func (f *fault) withHint(outcome, next string) *jsonrpc.Error {
 // answer fails a call. A tool call gets a failed result, which clients show to the model and an error they may not.
 func (f *fault) answer(c *call, outcome string) []byte {
 	e := f.wire(outcome)
-	// Why a server did not start is for the user, who reads it in the client's list of servers.
-	if (c.method == methodInitialize || c.method == methodDiscover) && f.code != codeStopped {
-		e = f.withHint(outcome, hint.Of(f.err))
-	}
 	if c.method == methodCall && !c.task && (f.code != codeNoStart || isUnavailable(f.err)) && f.code != jsonrpc.CodeInvalidRequest && f.code != jsonrpc.CodeParse {
 		return toolError(c.id, e.Message, c.modern)
 	}

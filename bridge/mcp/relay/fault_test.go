@@ -21,8 +21,7 @@ func TestAModelIsToldOnlyTheNextStepsThatAreMarkedForIt(t *testing.T) {
 		for _, method := range []string{methodCall, methodTools, methodInitialize} {
 			for _, code := range []int{codeNoStart, codeLost, codeStopped} {
 				got := string((&fault{code, err}).answer(&call{id: "1", method: method}, notRun))
-				want := told || method == methodInitialize && code != codeStopped
-				if strings.Contains(got, hint.Of(err)) != want || strings.Contains(got, "only the user can change this") == want {
+				if strings.Contains(got, hint.Of(err)) != told || strings.Contains(got, "only the user can change this") == told {
 					t.Errorf("%s got %s", method, got)
 				}
 			}
