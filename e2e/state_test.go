@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,7 +59,7 @@ func openFixture(t *testing.T, fixture *txtar.Archive) {
 		}
 	}
 	home.RunJSON(&scan, "scan", "--json")
-	if got, want := fmt.Sprint(scan.Files), "[{[{tool sandboxed} {everything sandboxed} {trusted exempt}]} {[{bare sandboxed}]} {[{local sandboxed}]}]"; got != want {
+	if got, want := strings.ReplaceAll(fmt.Sprint(scan.Files), " {[]}", ""), "[{[{tool sandboxed} {everything sandboxed} {trusted exempt}]} {[{bare sandboxed}]} {[{local sandboxed}]}]"; got != want {
 		t.Errorf("scan gives %s, want %s", got, want)
 	}
 	if shown := home.MustRun("show", "tool"); !strings.Contains(shown, "allowed.example") || !strings.Contains(shown, "refused.example") {
@@ -69,6 +70,13 @@ func openFixture(t *testing.T, fixture *txtar.Archive) {
 		t.Error("the kill switch is forgotten")
 	}
 	home.MustRun("resume")
+	// Earlier versions stored none of these.
+	if slices.ContainsFunc(fixture.Files, func(f txtar.File) bool { return strings.HasPrefix(f.Name, ".mcp-sandbox/calls/") }) {
+		stage.expectIn(home.MustRun("calls", "tool", "--json"), `"client":"cursor"`, `"outcome":"ok"`)
+		stage.expectIn(home.MustRun("show", "everything"), "Tools off", "get-env")
+		stage.expectIn(home.MustRun("enforce", "status", "--client", "gemini"), "Gemini CLI: on")
+		home.MustRun("enforce", "off")
+	}
 
 	// The fixture has no installed package, so each comes back at its recorded version.
 	tool := evaluator{connectEntry(t, home, cursorConfig, "tool"), t}
@@ -104,6 +112,8 @@ func recordHome(t *testing.T) *txtar.Archive {
 }}`, rig.Everything.Spec())},
 		{codexConfig, "[mcp_servers.bare]\ncommand = \"uvx\"\nargs = [\"tool\"]\nenabled = false"},
 		{".claude.json", fmt.Sprintf(`{"projects": {%q: {"mcpServers": {"local": {"command": "uvx", "args": ["tool"]}}}}}`, home.Mkdir("app"))},
+		// Its allow-list has only names. The record of another holds digests of paths, and a fixture's home moves.
+		{".gemini/settings.json", `{"ui": {"theme": "Default"}}`},
 	}
 	for _, config := range configs {
 		home.Write(config[0], config[1]+"\n")
@@ -115,6 +125,8 @@ func recordHome(t *testing.T) *txtar.Archive {
 	tool.eval("open(os.path.expanduser('~/data'), 'w').write('kept')")
 	tool.eval("__import__('socket').create_connection(('refused.example', 443)).recv(1)")
 	tool.Close()
+	home.MustRun("deny", "everything", "--tool", "get-env")
+	home.MustRun("enforce", "on", "--client", "gemini")
 	home.WaitClean()
 	home.MustRun("kill", "--all")
 
