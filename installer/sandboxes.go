@@ -9,6 +9,7 @@ import (
 
 	"mcp-sandbox/bridge"
 	"mcp-sandbox/bridge/driver/all"
+	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/sandbox"
@@ -113,7 +114,7 @@ func (sc *scanner) checkOrigin(a origin.Launch, run launch.Run, configs []*clien
 		return nil // the start reports a policy that cannot be read
 	}
 	if configs == nil {
-		if sc, err = sc.newScanner(); err != nil {
+		if sc.record, err = sc.loadRecord(); err != nil {
 			sc.record = &record{} // it only adds to the files that are found
 		}
 		found, err := sc.find(Selection{})
@@ -122,7 +123,8 @@ func (sc *scanner) checkOrigin(a origin.Launch, run launch.Run, configs []*clien
 		}
 		configs = found.Files
 	}
-	return a.Check(p, configs, sc.rules)
+	// Few launches need the rules, which take long to make. The start reports settings that cannot be read.
+	return a.Check(p, configs, func() *files.Rules { rules, _ := sc.Rules(); return rules })
 }
 
 // WithPlugin returns a request that can read the plugin which it names, if any.

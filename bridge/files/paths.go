@@ -1,6 +1,8 @@
 package files
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -10,8 +12,11 @@ import (
 
 // Resolve follows the links in as much of path as exists.
 func Resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
+	// Most clients' configs are absent, and each launch resolves them all. One call says so, where a walk takes one a name.
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
 	}
 	if parent := filepath.Dir(path); parent != path {
 		return filepath.Join(Resolve(parent), filepath.Base(path))

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -41,7 +42,11 @@ func NewRules(dir state.Dir, configs, pathFolders []string) *Rules {
 	r.engines = append(r.engines, Resolve("/var/run/docker.sock"), "/run/podman/podman.sock", fmt.Sprintf("/run/user/%d/docker.sock", os.Getuid()))
 	for _, c := range configs {
 		// Both a link and the file behind it decide what the client reads.
-		r.Configs = slices.Compact(append(r.Configs, Resolve(c), filepath.Join(Resolve(filepath.Dir(c)), filepath.Base(c))))
+		named := filepath.Join(Resolve(filepath.Dir(c)), filepath.Base(c))
+		if peek.Exists(c) {
+			r.Configs = append(r.Configs, Resolve(c))
+		}
+		r.Configs = slices.Compact(append(r.Configs, named))
 	}
 	r.moved = sync.OnceValue(func() []moved { return findMoved(r.Home, settings.Variables) })
 	for _, f := range append([]string{filepath.Join(r.Home, "bin")}, pathFolders...) {

@@ -20,11 +20,12 @@ func bindSelection(cmd *cobra.Command, sel *installer.Selection) {
 }
 
 func completeClients(cmd *cobra.Command) {
-	var ids []string
-	for _, c := range clients.All() {
-		ids = append(ids, c.ID)
-	}
-	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(ids, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("client", func(*cobra.Command, []string, string) (ids []string, _ cobra.ShellCompDirective) {
+		for _, c := range clients.All() {
+			ids = append(ids, c.ID)
+		}
+		return ids, cobra.ShellCompDirectiveNoFileComp
+	})
 }
 
 // selectionFlags repeats a selection's flags, for a command that the user is told to run next.

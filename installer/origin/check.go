@@ -19,7 +19,7 @@ import (
 
 // Check refuses a launch that comes from a project's or a plugin's entry, if it would get what is not that project's:
 // another's policy, or with no policy a path or a local address outside. p is the stored policy that it names, if any.
-func (a Launch) Check(p *policy.Policy, configs []*clients.File, rules *files.Rules) error {
+func (a Launch) Check(p *policy.Policy, configs []*clients.File, rules func() *files.Rules) error {
 	run := a.run
 	own, strangers := a.sources(configs, cmp.Or(p, &policy.Policy{}))
 	command, _ := run.ParseCommand(a.system.OS) // the start says why not
@@ -33,7 +33,7 @@ func (a Launch) Check(p *policy.Policy, configs []*clients.File, rules *files.Ru
 		case command.Wrapper.Name != "": // only a project's own policy can hold the user's yes
 			return s.refuse(errors.New(UnconfirmedWrapper(command)))
 		case p == nil:
-			if err := a.keepsToProject(s, rules); err != nil {
+			if err := a.keepsToProject(s, rules()); err != nil {
 				return s.refuse(fmt.Errorf("has no policy, and %w", err))
 			}
 		case run.Portable:
