@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -26,7 +27,7 @@ func (d *deniedTools) current() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now, err := os.Stat(policy.Path(d.dir, d.name))
-	if err != nil || d.seen != nil && os.SameFile(now, d.seen) && now.ModTime().Equal(d.seen.ModTime()) && now.Size() == d.seen.Size() {
+	if err != nil || peek.Unchanged(d.seen, now) {
 		return d.tools
 	}
 	if p, err := policy.Load(d.dir, d.name); err == nil {

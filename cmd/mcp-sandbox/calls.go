@@ -55,7 +55,7 @@ func newCalls() *cobra.Command {
 			}
 			show := func(records []calls.Record) error { return printCallsJSON(cmd.OutOrStdout(), records) }
 			if !asJSON {
-				s := screen.New(cmd.OutOrStdout())
+				s := stdout(cmd)
 				found.Calls, show = introduceCalls(s, found.Calls, since), callTable(s)
 			}
 			for {

@@ -43,7 +43,7 @@ func newEnforce() *cobra.Command {
 			if asJSON {
 				err = cmp.Or(err, configPrinter{out: cmd.OutOrStdout()}.json(status))
 			} else {
-				printEnforce(screen.New(cmd.OutOrStdout()), status, verb)
+				printEnforce(stdout(cmd), status, verb)
 			}
 			return cmp.Or(err, exitUnless(verb != "status" || status.OK()))
 		}),

@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -194,14 +194,9 @@ func (j *job) listFiles() (paths []string) {
 	}
 	for _, path := range j.user.files(j.System) {
 		// Claude Code's config may be there before the folder of its settings is.
-		if dir := filepath.Dir(path); (exists(dir) || exists(dir+".json")) && !slices.Contains(paths, path) {
+		if dir := filepath.Dir(path); (peek.Exists(dir) || peek.Exists(dir+".json")) && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

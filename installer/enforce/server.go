@@ -3,6 +3,8 @@ package enforce
 import (
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/peek"
 )
 
 // Found is a scan of one client.
@@ -80,4 +82,4 @@ func (f Found) wanted(listed func(Server) bool) (servers []Server) {
 }
 
 // unseen reports whether a file is there, and the scan does not tell what it has.
-func (f Found) unseen(path string) bool { return exists(path) && !slices.Contains(f.Read, path) }
+func (f Found) unseen(path string) bool { return peek.Exists(path) && !slices.Contains(f.Read, path) }

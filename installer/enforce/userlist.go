@@ -15,6 +15,7 @@ import (
 	"mcp-sandbox/clients/document"
 	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/plain"
 )
 
@@ -123,7 +124,7 @@ func (j *job) plan(l *keptList, on bool) (change, error) {
 	}
 	if on {
 		for _, item := range j.items(l, root, &c) {
-			if !slices.ContainsFunc(list.Children(), func(has *document.Value) bool { return document.Equal(has, item) }) {
+			if !has(list.Children(), item) {
 				amendments = append(amendments, clients.Amendment{Keys: keys, Value: item})
 			} else if !l.has(item) {
 				delete(c.items, digest(item)) // the user's own
@@ -211,7 +212,7 @@ func (j *job) writeOnce(l *keptList, on bool) error {
 	}
 	if !c.same {
 		if on { // recorded first, so that no item of ours is ever taken for the user's
-			for dir := filepath.Dir(l.Path); !exists(dir); dir = filepath.Dir(dir) {
+			for dir := filepath.Dir(l.Path); !peek.Exists(dir); dir = filepath.Dir(dir) {
 				l.Folders = append(l.Folders, dir)
 			}
 			both := maps.Clone(c.items)

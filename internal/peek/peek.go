@@ -43,3 +43,8 @@ func Head(path string, size int64) string {
 func Fingerprint(name string, info fs.FileInfo) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%s %d %d", name, info.Size(), info.ModTime().UnixNano())))
 }
+
+// Unchanged reports whether now is the file that was seen before, with the same time and size. before may be nil.
+func Unchanged(before, now os.FileInfo) bool {
+	return before != nil && os.SameFile(before, now) && before.ModTime().Equal(now.ModTime()) && before.Size() == now.Size()
+}

@@ -12,6 +12,7 @@ import (
 
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -115,7 +116,7 @@ type file struct {
 func (f *file) path() string { return f.dir.Path("pins", f.name+".json") }
 
 func (f *file) isAsRead(now os.FileInfo) bool {
-	return f.read != nil && os.SameFile(now, f.read) && now.ModTime().Equal(f.read.ModTime()) && now.Size() == f.read.Size()
+	return peek.Unchanged(f.read, now)
 }
 
 // load returns the stored record, which is empty if there is none. It returns known if the file is as last read.

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+
+	"mcp-sandbox/internal/peek"
 )
 
 // Load reads this machine's policy, whose place nothing can change. ~ stands for the account's home, and for each of
@@ -42,16 +44,12 @@ func Follow(homes ...string) Reader {
 		mu.Lock()
 		defer mu.Unlock()
 		now, err := os.Stat(file)
-		if err != nil || failed != nil || !unchanged(seen, now) {
+		if err != nil || failed != nil || !peek.Unchanged(seen, now) || seen.Mode() != now.Mode() {
 			seen = now
 			policy, failed = read(file, homes)
 		}
 		return policy, failed
 	}
-}
-
-func unchanged(a, b fs.FileInfo) bool {
-	return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size() && a.Mode() == b.Mode()
 }
 
 func read(file string, homes []string) (Policy, error) {

@@ -23,8 +23,9 @@ func Place(w launch.Wrapper, env map[string]string, home, dir, project string, r
 		dir = project
 	}
 	if w.Dir = home; w.Name == "doppler" { // the user's own settings say which folder has which secrets
-		if w.Dir = dir; refuse(dir) != nil {
-			return w, fmt.Errorf("doppler's folder %s: %w", dir, refuse(dir))
+		w.Dir = dir
+		if why := refuse(dir); why != nil {
+			return w, fmt.Errorf("doppler's folder %s: %w", dir, why)
 		}
 	}
 	if w.Name != "infisical" {

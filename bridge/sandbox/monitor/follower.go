@@ -11,6 +11,7 @@ import (
 	"mcp-sandbox/bridge/network/egress"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/peek"
 )
 
 // Why a running sandbox no longer fits its policy.
@@ -90,7 +91,7 @@ func (f *follower) look() *grants {
 		return f.current
 	}
 	now, err := os.Stat(policy.Path(f.Machine.Dir, f.Run.Name))
-	if err == nil && f.seen != nil && os.SameFile(now, f.seen) && now.ModTime().Equal(f.seen.ModTime()) && now.Size() == f.seen.Size() {
+	if err == nil && peek.Unchanged(f.seen, now) {
 		return f.current
 	}
 	next := &grants{policy: &policy.Policy{Net: network.None}}
