@@ -104,6 +104,7 @@ func TestEachCallIsRecordedOrCountedAsLost(t *testing.T) {
 				w.Add(call(tool))
 				time.Sleep(time.Second)
 			}
+			synctest.Wait() // orders the writer's reads of full before the write below, which sleeping does not
 			r := NewReader(dir, Filter{})
 			before := next(t, r)
 			full = false
