@@ -23,7 +23,8 @@ const DefaultTemplate = "base"
 
 // Traits say what a backend can do.
 type Traits struct {
-	Local        bool          // the server's data stays on this machine, so Auto may pick it
+	Local        bool          // the server's data stays on this machine
+	Automatic    bool          // Auto may pick it; any other backend runs only what the user gives it by name
 	Shares       bool          // it can see files of this machine, which include the store and a lasting home
 	Egress       bool          // its connections pass through the bridge
 	Limits       bool          // it enforces the policy's limits
@@ -41,8 +42,8 @@ const localTTL = 8 * time.Hour
 
 // table is in the order in which Auto and doctor try the backends. Only Add changes it.
 var table = []row{
-	{Native, Traits{Local: true, Shares: true, Egress: true, Limits: true, HostPrograms: true, TTL: localTTL}},
-	{Container, Traits{Local: true, Shares: true, Egress: true, Limits: true, Images: true, TTL: localTTL}},
+	{Native, Traits{Local: true, Automatic: true, Shares: true, Egress: true, Limits: true, HostPrograms: true, TTL: localTTL}},
+	{Container, Traits{Local: true, Automatic: true, Shares: true, Egress: true, Limits: true, Images: true, TTL: localTTL}},
 	{E2B, Traits{TTL: 30 * time.Minute}}, // time there is paid for
 }
 
@@ -54,7 +55,7 @@ func TraitsOf(name string) Traits {
 	if i := slices.IndexFunc(table, func(r row) bool { return r.name == name }); i >= 0 {
 		return table[i].Traits
 	}
-	return Traits{Local: true, Shares: true, Egress: true, Limits: true, TTL: localTTL}
+	return Traits{Local: true, Automatic: true, Shares: true, Egress: true, Limits: true, TTL: localTTL}
 }
 
 // With returns the backends whose traits pass a test.
@@ -70,6 +71,9 @@ func With(test func(Traits) bool) (names []string) {
 // Names returns every backend.
 func Names() []string { return With(func(Traits) bool { return true }) }
 
+// Choices lists what --backend takes, for people.
+func Choices() string { return Auto + ", " + strings.Join(slices.Sorted(slices.Values(Names())), ", ") }
+
 // Chosen reports whether name asks for one backend, and does not leave the choice open.
 func Chosen(name string) bool { return name != "" && name != Auto }
 
@@ -78,11 +82,10 @@ func ChosenLocal(name string) bool { return Chosen(name) && TraitsOf(name).Local
 
 // Check refuses a name that is no backend.
 func Check(name string) error {
-	names := slices.Sorted(slices.Values(Names()))
-	if !Chosen(name) || slices.Contains(names, name) {
+	if !Chosen(name) || slices.Contains(Names(), name) {
 		return nil
 	}
-	return fmt.Errorf("backend %q is not one of %s, %s", name, Auto, strings.Join(names, ", "))
+	return fmt.Errorf("backend %q is not one of %s", name, Choices())
 }
 
 // CheckImage refuses an image or a runtime for a backend that takes none.

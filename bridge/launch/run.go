@@ -43,7 +43,7 @@ func (r *Run) Bind(f *pflag.FlagSet) {
 	f.StringVar(&r.Client, "client", "", "`id` of the client that launches the server, for ps and logs")
 	f.StringVar(&r.State, "state", "", "state `folder`, for an entry that sets HOME")
 	f.StringVar(&r.Plugin, "plugin", "", "run a server of the client's plugin with this `id`; the server's name follows --")
-	f.StringVar(&r.Backend, "backend", "", "`backend`: auto, container, native or e2b")
+	f.StringVar(&r.Backend, "backend", "", "`backend`: "+backend.Choices())
 	f.StringVar(&r.Image, "image", "", "container `image`")
 	f.StringVar(&r.Runtime, "runtime", "", "the engine's `runtime`, such as runsc")
 	f.StringArrayVar(&r.Env, "env", nil, "pass a variable, as `KEY[=VALUE]` (repeatable)")

@@ -75,8 +75,8 @@ func wanted(settings state.Settings, asked Choice, command launch.Command) strin
 // suited returns the backends that auto tries for a command, best first. A package is better off in an image, and
 // the user's own code with the user's own programs.
 func suited(command launch.Command) []string {
-	images := backend.With(func(t backend.Traits) bool { return t.Local && t.Images })
-	own := backend.With(func(t backend.Traits) bool { return t.Local && t.HostPrograms })
+	images := backend.With(func(t backend.Traits) bool { return t.Automatic && t.Images })
+	own := backend.With(func(t backend.Traits) bool { return t.Automatic && t.HostPrograms })
 	switch interpreter := command.Interpreter(); {
 	case command.Kind != launch.Host:
 		return append(images, own...)

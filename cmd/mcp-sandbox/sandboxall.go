@@ -69,7 +69,7 @@ func newSandboxAll() *cobra.Command {
 func bindSandboxOptions(cmd *cobra.Command, opts *installer.Options) {
 	f := cmd.Flags()
 	f.BoolVar(&opts.DryRun, "dry-run", false, "show the changes, with secrets masked, and make none")
-	f.StringVar(&opts.Backend, "backend", "", "`backend`: auto, container, native, or e2b for the cloud")
+	f.StringVar(&opts.Backend, "backend", "", "`backend`: "+backend.Choices()+"; e2b is the cloud")
 	f.StringVar(&opts.Image, "image", "", "container `image`")
 	f.StringVar(&opts.Runtime, "runtime", "", "the engine's `runtime`, such as runsc")
 	f.BoolVar(&opts.Strict, "strict", false, "give a server only the hosts that its entry names")

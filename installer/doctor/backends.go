@@ -16,8 +16,8 @@ import (
 	"mcp-sandbox/bridge/sandbox"
 )
 
-// backends tries the local backends, and any other runtime that is in use. One that cannot start is a fault only if a
-// server or the settings need it, or if no other can.
+// backends tries those that auto may pick, and any other local backend or runtime that is in use. One that cannot start
+// is a fault only if a server or the settings need it, or if no other can.
 func (d doctor) backends(ctx context.Context, m *machine.Machine, policies []*policy.Policy) []Check {
 	settings := m.Settings
 	if err := running.CheckKillSwitch(d.state); err != nil {
@@ -48,6 +48,9 @@ func (d doctor) backends(ctx context.Context, m *machine.Machine, policies []*po
 			continue
 		case absent[c.Backend] && !isNeeded:
 			continue // it would only fail in the same way
+		case !backend.TraitsOf(c.Backend).Automatic && !isNeeded:
+			checks = append(checks, d.unused(ctx, m, c.Backend)...)
+			continue
 		}
 		name := backend.Describe(c.Backend, c.Runtime, false)
 		d.progress.Begin(0, 0, "Trying %s", name)
@@ -68,6 +71,22 @@ func (d doctor) backends(ctx context.Context, m *machine.Machine, policies []*po
 		checks = append(checks, Check{"sandboxes", "start", Failed, "no local backend works", "mend one of those above"})
 	}
 	return checks
+}
+
+// unused says what a backend that nothing asks for would need. It says nothing of one that is for another system.
+func (d doctor) unused(ctx context.Context, m *machine.Machine, name string) []Check {
+	unused, err := all.New(name, m)
+	if err == nil {
+		err = unused.Check(ctx, driver.Request{}, d.progress)
+	}
+	part := backend.Describe(name, "", false)
+	switch {
+	case errors.Is(err, errors.ErrUnsupported):
+		return nil
+	case err != nil:
+		return []Check{fromError(part, "starts", Absent, err)}
+	}
+	return []Check{{Part: part, Name: "starts", Status: Absent, Detail: "not tried, as no server uses it", Fix: "mcp-sandbox sandbox-all NAME --backend " + name}}
 }
 
 // keys checks the key of each backend that needs one. It starts no sandbox there, since that is billed.
