@@ -4,12 +4,17 @@ package rig
 
 import (
 	"context"
+	"os"
 	"testing"
 	"time"
 )
 
 // Patience is how long the rig waits for anything. It is there to end a hang, never to measure speed.
-const Patience = 3 * time.Minute
+// MCP_SANDBOX_TEST_PATIENCE=10m raises it for a run under emulation.
+var Patience = func() time.Duration {
+	given, _ := time.ParseDuration(os.Getenv("MCP_SANDBOX_TEST_PATIENCE"))
+	return max(given, 3*time.Minute)
+}()
 
 // Eventually repeats try until it returns nil, and fails the test with its last error if it never does.
 func Eventually(t testing.TB, try func() error) {
