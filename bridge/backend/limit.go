@@ -23,6 +23,28 @@ var gapWords = map[Gap]string{
 // Because returns the note with which a driver reports the gap.
 func (g Gap) Because(why string) string { return gapWords[g] + " (" + why + ")" }
 
+const beforeFix = "; to mend it: "
+
+// WithFix adds to a note what the user can do about it, if there is anything.
+func WithFix(note, fix string) string {
+	if fix == "" {
+		return note
+	}
+	return note + beforeFix + fix
+}
+
+// CutFix undoes WithFix.
+func CutFix(note string) (rest, fix string) {
+	rest, fix, _ = strings.Cut(note, beforeFix)
+	return rest, fix
+}
+
+// What gives an ordinary user cgroups, on a system with systemd.
+const (
+	DelegateFix = `restart the machine after you run: printf '[Service]\nDelegate=cpu memory pids\n' | sudo install -D -m 644 /dev/stdin /etc/systemd/system/user@.service.d/mcp-sandbox.conf`
+	Version2Fix = "start the kernel with systemd.unified_cgroup_hierarchy=1"
+)
+
 // GapIn returns the gap that a driver's note reports, if it reports one.
 func GapIn(note string) (Gap, bool) {
 	for gap, words := range gapWords {

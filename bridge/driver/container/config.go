@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
@@ -15,12 +14,6 @@ import (
 	"mcp-sandbox/bridge/guest"
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/internal/hint"
-)
-
-// Threads that count against the container's limit beside the server's.
-const (
-	guestThreads   = 12
-	runtimeThreads = 192 // gVisor's own
 )
 
 // runtime returns the runtime that a container will have, or "" for a plain one.
@@ -63,7 +56,7 @@ func (e *Engine) hostConfig(spec local.Spec) (*container.HostConfig, []string) {
 		Init:           &noInit,
 		Runtime:        e.Runtime,
 		LogConfig:      container.LogConfig{Type: "none"}, // the default would keep the whole stream on disk
-		SecurityOpt:    []string{"no-new-privileges"},
+		SecurityOpt:    e.securityOptions(),
 		CapDrop:        []string{"ALL"},
 		// These are the guest's, to start the server under another uid with none. It then keeps the last two.
 		CapAdd:  []string{"SETUID", "SETGID", "SETPCAP", "KILL", "NET_BIND_SERVICE"},
@@ -76,9 +69,6 @@ func (e *Engine) hostConfig(spec local.Spec) (*container.HostConfig, []string) {
 	host.CapAdd = append(host.CapAdd, "NET_ADMIN", "NET_RAW") // for one route on its own loopback, and to see the resets there
 	if spec.Checked {
 		host.CapAdd = append(host.CapAdd, "SYS_PTRACE")
-	}
-	if slices.Contains(e.info.SecurityOptions, "name=selinux") {
-		host.SecurityOpt = append(host.SecurityOpt, "label=disable") // or the user's folders would need new labels
 	}
 	if slices.Contains(e.info.SecurityOptions, "name=userns") {
 		host.UsernsMode = "host" // or the files that the server writes would not be the user's
@@ -98,37 +88,6 @@ func (e *Engine) hostConfig(spec local.Spec) (*container.HostConfig, []string) {
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Path, ReadOnly: m.ReadOnly, BindOptions: options})
 	}
 	return host, e.limit(&host.Resources, spec)
-}
-
-func (e *Engine) limit(r *container.Resources, spec local.Spec) (unenforced []string) {
-	const noCgroup = "the engine has no cgroup for it"
-	// Without cgroup version 2 a rootless engine sets no limits, whatever it says of itself.
-	able := !e.rootless() || e.info.CgroupVersion == "2" && !strings.EqualFold(e.info.CgroupDriver, "none")
-	if able && e.info.MemoryLimit {
-		r.Memory = spec.Memory
-		if e.info.SwapLimit {
-			r.MemorySwap = spec.Memory
-		} else {
-			unenforced = append(unenforced, backend.SwapGap.Because(noCgroup))
-		}
-	} else {
-		unenforced = append(unenforced, backend.MemoryGap.Because(noCgroup))
-	}
-	if able && e.info.PidsLimit {
-		most := int64(spec.Processes + guestThreads)
-		if backend.IsGVisor(e.runtime()) {
-			most += runtimeThreads
-		}
-		r.PidsLimit = &most
-	} else {
-		unenforced = append(unenforced, backend.ProcessGap.Because(noCgroup))
-	}
-	if able && e.info.CPUCfsQuota {
-		r.NanoCPUs = int64(min(spec.CPUs, float64(e.info.NCPU)) * 1e9)
-	} else {
-		unenforced = append(unenforced, backend.CPUGap.Because(noCgroup))
-	}
-	return unenforced
 }
 
 // checkVolume refuses a volume that stands for a folder or a device, which would get round the rules for paths.

@@ -43,16 +43,24 @@ type Engine struct {
 // engineInfo adds what only Podman says. Before version 4.4 that is its only sign of being rootless.
 type engineInfo struct {
 	system.Info
-	Rootless bool
+	Rootless       bool
+	BuildahVersion string
 }
 
 // readInfo asks without the client library, which drops the fields that it does not know.
 func (e *Engine) readInfo(ctx context.Context) error {
+	if err := e.get(ctx, "/v"+e.api.ClientVersion()+"/info", &e.info); err != nil {
+		return err
+	}
+	return e.correctPodmanLimits(ctx)
+}
+
+func (e *Engine) get(ctx context.Context, path string, answer any) error {
 	host, tcp := strings.CutPrefix(e.Address, "tcp://")
 	if !tcp {
 		host = client.DummyHost
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+host+"/v"+e.api.ClientVersion()+"/info", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+host+path, nil)
 	if err != nil {
 		return err
 	}
@@ -64,7 +72,7 @@ func (e *Engine) readInfo(ctx context.Context) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("asked about itself, it said %s", response.Status)
 	}
-	return json.NewDecoder(response.Body).Decode(&e.info)
+	return json.NewDecoder(response.Body).Decode(answer)
 }
 
 func (e *Engine) rootless() bool {
