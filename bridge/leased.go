@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/driver/all"
 	"mcp-sandbox/bridge/mcp/relay"
@@ -62,7 +63,7 @@ func (l *leasedSandbox) run(process *sandbox.Process) error {
 	l.Process = process
 	l.supervisor.latest.Store(process.Monitor)
 	l.started.Store(true)
-	l.supervisor.transcript.Note(fmt.Sprintf("started on %s, until %s", l.backend, process.Deadline().UTC().Format(time.RFC3339)))
+	l.supervisor.transcript.Note(fmt.Sprintf("started on %s, until %s", backend.Label(l.backend), process.Deadline().UTC().Format(time.RFC3339)))
 	return l.lease.Running(process.Deadline())
 }
 

@@ -141,7 +141,7 @@ func (s *supervisor) start(ctx context.Context, watcher io.Writer) (*leasedSandb
 	progress := s.transcript.Progress()
 	process, err := s.startWithSecrets(ctx, inputs, driver.Hooks{
 		ID: lease.ID, Stderr: leased.stderr, Event: s.driverEvents(inputs.Policy), Progress: io.MultiWriter(progress, watcher),
-		Candidate: s.request.Candidate, Hold: s.hold, Created: leased.created,
+		Candidate: s.request.Candidate, Hold: s.hold, Created: leased.created, Hide: s.transcript.Hide,
 	})
 	_ = progress.Close()
 	if err == nil {

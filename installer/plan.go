@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/system"
@@ -57,6 +58,8 @@ type Step struct {
 	Policy  string   `json:"policy,omitempty"`
 	Backend string   `json:"backend,omitempty"`
 	Reach   string   `json:"reach,omitempty"`
+	// Caveat is set if Backend is experimental.
+	Caveat backend.Caveat `json:"caveat,omitempty"`
 	// Secrets is nil for an entry with no policy.
 	Secrets *policy.SecretPlaces `json:"secrets,omitempty"`
 	// Tools is nil unless the server was started.
@@ -198,6 +201,7 @@ func (p *Plan) describe(home string) {
 		}
 		if s.policy != nil {
 			s.Backend, s.Reach = s.policy.Backend, s.server.scrub(s.policy.Under(s.ceiling).Reach(home))
+			s.Caveat = backend.CaveatOf(s.Backend)
 			s.Secrets = new(s.policy.SecretPlaces(s.server.wants.Command.Args, s.server.wants.Env))
 		}
 	}

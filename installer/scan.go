@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/secret"
@@ -30,6 +31,9 @@ const (
 
 // Flagged reports whether an entry needs the user's attention.
 func (s Status) Flagged() bool { return s == Unsandboxed || s == Suspect }
+
+// Caveat is what must be said wherever a server on an experimental backend is called sandboxed.
+type Caveat = backend.Caveat
 
 // Report is the result of a scan.
 type Report struct {
@@ -72,6 +76,8 @@ type Server struct {
 	Reason   string   `json:"reason,omitempty"`
 	Policy   string   `json:"policy,omitempty"`
 	Disabled bool     `json:"disabled,omitempty"`
+	// Caveat is set if it is sandboxed on an experimental backend.
+	Caveat backend.Caveat `json:"caveat,omitempty"`
 	// Undone says that the user took this very command out of its sandbox, with undo.
 	Undone bool `json:"undone,omitempty"`
 	// Reverted says that the entry was sandboxed, and that something other than undo changed it back.
@@ -148,6 +154,7 @@ func (sc *scanner) scan(sel Selection) (*Report, error) {
 			s := sc.server(config, entry)
 			file.Servers[i] = s
 			sc.explainTracked(s)
+			s.Caveat = s.caveat()
 			if s.prefix.byName() {
 				watch = append(watch, executable.Namesakes(config.Project)...)
 			}
@@ -165,6 +172,17 @@ func (sc *scanner) scan(sel Selection) (*Report, error) {
 	slices.Sort(watch)
 	report.WatchFiles = slices.Compact(watch)
 	return report, nil
+}
+
+func (s *Server) caveat() backend.Caveat {
+	switch {
+	case s.Status != Sandboxed:
+	case s.policy != nil && backend.Chosen(s.policy.Backend):
+		return backend.CaveatOf(s.policy.Backend)
+	case s.prefix.removable(): // its first launch takes the entry's word
+		return backend.CaveatOf(s.prefix.run.Backend)
+	}
+	return ""
 }
 
 func (s *Server) mask() secret.Mask {

@@ -30,7 +30,11 @@ type Traits struct {
 	Limits       bool          // it enforces the policy's limits
 	HostPrograms bool          // it runs this machine's own Node and Python
 	Images       bool          // it takes an image and a runtime
+	HostPaths    bool          // it has no mounts, so a sandbox has each file at the path that the host has it
+	Experimental bool          // see Label
+	System       string        // as GOOS, if it is what a user with no engine is offered there
 	TTL          time.Duration // for a policy that names none
+	Lacks        []string      // what a server would have on another local backend, for show
 }
 
 type row struct {
@@ -72,7 +76,13 @@ func With(test func(Traits) bool) (names []string) {
 func Names() []string { return With(func(Traits) bool { return true }) }
 
 // Choices lists what --backend takes, for people.
-func Choices() string { return Auto + ", " + strings.Join(slices.Sorted(slices.Values(Names())), ", ") }
+func Choices() string {
+	choices := []string{Auto}
+	for _, name := range slices.Sorted(slices.Values(Names())) {
+		choices = append(choices, Label(name))
+	}
+	return strings.Join(choices, ", ")
+}
 
 // Chosen reports whether name asks for one backend, and does not leave the choice open.
 func Chosen(name string) bool { return name != "" && name != Auto }
@@ -102,7 +112,7 @@ func IsGVisor(runtime string) bool { return strings.Contains(runtime, "runsc") }
 // Describe names a backend for people, with its kind of engine and its runtime if it has those.
 func Describe(name, runtime string, rootless bool) string {
 	if !TraitsOf(name).Images {
-		return name
+		return Label(name)
 	}
 	if rootless {
 		name = "rootless " + name

@@ -70,6 +70,7 @@ type Hooks struct {
 	Hold     egress.Hold         // may be nil
 	Refused  func(wire.Refusal)  // the calls that a rule on a path stopped; may be nil
 	Event    func(string)        // lines for the log
+	Hide     func([]string)      // keeps secrets that the driver has made out of the log; may be nil
 	Stderr   io.Writer           // the server's
 	Progress io.Writer           // pulls and installs
 	NoPull   bool                // Open fails with ErrNotPulled rather than pull an image

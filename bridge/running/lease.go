@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -28,7 +29,7 @@ type Lease struct {
 }
 
 // Begin announces a start, unless the kill switch is on.
-func (e *Registration) Begin(backend string) (*Lease, error) {
+func (e *Registration) Begin(backendName string) (*Lease, error) {
 	if err := CheckKillSwitch(e.dir); err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func (e *Registration) Begin(backend string) (*Lease, error) {
 		e.starts++
 		l.ID = fmt.Sprintf("%s-%d", r.key, e.starts)
 		r.ID, r.State, r.StartedAt = l.ID, Starting, stamp(time.Now())
-		r.Backend, r.Tier = backend, backend
+		r.Backend, r.Tier = backendName, backend.Label(backendName)
 	})
 	l.marker = path(e.dir, l.ID, killExt)
 	if err == nil {
@@ -54,7 +55,7 @@ func stamp(t time.Time) *time.Time { return new(t.UTC().Truncate(time.Millisecon
 
 // Created records how to end the sandbox. Nothing may run in it unless this returns nil.
 func (l *Lease) Created(h driver.Handle) error {
-	if err := l.registration.update(func(r *record) { r.Handle, r.Tier = &h, cmp.Or(h.Tier, r.Backend) }); err != nil {
+	if err := l.registration.update(func(r *record) { r.Handle, r.Tier = &h, cmp.Or(h.Tier, backend.Label(r.Backend)) }); err != nil {
 		return err
 	}
 	return l.Check()
@@ -134,7 +135,7 @@ func newKey() string {
 }
 
 // Register enters this process as asleep.
-func Register(dir state.Dir, name, client, backend string) (*Registration, error) {
+func Register(dir state.Dir, name, client, backendName string) (*Registration, error) {
 	if _, err := dir.Mkdir(folder); err != nil {
 		return nil, err
 	}
@@ -142,7 +143,7 @@ func Register(dir state.Dir, name, client, backend string) (*Registration, error
 	e := &Registration{
 		dir:    dir,
 		lock:   flock.New(path(dir, key, lockExt)),
-		record: record{key: key, Sandbox: Sandbox{ID: key + "-0", Name: name, Client: client, Backend: backend, Tier: backend, State: Asleep}},
+		record: record{key: key, Sandbox: Sandbox{ID: key + "-0", Name: name, Client: client, Backend: backendName, Tier: backend.Label(backendName), State: Asleep}},
 	}
 	if err := e.lock.Lock(); err != nil {
 		return nil, e.unwritable(err)

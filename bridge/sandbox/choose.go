@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -57,7 +58,18 @@ func (c *Chooser) Choose(ctx context.Context, command launch.Command, asked Choi
 		}
 		failure = err
 	}
+	if !backend.Chosen(wanted(c.machine.Settings, asked, command)) {
+		failure = withOffer(failure, runtime.GOOS)
+	}
 	return "", failure
+}
+
+// withOffer adds to auto's failure the backends that this system has without an engine, and that auto never picks.
+func withOffer(failure error, system string) error {
+	for _, name := range backend.With(func(t backend.Traits) bool { return t.System == system }) {
+		failure = hint.With(failure, "%s; or, with no engine, use %s: mcp-sandbox sandbox-all --backend %s", hint.Of(failure), backend.Label(name), name)
+	}
+	return failure
 }
 
 // wanted returns the backend that the flags and the settings ask for, which may be auto.

@@ -177,7 +177,7 @@ func (p configPrinter) carryOut(ctx context.Context, in *installer.Installer, r 
 func reachLines(o *add.Outcome) (lines []string) {
 	for _, f := range o.Files {
 		for _, s := range f.Steps {
-			line := fmt.Sprintf("%s may reach: %s", s.Name, s.Reach)
+			line := fmt.Sprintf("%s may reach: %s", s.Caveat.After(s.Name), s.Reach)
 			if s.Status != installer.Remote && !slices.Contains(lines, line) {
 				lines = append(lines, line)
 			}

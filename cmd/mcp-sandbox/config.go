@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
@@ -50,6 +51,9 @@ func getConfig(cmd *cobra.Command, dir state.Dir, args []string) error {
 		value, err := manage.Get(dir, key)
 		if err != nil {
 			return err
+		}
+		if key == "backend" {
+			value = backend.Label(value)
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "%s = %s\n", key, plain.Line(value))
 	}

@@ -139,12 +139,12 @@ func (p configPrinter) sandboxTable(plan *installer.Plan, dryRun bool) {
 	table := p.Table(titles...).Colour("RESULT").Fold("MAY REACH", "SECRETS")
 	for _, f := range plan.Files {
 		for _, s := range f.Steps {
-			name, where, reach := s.Name, cmp.Or(s.Backend, "-"), cmp.Or(s.Reach, "-")
+			name, where, reach := s.Name, cmp.Or(backend.Label(s.Backend), "-"), cmp.Or(s.Reach, "-")
 			if s.Policy != "" && s.Policy != s.Name {
 				name += " (as " + s.Policy + ")"
 			}
 			if s.Reach != "" {
-				where = cmp.Or(s.Backend, backend.Auto)
+				where = cmp.Or(backend.Label(s.Backend), backend.Auto)
 			} else if s.Status == installer.Unsandboxed || s.Status == installer.Exempt {
 				reach = "all that you can"
 			}

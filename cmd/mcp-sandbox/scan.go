@@ -135,7 +135,7 @@ func (p configPrinter) scanned(f *installer.File, apart map[*installer.Server]in
 	p.Heading("%s (%s, %s)", p.short(f.Path), f.Client, f.Scope)
 	table := p.Indent(2).Table("NAME", "STATUS", "COMMAND").Headless().Colour("STATUS").Cut("COMMAND")
 	for _, s := range f.Servers {
-		name, status, command := s.Name, string(s.Status), p.commandLine(s)
+		name, status, command := s.Name, s.Caveat.After(string(s.Status)), p.commandLine(s)
 		if f.Scope == clients.User && s.Project != "" {
 			name += " (in " + p.short(s.Project) + ")"
 		}

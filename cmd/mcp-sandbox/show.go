@@ -65,6 +65,7 @@ func (f facts) server(s *manage.Server, home string) {
 	f.pins(s)
 	f.limits(s)
 	f.past(s)
+	f.say("Backend lacks", s.Policy.Traits().Lacks...)
 	f.cloud(s.Policy)
 }
 
@@ -242,6 +243,8 @@ func (f facts) limits(s *manage.Server) {
 	size := "its template's memory and CPUs"
 	if p := s.Policy; p.Traits().Limits {
 		size = describeLimits(p.Limits, s.Held)
+	} else if p.Traits().Local {
+		size = "none on memory, CPUs or processes"
 	}
 	idle := "never"
 	if s.Idle > 0 {

@@ -24,6 +24,7 @@ type shownServer struct {
 	Policy     string   `json:"policy"`
 	Backend    string   `json:"backend"`
 	Isolation  string   `json:"isolation"` // the backend, for people
+	Lacks      []string `json:"lacks"`     // what the backend cannot do
 	Image      string   `json:"image"`
 	Runtime    string   `json:"runtime"`
 
@@ -129,7 +130,7 @@ func serverAsJSON(s *manage.Server) shownServer {
 	p := s.Policy
 	shown := shownServer{
 		Name: s.Name, Successors: orEmpty(s.Successors), Program: p.Program, Project: p.Project, Plugin: p.Plugin.Name, Policy: s.PolicyPath,
-		Backend: p.Backend, Isolation: s.Backend, Image: p.Image, Runtime: p.Runtime,
+		Backend: p.Backend, Isolation: s.Backend, Lacks: orEmpty(p.Traits().Lacks), Image: p.Image, Runtime: p.Runtime,
 		Variables: shownVariables{
 			orEmpty(slices.DeleteFunc(slices.Clone(p.Env), p.Variables.Settles)), orEmpty(p.Variables.Passed), orEmpty(p.Variables.Denied), orEmpty(p.Variables.Fetch),
 		},

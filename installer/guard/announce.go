@@ -92,10 +92,12 @@ func (g *Guard) summary(report Report, flagged, broken []Entry) notify.Message {
 func results(byKind map[Kind][]Entry) (messages []notify.Message) {
 	if done := byKind[Sandboxed]; len(done) > 0 {
 		var names, restart []string
+		var caveat installer.Caveat
 		for _, e := range done {
 			names, restart = append(names, e.Name), append(restart, ClientName(e.Client))
+			caveat = cmp.Or(caveat, e.Caveat)
 		}
-		messages = append(messages, success(names, restart))
+		messages = append(messages, success(names, restart, caveat))
 	}
 	if failed := byKind[Failed]; len(failed) > 0 {
 		var names, lines []string
@@ -110,6 +112,7 @@ func results(byKind map[Kind][]Entry) (messages []notify.Message) {
 // outcome tells what came of a click.
 func outcome(plan *installer.Plan) notify.Message {
 	var done, left, failing, problems []string
+	var caveat installer.Caveat
 	for _, file := range plan.Files {
 		if file.Error != "" {
 			problems = append(problems, file.Error)
@@ -121,7 +124,7 @@ func outcome(plan *installer.Plan) notify.Message {
 			case step.Result == installer.Failing:
 				failing = append(failing, step.Name)
 			case step.Result == installer.Rewritten || step.Result == installer.Updated:
-				done = append(done, step.Name)
+				done, caveat = append(done, step.Name), cmp.Or(caveat, step.Caveat)
 				continue
 			default:
 				continue
@@ -140,13 +143,17 @@ func outcome(plan *installer.Plan) notify.Message {
 	case len(done) == 0:
 		return notify.Message{Title: "Nothing needed sandboxing"}
 	}
-	m := success(done, plan.Restart)
+	m := success(done, plan.Restart, caveat)
 	m.Lines = append(m.Lines, plan.Notes...)
 	return m
 }
 
-func success(names, restart []string) notify.Message {
-	return notify.Message{Title: "Sandboxed " + subject(names), Lines: []string{restartLine(restart)}, Icon: icons.Protected.PNG()}
+func success(names, restart []string, caveat installer.Caveat) notify.Message {
+	m := notify.Message{Title: "Sandboxed " + subject(names), Lines: []string{restartLine(restart)}, Icon: icons.Protected.PNG()}
+	if caveat != "" {
+		m.Lines = append(m.Lines, caveat.After("This relies")+".")
+	}
+	return m
 }
 
 func restartLine(clients []string) string {

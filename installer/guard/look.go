@@ -109,7 +109,7 @@ func snapshotOf(in *installer.Installer, report *installer.Report) snapshot {
 		for _, s := range file.Servers {
 			e := Entry{
 				Client: file.Client, Path: file.Path, Project: s.Project, Name: s.Name, Status: s.Status, Reason: s.Reason,
-				Reverted: s.Reverted, Undone: s.Undone, Fixable: s.Fixable, Disabled: s.Disabled, Policy: s.Policy,
+				Reverted: s.Reverted, Undone: s.Undone, Fixable: s.Fixable, Disabled: s.Disabled, Policy: s.Policy, Caveat: s.Caveat,
 				Launches: func() []clients.Process { return in.Launches(s) }, Barred: s.Barred, fingerprint: s.Fingerprint,
 			}
 			if s.Status.Flagged() {

@@ -33,7 +33,7 @@ func (e Event) sentence() string {
 	case Flagged:
 		return fmt.Sprintf("%s is %s: %s", subject, e.Problem(), cmp.Or(e.Reason, strings.Join(e.Command, " ")))
 	case Sandboxed:
-		return fmt.Sprintf("%s is now sandboxed; restart %s", subject, ClientName(e.Client))
+		return fmt.Sprintf("%s is now %s; restart %s", subject, e.Caveat.After("sandboxed"), ClientName(e.Client))
 	case Failed:
 		return fmt.Sprintf("%s could not be sandboxed: %s", subject, e.Reason)
 	case Broken:
@@ -41,7 +41,7 @@ func (e Event) sentence() string {
 	case OutOfStep:
 		return fmt.Sprintf("%s. %s: %s", e.Reason, e.Fix.Does, e.Fix.Command)
 	}
-	return fmt.Sprintf("%s is cleared: it is %s", subject, cmp.Or(string(e.Status), "gone"))
+	return fmt.Sprintf("%s is cleared: it is %s", subject, e.Caveat.After(cmp.Or(string(e.Status), "gone")))
 }
 
 // PrintJSON writes the update as `guard --json` does.

@@ -20,6 +20,7 @@ type Entry struct {
 	Reverted, Undone, Fixable bool
 	Disabled                  bool
 	Policy                    string
+	Caveat                    installer.Caveat
 	Fix                       installer.Fix // if it is flagged
 	// Launches calls installer.Launches, so what it returns holds secrets.
 	Launches func() []clients.Process

@@ -3,6 +3,7 @@ package manage
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -61,6 +62,8 @@ type Verdict struct {
 	Protected bool        `json:"protected"`
 	Paused    bool        `json:"paused"`
 	Attention []Attention `json:"attention"`
+	// Caveats counts the sandboxed entries on each experimental backend.
+	Caveats map[installer.Caveat]int `json:"caveats,omitempty"`
 
 	// Bare has the servers that are running outside a sandbox, the exempt ones too.
 	Bare []bare.Process `json:"-"`
@@ -82,6 +85,12 @@ func (p *Poller) Status(dir state.Dir, configs guard.Report) Verdict {
 	for _, e := range configs.Entries {
 		if e.Status == installer.Remote {
 			v.Remote++
+		}
+		if e.Caveat != "" {
+			if v.Caveats == nil {
+				v.Caveats = map[installer.Caveat]int{}
+			}
+			v.Caveats[e.Caveat]++
 		}
 		if client, known := clientOf[e.Policy]; !known && e.Policy != "" {
 			clientOf[e.Policy] = e.Client
@@ -225,6 +234,14 @@ func (v Verdict) Icon() icons.Icon {
 
 // Summary is the verdict in one line, which holds nobody else's text.
 func (v Verdict) Summary() string {
+	text := v.summary()
+	for _, caveat := range slices.Sorted(maps.Keys(v.Caveats)) {
+		text += ", " + caveat.After(fmt.Sprint(v.Caveats[caveat]))
+	}
+	return text
+}
+
+func (v Verdict) summary() string {
 	var parts []string
 	add := func(n int, one, many string) {
 		if n == 1 {

@@ -149,6 +149,7 @@ func (p *Page) rowOf(e guard.Entry, verdict manage.Verdict, live []running.Sandb
 				row.State, row.Ends = stateOf(s.State), s.ExpiresAt
 			}
 		}
+		row.State.Text = e.Caveat.After(row.State.Text)
 	}
 	if slices.ContainsFunc(verdict.Of(manage.Process), func(a manage.Attention) bool { return a.Entry.ID() == e.ID() }) {
 		row.State, row.Ends, row.Reach = pill{"Running unsandboxed", warn}, nil, ""

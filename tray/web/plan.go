@@ -98,5 +98,6 @@ func (p *Page) planRowOf(f *installer.FilePlan, s *installer.Step, dryRun bool) 
 		done.Text += ", " + count(*s.Tools, "tool")
 	}
 	row.Result = cmp.Or(done, pill{"Unchanged", neutral})
+	row.Result.Text = s.Caveat.After(row.Result.Text)
 	return row
 }

@@ -21,7 +21,7 @@ func (p Policy) RefuseBackend(name string) error {
 func (p Policy) refuseBackend(name string) error {
 	switch unchecked := !backend.TraitsOf(name).Egress; {
 	case p.rules.Backends != nil && !slices.Contains(p.rules.Backends, backendName{name}):
-		return p.refuse(backends, "does not permit the backend %s", name)
+		return p.refuse(backends, "does not permit the backend %s", backend.Label(name))
 	case unchecked && len(p.DeniedHosts) > 0:
 		return p.refuse(deniedHosts, "denies hosts, which the backend %s cannot keep out", name)
 	case unchecked:

@@ -24,11 +24,13 @@ type answers struct {
 // Overlooked is Explain for an answer that admits to no failure, as when a server takes a file that it lacks to be empty.
 func (m *Monitor) Overlooked(since time.Time, arguments []byte) string {
 	// A server that the catalog knows is spared the wait. What is heard too late is in its next answer.
-	if m.sandbox == nil || m.Policy.Known.Checked != "" && len(m.refusals())+len(m.Policy.Listen) == 0 {
+	if !m.Policy.Traits().Egress || m.Policy.Known.Checked != "" && len(m.refusals())+len(m.Policy.Listen) == 0 {
 		return ""
 	}
-	m.sandbox.Settle()
-	m.noteListeners()
+	if m.sandbox != nil {
+		m.sandbox.Settle()
+		m.noteListeners()
+	}
 	refusals := slices.DeleteFunc(m.refusals(), func(b history.Refusal) bool {
 		// A tracker that nothing can be done about is named once.
 		again := !b.At.Before(since) && (b.Kind != history.Host || b.Grant != "")
