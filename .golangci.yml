@@ -7,6 +7,7 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - forbidigo
     - misspell
     - nolintlint
     - unconvert
@@ -15,12 +16,19 @@ linters:
   settings:
     errorlint:
       errorf: false # %v is how a cause is kept out of the chain on purpose
+    forbidigo:
+      forbid:
+        - pattern: ^filepath\.EvalSymlinks$
+          msg: it follows no junction on Windows; use peek.Real
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - path: ^(internal/peek|e2e)/|_(test|linux)\.go$
+        linters: [forbidigo]
 
 formatters:
   enable:

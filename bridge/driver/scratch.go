@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 	"mcp-sandbox/internal/wipe"
 )
@@ -22,7 +23,7 @@ func MakeScratch(dir state.Dir, id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(folder)
+	return peek.Real(folder)
 }
 
 // SweepScratch removes the folders of every launch whose id keep does not accept.

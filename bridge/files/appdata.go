@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/internal/lazy"
+	"mcp-sandbox/internal/peek"
 )
 
 // This file tells which paths are programs' settings and data. It goes by where they are, since no list of the programs
@@ -21,13 +22,14 @@ import (
 type moved struct{ name, resolved string }
 
 // isDataName reports whether name is a dot-file, or is in a dot-folder, Library, AppData or snap, cloud drives aside.
+// Windows keeps the user's registry in ntuser.dat.
 func isDataName(name string) bool {
 	top, rest, _ := strings.Cut(strings.ToLower(name), "/")
 	second, _, _ := strings.Cut(rest, "/")
 	if top == "library" {
 		return second != "cloudstorage" && second != "mobile documents"
 	}
-	return strings.HasPrefix(top, ".") || top == "appdata" || top == "snap"
+	return strings.HasPrefix(top, ".") || top == "appdata" || top == "snap" || top == "_netrc" || strings.HasPrefix(top, "ntuser.")
 }
 
 func nameIn(dir, file string) string { return strings.Trim(filepath.ToSlash(file[len(dir):]), "/") }
@@ -118,18 +120,19 @@ func findMoved(home string, recorded map[string]string) (found []moved) {
 			found = append(found, moved{name, resolved})
 		}
 	}
+	appData := []string{"AppData", "AppData/Roaming", "AppData/Local"}
 	var search func(name, dir string)
 	search = func(name, dir string) {
 		entries, _ := os.ReadDir(dir)
 		// Below the folders that list programs, links mostly lead to the user's own work. Private files are the exception.
-		listsPrograms := slices.Contains([]string{"", ".config", ".local", ".local/share", ".local/state"}, name)
+		listsPrograms := slices.Contains([]string{"", ".config", ".local", ".local/share", ".local/state"}, name) || slices.Contains(appData, name)
 		for _, entry := range entries {
 			child, file := path.Join(name, entry.Name()), filepath.Join(dir, entry.Name())
-			link := entry.Type()&fs.ModeSymlink != 0
+			link := peek.IsLink(file, entry.Type())
 			if link && isDataName(child) && (listsPrograms || isPrivateFile(file)) {
 				add(child, file)
 			}
-			if (link || entry.IsDir()) && strings.HasPrefix(child, ".") && slices.Contains([]string{"", ".config", ".local"}, name) {
+			if (link || entry.IsDir()) && (strings.HasPrefix(child, ".") && slices.Contains([]string{"", ".config", ".local"}, name) || slices.Contains(appData, child)) {
 				search(child, file)
 			}
 		}

@@ -8,13 +8,20 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"mcp-sandbox/internal/peek"
+	"mcp-sandbox/internal/winpath"
 )
 
-// Resolve follows the links in as much of path as exists.
+// Resolve follows the links in as much of path as exists. Rules go by its result, which on Windows is also the one
+// spelling of the many that a file has.
 func Resolve(path string) string {
+	if onWindows && filepath.IsAbs(path) {
+		return winpath.Resolve(path, peek.Real)
+	}
 	// Most clients' configs are absent, and each launch resolves them all. One call says so, where a walk takes one a name.
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		if resolved, err := peek.Real(path); err == nil {
 			return resolved
 		}
 	}
@@ -59,6 +66,8 @@ func Absolute(s, home, dir string) string {
 	switch {
 	case s == "~" || strings.HasPrefix(filepath.ToSlash(s), "~/"):
 		return filepath.Join(home, s[1:])
+	case filepath.IsAbs(s) && onWindows:
+		return winpath.Clean(s)
 	case filepath.IsAbs(s):
 		return filepath.Clean(s)
 	case IsRelative(s) && dir != "":

@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
+	"mcp-sandbox/internal/winpath"
 )
 
 // Rules know which of this machine's paths a server must not get. All their paths are resolved.
@@ -68,6 +68,7 @@ func (r *Rules) Owning(paths ...string) *Rules {
 // Forbid says why nobody, not even the user, can share path.
 func (r *Rules) Forbid(path string) error {
 	switch {
+	case OffDrive(path):
 	case WithinAny(path, r.Ours):
 		return errors.New("it belongs to mcp-sandbox itself")
 	case Within(r.Home, path) && !SamePath(path, r.Home), filepath.Dir(path) == path:
@@ -78,7 +79,7 @@ func (r *Rules) Forbid(path string) error {
 		!SamePath(path, r.Home) && holdsAny(path, r.engines):
 		return errors.New("the engine's socket gives control of this machine")
 	}
-	return nil
+	return refuseOnWindows(path)
 }
 
 // Sensitive says why not even a read-only view of path can be inferred, be it a server's own code.
@@ -129,9 +130,8 @@ func (r *Rules) RefuseNew(path string, mode fs.FileMode) error {
 
 // IsSystem reports whether path is the system's. Places where people keep their own folders are let through.
 func IsSystem(path string, mode fs.FileMode) bool {
-	if runtime.GOOS == "windows" {
-		top, _, _ := strings.Cut(strings.ToLower(strings.TrimLeft(path[len(filepath.VolumeName(path)):], `\`)), `\`)
-		return slices.Contains([]string{"windows", "program files", "program files (x86)", "programdata"}, top)
+	if onWindows {
+		return winpath.IsSystem(path)
 	}
 	path = strings.TrimPrefix(path, "/private")
 	for _, parent := range strings.Fields("/tmp /var/tmp /var/www /var/home /var/mnt /run/media /usr/src /opt /mnt /media /srv /Volumes") {
@@ -161,13 +161,18 @@ func (r *Rules) Caution(path string) error {
 	if err := r.RefuseNew(path, info.Mode()); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(Components(resolved), func(name string) bool { return slices.Contains(HostExecuted(), name) }) {
+	if slices.ContainsFunc(Components(resolved), IsHostExecuted) {
 		return errors.New("programs on this machine run code from it")
 	}
 	if r.AppData(resolved) { // what has passed is harmless only to read
 		return errors.New("it is a program's own code or certificate, which this machine relies on")
 	}
 	return nil
+}
+
+// IsHostExecuted reports whether this system takes name for one of HostExecuted.
+func IsHostExecuted(name string) bool {
+	return slices.ContainsFunc(HostExecuted(), func(listed string) bool { return SamePath(name, listed) })
 }
 
 // HostExecuted lists the names in a folder that editors, shells, git and clients run code from, or that choose the

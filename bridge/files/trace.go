@@ -52,9 +52,13 @@ func (r *Rules) RefuseTrace(path string) error {
 	path = top
 	for _, name := range names {
 		path = filepath.Join(path, name)
-		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if info, err := os.Lstat(path); err == nil && peek.IsLink(path, info.Mode()) {
 			return errTraceLink
 		}
+	}
+	if onWindows { // where a name may be a short one
+		path = Resolve(path)
+		_, names = r.traceRoute(path)
 	}
 	if info, err := os.Lstat(path); err == nil && (info.Size() > 0 || !info.Mode().IsRegular()) {
 		if peek.Head(path, int64(len(traceStart))) != traceStart {

@@ -20,12 +20,12 @@ import (
 // Node returns the user's Node.js: the real program, and not a version manager's shim, which could not work in
 // a sandbox. It may be run on the host, so it never comes from a launch's PATH.
 func (m *Machine) Node(ctx context.Context) (string, error) {
-	if path, err := filepath.EvalSymlinks(m.Settings.Node); err == nil && m.Settings.Node != "" {
+	if path, err := peek.Real(m.Settings.Node); err == nil && m.Settings.Node != "" {
 		return path, nil
 	}
 	onPath := cmp.Or(FindProgram("node", filepath.SplitList(m.Getenv("PATH"))), successor(m.Settings.Node), FindProgram("node", m.PathFolders()),
 		m.nvmDefault(), FindProgram("node", m.ProgramFolders()), m.managedNode(""))
-	path, err := filepath.EvalSymlinks(onPath)
+	path, err := peek.Real(onPath)
 	if err != nil || !filepath.IsAbs(path) {
 		return "", hint.With(errors.New("no Node.js was found"), "install Node.js, or name it: mcp-sandbox config set node FILE")
 	}

@@ -58,7 +58,7 @@ func FindProgram(name string, folders []string) string {
 
 // ownProgram finds one of the user's own programs, as the file that it really is. It is "" if there is none.
 func (m *Machine) ownProgram(name, version string) string {
-	path, err := filepath.EvalSymlinks(m.Unshim(FindProgram(name, m.ProgramFolders()), "", version))
+	path, err := peek.Real(m.Unshim(FindProgram(name, m.ProgramFolders()), "", version))
 	if err != nil || !filepath.IsAbs(path) {
 		return ""
 	}

@@ -118,7 +118,7 @@ const mostStamped = 2000
 // stampTree returns what changes when any code below root does. Installed dependencies and hidden folders count as
 // one file each.
 func stampTree(root string) (stamps []string, ok bool) {
-	root, err := filepath.EvalSymlinks(root)
+	root, err := peek.Real(root)
 	if err != nil {
 		return nil, false
 	}

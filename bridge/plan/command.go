@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"mcp-sandbox/bridge/launch"
@@ -72,7 +71,7 @@ func (p *Plan) addArguments(in *Inputs) error {
 	}
 	if dir := peek.Resolved(in.onHost(command.Dir)); command.Dir != "" && command.Task.Name == "" && in.view.Shows(dir) {
 		p.Dir = Inside(dir)
-	} else if dir, err := filepath.EvalSymlinks(in.Invocation.Dir); err == nil && p.Dir == "" && (in.view.Shows(dir) || dir == in.view.Project()) {
+	} else if dir, err := peek.Real(in.Invocation.Dir); err == nil && p.Dir == "" && (in.view.Shows(dir) || dir == in.view.Project()) {
 		p.Dir = Inside(dir)
 	}
 	for _, m := range in.view.Mounts() {

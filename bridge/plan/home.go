@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/internal/peek"
 )
 
 // UserHome is the user's home folder as a server has it: its private home, with each share in its real place.
@@ -40,7 +40,7 @@ func (p *Plan) addHome(in *Inputs) {
 	entries, _ := os.ReadDir(own)
 	for _, e := range entries {
 		switch dotted := strings.HasPrefix(e.Name(), "."); {
-		case !dotted && (e.IsDir() || e.Type() == fs.ModeSymlink):
+		case !dotted && (e.IsDir() || peek.IsLink(filepath.Join(own, e.Name()), e.Type())):
 			h.Folders = append(h.Folders, e.Name())
 		case !dotted, h.Shared && e.Type().IsRegular():
 			h.Files = append(h.Files, e.Name())

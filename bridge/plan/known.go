@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/catalog"
+	"mcp-sandbox/internal/peek"
 )
 
 // ScriptDir holds the programs that we put in a sandbox.
@@ -95,7 +96,7 @@ func findBrowser(home string) (browser, folder string) {
 		candidates = append(candidates, filepath.Join(home, name))
 	}
 	for _, candidate := range candidates {
-		path, err := filepath.EvalSymlinks(candidate)
+		path, err := peek.Real(candidate)
 		switch {
 		case err != nil, filepath.Base(path) == "snap":
 		case strings.HasPrefix(path, "/usr/"):

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,17 +14,12 @@ import (
 	"mcp-sandbox/bridge/files/glob"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/winpath"
 )
 
 // onHost makes absolute a path that is known to be one.
 func (in *Inputs) onHost(path string) string {
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-		return filepath.Join(in.Machine.Dir.Home, rest)
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(in.Invocation.Dir, path)
+	return cmp.Or(files.Absolute(path, in.Machine.Dir.Home, ""), filepath.Join(in.Invocation.Dir, path))
 }
 
 // scriptPath finds the script as its interpreter would. Node also tries an extension, and a folder's main file.
@@ -65,13 +61,7 @@ func (in *Inputs) findProgram(program string) (string, error) {
 func isPath(program string) bool { return strings.ContainsAny(program, `/\`) }
 
 // Inside returns where a path of the host is in a sandbox. That is the same place, except that C:\a is /c/a.
-func Inside(path string) string {
-	volume := filepath.VolumeName(path)
-	if volume == "" {
-		return path
-	}
-	return "/" + strings.ToLower(strings.Trim(filepath.ToSlash(volume), "/:")) + filepath.ToSlash(path[len(volume):])
-}
+func Inside(path string) string { return winpath.Inside(path) }
 
 // hideDenied holds every mount of the plan, and of those that prepare it, against the machine policy. A view has done so
 // for the shares, but interpreters, browsers and the system's files come from elsewhere.

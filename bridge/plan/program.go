@@ -62,7 +62,7 @@ func systemProgram(path string) bool {
 
 // showProgram shows a program and what it needs around it, and returns the path to run it by.
 func (p *Plan) showProgram(in *Inputs, path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
+	resolved, err := peek.Real(path)
 	if err != nil {
 		return "", err
 	}

@@ -37,7 +37,7 @@ func (p *Plan) addUv(in *Inputs) error {
 // readProject finds what `uv run` would install, and shows the server its project.
 func (p *Plan) readProject(in *Inputs) (store.Source, error) {
 	command := in.Invocation.Command
-	dir, err := filepath.EvalSymlinks(in.onHost(command.Program))
+	dir, err := peek.Real(in.onHost(command.Program))
 	if err != nil {
 		return store.Source{}, hint.With(fmt.Errorf("the server's project: %w", err), "correct its path in the entry")
 	}

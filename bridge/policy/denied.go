@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -47,7 +48,7 @@ func denial(r *files.Rules, flag, dir string) []string {
 // denyPath takes a path or a pattern away, and hides it in any shared folder that holds it.
 func denyPath(r *files.Rules, p *Policy, flag, dir string) error {
 	denied := denial(r, flag, dir)
-	if err := files.CheckPattern(denied[0]); err != nil {
+	if err := cmp.Or(checkSpelling(flag), files.CheckDenial(denied[0]), files.CheckPattern(denied[0])); err != nil {
 		return err
 	}
 	p.DeniedPaths = appendNew(p.DeniedPaths, denied...)

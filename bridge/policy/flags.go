@@ -25,6 +25,9 @@ func FromFlags(r *files.Rules, run launch.Run, e Invocation) (*Policy, []Refusal
 	p.Env = appendNew(p.Env, run.EnvKeys()...)
 	var withheld error
 	for _, m := range run.Mounts {
+		if err := checkSpelling(m); err != nil {
+			return nil, nil, err
+		}
 		err := inferMount(ownRules(r, p, e, p.carriedData()), p, run, mountFlag(r, m, e.Dir), e.Dir)
 		if withheld = cmp.Or(withheld, err); err != nil && !allowMends(err) {
 			return nil, nil, err
@@ -74,6 +77,11 @@ func inferMount(r *files.Rules, p *Policy, run launch.Run, share Share, dir stri
 func mountFlag(r *files.Rules, flag, dir string) Share {
 	path, readOnly := launch.SplitMount(flag)
 	return Share{Path: cmp.Or(files.Absolute(path, r.Home, dir), filepath.Join(dir, path)), ReadOnly: readOnly}
+}
+
+func checkSpelling(flag string) error {
+	path, _ := launch.SplitMount(flag)
+	return files.CheckSpelling(path)
 }
 
 // flag spells the share as --mount and --path take it.

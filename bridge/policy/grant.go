@@ -103,7 +103,7 @@ func Allow(r *files.Rules, p *Policy, c Change) error {
 	for _, path := range c.Paths {
 		// A pattern, or a name that does not exist yet, can only have its denial lifted.
 		if share := mountFlag(r, path, c.Dir); !undenyPath(r, p, path, c.Dir) || peek.Exists(share.Path) {
-			err = cmp.Or(err, allowPath(r, p, share, c.Confirmed))
+			err = cmp.Or(err, checkSpelling(path), allowPath(r, p, share, c.Confirmed))
 		}
 	}
 	if c.Project != "" {
@@ -205,13 +205,13 @@ func (p *Policy) denyHost(h network.Host) {
 
 // allowPath shares a path on the user's word.
 func allowPath(r *files.Rules, p *Policy, share Share, confirmed []string) error {
-	info, err := os.Stat(share.Path)
-	if err != nil {
-		return hint.With(fmt.Errorf("%s: %w", share.Path, errors.Unwrap(err)), "create it, or correct the path")
-	}
 	share.Resolved = files.Resolve(share.Path)
 	if err := r.Forbid(share.Resolved); err != nil {
 		return hint.With(fmt.Errorf("%s cannot be shared: %w", share.Path, err), "name the folders that the server needs")
+	}
+	info, err := os.Stat(share.Path)
+	if err != nil {
+		return hint.With(fmt.Errorf("%s: %w", share.Path, errors.Unwrap(err)), "create it, or correct the path")
 	}
 	if i := slices.IndexFunc(p.DeniedPaths, func(d string) bool { return patterns(d).Covers(filepath.ToSlash(share.Resolved)) }); i >= 0 {
 		return hint.With(fmt.Errorf("%s is covered by the denial of %s", share.Path, p.DeniedPaths[i]), "allow that first, spelt the same way")

@@ -172,6 +172,9 @@ func inferPath(r *files.Rules, p *Policy, text, dir string) *Refusal {
 // inferShare grants an absolute path that an entry names, if it exists and the rules let it through.
 func inferShare(r *files.Rules, p *Policy, path string, readOnly bool) *Refusal {
 	resolved := files.Resolve(path)
+	if files.OffDrive(resolved) {
+		return &Refusal{"", path, r.Forbid(resolved)}
+	}
 	info, err := os.Stat(resolved)
 	if err != nil {
 		return nil // most such strings are not paths at all

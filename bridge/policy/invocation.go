@@ -73,6 +73,9 @@ func spellings(value string) []spelling {
 		if err != nil {
 			return nil
 		}
+		if onDrive := strings.TrimPrefix(text, "/"); filepath.VolumeName(onDrive) != "" && filepath.IsAbs(onDrive) { // file:///C:/a
+			text = onDrive
+		}
 		// sqlite:///tmp/x.db is written for both a relative and an absolute path.
 		if files.Absolute(text, "/", "/") == "" && strings.HasSuffix(scheme, "///") && !strings.HasPrefix(text, "${") {
 			text, start, raw = "/"+text, start-1, "/"+raw

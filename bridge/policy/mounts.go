@@ -158,7 +158,7 @@ func (v *View) readOnlyIn(folder string) []string {
 	}
 	// A share inside such a folder, such as .git/hooks, is no way around it.
 	for dir := folder; filepath.Dir(dir) != dir && !files.Within(v.rules.Home, dir); dir = filepath.Dir(dir) {
-		if slices.Contains(files.HostExecuted(), filepath.Base(dir)) && !v.allowed(dir) {
+		if files.IsHostExecuted(filepath.Base(dir)) && !v.allowed(dir) {
 			paths = append(paths, folder)
 		}
 	}

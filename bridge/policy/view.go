@@ -92,7 +92,11 @@ var errUnlisted = errors.New("the policy does not list it")
 // named shares a path in the launch's arguments if the policy has it as a variable one. data says that it
 // is a file which the server replaces, and may have yet to make.
 func (v *View) named(path string, data bool) {
-	if v.overruled(path) || v.Shows(path) || v.policy.DeniesPath(files.Resolve(path)) {
+	if v.overruled(path) || v.Shows(path) || v.Shows(files.OneSpelling(path)) || v.policy.DeniesPath(files.Resolve(path)) {
+		return
+	}
+	if files.OffDrive(path) {
+		v.Refused = append(v.Refused, Refusal{"", path, v.rules.Forbid(path)})
 		return
 	}
 	if _, err := os.Stat(path); err != nil && !data && (len(v.policy.VariablePaths) == 0 || !isDatabase(path)) {
@@ -147,6 +151,9 @@ func (v *View) share(path, resolved string, readOnly bool) {
 	if v.policy.DeniesPath(resolved) {
 		return
 	}
+	if one := files.OneSpelling(path); files.SamePath(path, one) {
+		path = one
+	}
 	if !files.SamePath(resolved, v.rules.Home) {
 		v.mounts = append(v.mounts, Mount{Source: resolved, Path: resolved, ReadOnly: readOnly}, Mount{Source: resolved, Path: path, ReadOnly: readOnly})
 		return
@@ -167,6 +174,23 @@ func (v *View) Shows(path string) bool {
 	})
 }
 
+// spell returns a path as the mounts spell it, since the folders above a share mind case in a sandbox. It is "" if the
+// server does not see it.
+func spell(mounts []Mount, path string, shows func(string) bool) string {
+	if one := files.OneSpelling(path); shows(one) {
+		path = one
+	}
+	asItIs := func(m Mount) bool { return files.Within(path, m.Path) && strings.HasPrefix(path, m.Path) }
+	switch m := innermost(mounts, path); {
+	case !shows(path):
+		return ""
+	case m.Path == "" || slices.ContainsFunc(mounts, asItIs):
+		return path
+	default:
+		return m.Path + path[len(m.Path):]
+	}
+}
+
 // Rewrite respells the shared paths in an argument or a variable's value as the sandbox knows them, since `~`
 // and `.` mean something else in there. inside maps an absolute path of the host.
 func (v *View) Rewrite(value string, inside func(string) string) string {
@@ -176,8 +200,11 @@ func (v *View) Rewrite(value string, inside func(string) string) string {
 	}
 	for _, s := range slices.Backward(found) {
 		path := files.Absolute(s.Text, v.rules.Home, v.dir)
-		if path != "" && v.Shows(path) && (!filepath.IsAbs(s.Text) || inside(path) != path) {
-			value = value[:s.Start] + inside(path) + value[s.End:]
+		if path == "" {
+			continue
+		}
+		if shown := inside(spell(v.mounts, path, v.Shows)); shown != "" && (!filepath.IsAbs(s.Text) || shown != path) {
+			value = value[:s.Start] + shown + value[s.End:]
 		}
 	}
 	return value

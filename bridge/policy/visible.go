@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,6 +96,25 @@ func (s *VisiblePaths) Sees(path string) bool {
 	return m.Path != "" && !m.Hidden || slices.ContainsFunc(s.folders, func(f string) bool { return files.SamePath(f, path) })
 }
 
+// Spell returns the path that text names as the server's mounts spell it, or "" if the server does not see it.
+func (s *VisiblePaths) Spell(text string) string {
+	if path := s.named(text); path != "" {
+		return spell(s.mounts, path, s.Sees)
+	}
+	return ""
+}
+
+// named returns the path of this machine that text names, as the user or as the server knows it, or "".
+func (s *VisiblePaths) named(text string) (path string) {
+	if spelled := spellings(text); len(spelled) > 0 {
+		path = files.OneSpelling(cmp.Or(files.Absolute(spelled[0].Text, s.rules.Home, ""), files.Outside(spelled[0].Text)))
+	}
+	if !filepath.IsAbs(path) || files.OffDrive(path) {
+		return ""
+	}
+	return path
+}
+
 // Lack is why a server cannot use a path.
 type Lack struct {
 	Path    string
@@ -110,12 +130,8 @@ type Lack struct {
 // Lacks says what keeps the server from the path that text spells. It returns nil if nothing does, and for text
 // that names no place of the user's, such as the path of a URL.
 func (s *VisiblePaths) Lacks(text string) *Lack {
-	var path string
-	if spelled := spellings(text); len(spelled) > 0 {
-		path = files.Absolute(spelled[0].Text, s.rules.Home, "")
-	}
-	// On Windows, to look at a network path is to connect to its host.
-	if path == "" || strings.HasPrefix(path, `\\`) {
+	path := s.named(text)
+	if path == "" {
 		return nil
 	}
 	if lack := s.Protects(path); lack != nil && !lack.ReadOnly {
@@ -201,7 +217,7 @@ func (s *VisiblePaths) impliedLack(path string) *Lack {
 	// What would stay read-only in a writable project needs a share of its own.
 	top, stays := path, append(v.readOnlyIn(m.Path), v.code)
 	for dir := path; len(dir) >= len(m.Path); dir = filepath.Dir(dir) {
-		if name := filepath.Base(dir); slices.Contains(stays, dir) || slices.Contains(files.HostExecuted(), name) && (name != ".git" || !v.policy.Git) {
+		if name := filepath.Base(dir); slices.Contains(stays, dir) || files.IsHostExecuted(name) && (name != ".git" || !v.policy.Git) {
 			top, stays = dir, nil
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/wipe"
 )
 
@@ -27,7 +28,7 @@ func (s *start) build(ctx context.Context, grants *policy.Policy, p *plan.Plan) 
 	}
 	dir, err := s.machine.Dir.Mkdir("cache", "builds", p.Build.Key)
 	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+		dir, err = peek.Real(dir)
 	}
 	if err != nil {
 		return err

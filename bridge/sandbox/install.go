@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -99,7 +98,7 @@ func (s *start) runStep(ctx context.Context, grants *policy.Policy, install *pla
 	p.Argv, p.Env = slices.Concat(install.Installer, job.Argv[1:]), machine.ParseEnv(job.Env)
 	p.Files, p.Dir, p.Mounts = job.Files, wire.StoreDir, slices.Clone(p.Mounts)
 	for _, m := range append(job.Mounts, wire.Mount{Source: job.Dir, Path: wire.StoreDir}) {
-		source, err := filepath.EvalSymlinks(m.Source)
+		source, err := peek.Real(m.Source)
 		if err != nil {
 			return "", err
 		}

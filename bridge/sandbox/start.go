@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"mcp-sandbox/bridge/driver"
@@ -20,6 +19,7 @@ import (
 	"mcp-sandbox/bridge/sandbox/monitor"
 	"mcp-sandbox/bridge/sandbox/userdata"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/wipe"
 )
 
@@ -150,7 +150,7 @@ func (s *start) home(in *plan.Inputs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(home)
+	return peek.Real(home)
 }
 
 // prepare finishes the plan, and makes what it needs on this machine.

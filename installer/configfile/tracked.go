@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"mcp-sandbox/internal/lazy"
+	"mcp-sandbox/internal/peek"
 )
 
 // Tracked reports whether git tracks a file or, for a link, the file behind it.
 func Tracked(path string) bool {
-	target, err := filepath.EvalSymlinks(path)
+	target, err := peek.Real(path)
 	return gitTracks(path) || err == nil && target != path && gitTracks(target)
 }
 
@@ -52,6 +53,6 @@ var syncedFolder = lazy.Regexp(`(?i)[/\\](\.?dotfiles|Dropbox|OneDrive[^/\\]*|Go
 
 // LooksSynced reports whether a user's config seems to reach other machines.
 func LooksSynced(path string) bool {
-	target, _ := filepath.EvalSymlinks(path)
+	target, _ := peek.Real(path)
 	return syncedFolder().MatchString(target) || Tracked(path)
 }

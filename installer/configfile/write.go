@@ -12,6 +12,7 @@ import (
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // ErrChanged says that a file is no longer as it was read.
@@ -19,7 +20,7 @@ var ErrChanged = errors.New("it changed while it was being rewritten")
 
 // Replace gives f the content raw, once backUp has stored the old.
 func Replace(f *clients.File, raw []byte, backUp func() error) error {
-	target, err := filepath.EvalSymlinks(f.Path)
+	target, err := peek.Real(f.Path)
 	if err != nil {
 		return ErrChanged
 	}
@@ -91,7 +92,7 @@ func withoutPath(err error) error {
 
 // CheckWritable respects a read-only file, though a rename could replace it and root could write to it.
 func CheckWritable(path string) error {
-	target, err := filepath.EvalSymlinks(path)
+	target, err := peek.Real(path)
 	if err != nil {
 		return nil // the write finds out, and plans again
 	}

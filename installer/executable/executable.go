@@ -17,6 +17,7 @@ import (
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -134,7 +135,7 @@ func (l Locator) LastingPath(written []string) (string, error) {
 		if err != nil || !sameFile(place, l.Self) {
 			continue
 		}
-		if target, _ := filepath.EvalSymlinks(place); info.Mode().IsRegular() || !l.fleeting(target) {
+		if target, _ := peek.Real(place); info.Mode().IsRegular() || !l.fleeting(target) {
 			return place, nil
 		}
 	}

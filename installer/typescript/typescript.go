@@ -12,6 +12,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/installer/executable"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 )
 
 // Entry is one of that tool's entries.
@@ -53,7 +54,7 @@ func argsOf(command, envKeys []string, ours func(string) bool) (args []string, o
 	ourFlags := slices.ContainsFunc(flags, func(flag string) bool {
 		return strings.HasPrefix(flag, "--name") || strings.HasPrefix(flag, "--backend")
 	})
-	target, _ := filepath.EvalSymlinks(command[0])
+	target, _ := peek.Real(command[0])
 	return command[1:], !ourFlags && (strings.Contains(filepath.ToSlash(target), "/node_modules/") || slices.Contains(envKeys, "E2B_API_KEY"))
 }
 

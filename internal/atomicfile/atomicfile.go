@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"mcp-sandbox/internal/inuse"
+	"mcp-sandbox/internal/peek"
 )
 
 const temporary = ".mcp-sandbox-*.tmp"
@@ -32,7 +33,7 @@ func Write(path string, data []byte) error {
 
 // Replace replaces path. If it is a symlink, the link stays and its target is replaced.
 func Replace(path string, data []byte, opts Options) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
+	if target, err := peek.Real(path); err == nil {
 		path = target
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 )
 
 // Exists reports whether path leads to something.
@@ -19,10 +18,20 @@ func Exists(path string) bool {
 
 // Resolved returns path with its links followed, if it exists.
 func Resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
+	if target, err := Real(path); err == nil {
 		return target
 	}
 	return path
+}
+
+// IsLink reports whether the entry at path, which has this mode, is a symbolic link or one of Windows' junctions. Go gives
+// those the same mode as a file that is kept in a cloud.
+func IsLink(path string, mode fs.FileMode) bool {
+	if mode&fs.ModeIrregular != 0 {
+		_, err := os.Readlink(path)
+		return err == nil
+	}
+	return mode&fs.ModeSymlink != 0
 }
 
 // Head returns the start of a plain file, or "". It opens nothing else, as a pipe would wait for a writer.

@@ -48,7 +48,7 @@ func openSupport(ctx context.Context, dir state.Dir, p plan.Platform) (support, 
 			return "", fmt.Errorf("preparing the guest: %w", err)
 		}
 	}
-	resolved, err := filepath.EvalSymlinks(path)
+	resolved, err := peek.Real(path)
 	return support(resolved), err
 }
 

@@ -5,7 +5,8 @@
 // number of folders. A name also matches itself, so [id] needs no escape. A pattern covers what it matches and all below.
 //
 // Some volumes take several spellings for one name, and a share can span volumes. So case, Unicode normalisation,
-// invisible characters, and dots or spaces at a name's end never count.
+// invisible characters, dots or spaces at a name's end, and NTFS's names for a file's own content never count. Short names
+// cannot be told from the text, so whoever opens a file must look for them: see MayBeShort.
 package glob
 
 import (
@@ -46,10 +47,27 @@ func fold(name string) string {
 	if !ascii {
 		name = cmp.Or(strings.Join(strings.FieldsFunc(name, isInvisible), ""), name)
 	}
-	if name = cmp.Or(strings.TrimRight(name, ". "), name); ascii {
-		return strings.ToLower(name)
+	if ascii {
+		name = strings.ToLower(name)
+	} else { // Windows compares in upper case, where the dotless i is an I
+		name = norm.NFC.String(cases.Fold().String(strings.ToUpper(norm.NFD.String(name))))
 	}
-	return norm.NFC.String(cases.Fold().String(norm.NFD.String(name)))
+	name = cmp.Or(strings.TrimRight(name, ". "), name)
+	if strings.HasSuffix(name, ":$data") || strings.HasSuffix(name, ":$index_allocation") {
+		file, _, _ := strings.Cut(name, ":")
+		name = cmp.Or(strings.TrimRight(file, ". "), name)
+	}
+	return name
+}
+
+// MayBeShort reports whether name has the form of the short (8.3) names that Windows and Samba make, such as ENV~1.
+func MayBeShort(name string) bool {
+	if !strings.Contains(name, "~") {
+		return false
+	}
+	name, _, _ = strings.Cut(name, ":")
+	stem, extension, _ := strings.Cut(strings.TrimRight(name, ". "), ".")
+	return strings.Contains(strings.TrimSuffix(stem, "~"), "~") && utf8.RuneCountInString(stem) <= 8 && utf8.RuneCountInString(extension) <= 3
 }
 
 // isInvisible has the characters that HFS+, and Linux in a folder that ignores case, leave out when they compare names.

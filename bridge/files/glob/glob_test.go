@@ -17,6 +17,8 @@ func TestCovers(t *testing.T) {
 		{"/a/[id]/x", "/a/[id]/x /a/i/x", "/a/id/x"},
 		{"/caf\u00e9/stra\u00dfe", "/cafe\u0301/STRASSE /CAF\u00c9/strasse", "/cafe/strasse"},
 		{"**/.git", "/.g\u200cit /.git\ufe0f /\u034f.git /.git.\u200b", "/.g\u0301it"},
+		{"**/.git", "/.g\u0131t /.git::$INDEX_ALLOCATION/hooks /.git.:$I30:$index_allocation /.git::$DATA.", "/.git:x /:$DATA"},
+		{"**/*.pem", "/k.pem::$DATA /10:00.pem", "/k.pem:x"},
 		{"/keys", "/\u212aey\u017f", "/key"},
 	} {
 		for want, paths := range map[bool]string{true: c.covered, false: c.others} {
@@ -24,6 +26,19 @@ func TestCovers(t *testing.T) {
 				if New(c.pattern).Covers(file) != want {
 					t.Errorf("%q covers %q: want %v", c.pattern, file, want)
 				}
+			}
+		}
+	}
+}
+
+func TestMayBeShort(t *testing.T) {
+	for want, names := range map[bool]string{
+		true:  "ENV~1 git~1 PRIVAT~1.PEM EN3A5F~1.LOC SECRE~12.TXT _ENV~3EE ENV~1. ENV~1::$DATA \u00c4\u00d6\u00dc\u00c4\u00d6\u00dc~1",
+		false: ".env ~ notes~ a.txt~ longer-name~1 ENV~1.local",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if MayBeShort(name) != want {
+				t.Errorf("%s: want %v", name, want)
 			}
 		}
 	}

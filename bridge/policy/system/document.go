@@ -154,6 +154,9 @@ var foreign = lazy.Regexp(`^~[^/]|^\$|\$\{|\$(HOME|USER)|%\w+%|\\|:ro$|^\s|\s$|[
 func (d *deniedPath) UnmarshalText(text []byte) error {
 	spelled := filepath.ToSlash(string(text))
 	d.text = filepath.ToSlash(filepath.Clean(spelled))
+	if err := files.CheckSpelling(string(text)); err != nil {
+		return bad(deniedPaths, text, "would match nothing; name a file or folder, from its drive letter on")
+	}
 	switch {
 	case foreign().MatchString(spelled), d.text == ".", slices.Contains(strings.Split(spelled, "/"), ".."):
 		return bad(deniedPaths, text, "would match nothing; variables are not filled in, and ~/ is each user's home")

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/history"
 	"mcp-sandbox/internal/peek"
+	"mcp-sandbox/internal/plain"
 )
 
 // mostNamed is how many refusals one explanation names.
@@ -50,7 +52,20 @@ func (m *Monitor) Explain(since time.Time, values []string, complaint string) (n
 		}
 	}
 	during = slices.ContainsFunc(refusals, func(b history.Refusal) bool { return !b.At.Before(since) })
-	return m.note(since, refusals, complaint, ""), during
+	return strings.TrimSpace(m.note(since, refusals, complaint, "") + m.respellings(values)), during
+}
+
+// respellings says where the server has the paths that a request named in Windows' way. A call is passed on as it is.
+func (m *Monitor) respellings(values []string) (lines string) {
+	for _, value := range values {
+		if m.visible == nil || !filepath.IsAbs(value) || filepath.VolumeName(value) == "" || strings.Count(lines, "\n") == mostNamed {
+			continue
+		}
+		if shown := m.visible.Spell(value); shown != "" {
+			lines += "\nmcp-sandbox: the server runs on Linux, where " + plain.Line(value) + " is " + plain.Line(plan.Inside(shown))
+		}
+	}
+	return lines
 }
 
 func (m *Monitor) whereToDecide() string {
@@ -142,11 +157,12 @@ func (m *Monitor) Roots(roots []string) (seen, others []string) {
 	}
 	for _, root := range roots {
 		lack := m.visible.Lacks(root)
-		switch {
-		case strings.HasPrefix(root, `\\`): // to look at a network path is to connect to its host
+		switch shown := m.visible.Spell(root); {
+		case shown != "":
+			seen = append(seen, plan.Inside(shown))
+		case files.OffDrive(root):
+			m.TellOnce("the client's root " + root + " is left out: it is not on a drive of this machine")
 			seen = append(seen, "")
-		case m.visible.Sees(root):
-			seen = append(seen, plan.Inside(root))
 		case lack != nil && peek.Exists(root):
 			lack.Why = aRoot + lack.Why
 			m.refuse(pathRefusal(lack))

@@ -70,10 +70,7 @@ func (m *Monitor) onHost(inside string) string {
 	if home := m.lookups.home; home != "" && strings.HasPrefix(inside+"/", home+"/") {
 		return filepath.Join(m.Rules.Home, inside[len(home):])
 	}
-	if !filepath.IsAbs(inside) {
-		return ""
-	}
-	return inside
+	return files.Outside(inside)
 }
 
 // lookedUp records a path that the server has tried, if the user has it and the sandbox does not.

@@ -11,6 +11,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/catalog"
+	"mcp-sandbox/internal/peek"
 )
 
 // packageFolder returns the folder from which a command ran its package without a sandbox, or "" if there is none.
@@ -55,11 +56,11 @@ func (d UserData) original(item policy.Carry) string {
 // leadsOut reports whether place, or the folder that it would be made in, is a link out of a package. The package's
 // author could have put it there.
 func leadsOut(place, packageDir string) bool {
-	target, err := filepath.EvalSymlinks(place)
+	target, err := peek.Real(place)
 	if err != nil {
 		return place != packageDir && leadsOut(filepath.Dir(place), packageDir)
 	}
-	top, _ := filepath.EvalSymlinks(packageDir)
+	top, _ := peek.Real(packageDir)
 	rest, err := filepath.Rel(top, target)
 	return err != nil || !filepath.IsLocal(rest)
 }
