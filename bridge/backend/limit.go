@@ -41,7 +41,8 @@ func CutFix(note string) (rest, fix string) {
 
 // What gives an ordinary user cgroups, on a system with systemd.
 const (
-	DelegateFix = `restart the machine after you run: printf '[Service]\nDelegate=cpu memory pids\n' | sudo install -D -m 644 /dev/stdin /etc/systemd/system/user@.service.d/mcp-sandbox.conf`
+	DelegateFix = `restart the machine after you run: sudo mkdir -p /etc/systemd/system/user@.service.d && ` +
+		`printf '[Service]\nDelegate=cpu memory pids\n' | sudo tee /etc/systemd/system/user@.service.d/mcp-sandbox.conf`
 	Version2Fix = "start the kernel with systemd.unified_cgroup_hierarchy=1"
 )
 

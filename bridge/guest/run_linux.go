@@ -42,11 +42,17 @@ func runAsInit(role string) (err error) {
 		if err := wire.Receive(os.Stdin, wire.FromBridge, &layout); err != nil {
 			return err
 		}
+		for _, path := range layout.Cgroups {
+			join, err := os.OpenFile(path, os.O_WRONLY, 0)
+			if err != nil {
+				return fmt.Errorf("opening the server's cgroup: %w", err)
+			}
+			cgroups = append(cgroups, join)
+		}
 		if err := buildRoot(layout); err != nil || layout.CheckOnly {
 			return err
 		}
-		files := inherited(2 + layout.Cgroups)
-		pipes, cgroups = files[:2], files[2:]
+		pipes = inherited(2)
 	case os.Getenv(wire.Piped) == "true":
 		if pipes, err = namedPipes(); err != nil {
 			return fmt.Errorf("opening the server's pipes: %w", err)

@@ -45,7 +45,8 @@ func processState(pid int) (born string, alive bool) {
 	return strings.TrimSpace(string(boot)) + "/" + start, !firstThreadEnded || threads != "1"
 }
 
-// Sweep removes the empty cgroups that killed bridges left. Their processes ended with their guests.
+// Sweep removes the empty cgroups that killed bridges left. Their processes ended with their guests, and systemd
+// removes its scopes by itself.
 func (d nativeDriver) Sweep(_ context.Context, keep func(id string) bool) error {
 	prefix := "mcp-sandbox." + d.machine.Dir.ID() + "."
 	for _, parent := range cgroupParents() {

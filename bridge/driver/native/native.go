@@ -19,8 +19,8 @@ type nativeDriver struct{ machine *machine.Machine }
 // New returns the driver.
 func New(m *machine.Machine) driver.Driver { return nativeDriver{m} }
 
-func (nativeDriver) Check(ctx context.Context, _ driver.Request, _ io.Writer) error {
-	return Check(ctx)
+func (d nativeDriver) Check(context.Context, driver.Request, io.Writer) error {
+	return check(d.machine.Dir)
 }
 
 func (nativeDriver) Open(context.Context, driver.Request, driver.Hooks) (plan.Platform, error) {
@@ -30,7 +30,7 @@ func (nativeDriver) Open(context.Context, driver.Request, driver.Hooks) (plan.Pl
 func (d nativeDriver) Start(ctx context.Context, p *plan.Plan, h driver.Hooks) (driver.Sandbox, error) {
 	s, err := local.Start(ctx, d.machine, p, h, d.create)
 	if errors.Is(err, local.ErrGuestFailed) {
-		err = cmp.Or(Check(ctx), err) // which knows how to mend the usual cause
+		err = cmp.Or(check(d.machine.Dir), err) // which knows how to mend the usual cause
 	}
 	return s, err
 }

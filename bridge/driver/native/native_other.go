@@ -10,12 +10,15 @@ import (
 	"mcp-sandbox/bridge/driver/local"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
 )
 
 var errLinuxOnly = hint.With(errors.New("the native backend exists only on Linux"), "install Docker or Podman, and use --backend container")
 
 // Check says that there is no native backend here.
 func Check(context.Context) error { return errLinuxOnly }
+
+func check(state.Dir) error { return errLinuxOnly }
 
 func platform() (plan.Platform, error) { return plan.Platform{}, errLinuxOnly }
 

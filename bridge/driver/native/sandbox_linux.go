@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -19,6 +21,7 @@ import (
 	"mcp-sandbox/bridge/guest"
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/plan"
+	"mcp-sandbox/internal/state"
 	"mcp-sandbox/internal/widen"
 )
 
@@ -37,6 +40,9 @@ type sandbox struct {
 	server pipes
 	words  local.Words
 	cgroup cgroup
+
+	counting sync.Mutex
+	hits     wire.Hits // the most that the cgroup has shown
 }
 
 type pipes struct {
@@ -48,17 +54,16 @@ func (p pipes) Write(b []byte) (int, error) { return p.to.Write(b) }
 func (p pipes) Close() error                { return errors.Join(p.to.Close(), p.ReadCloser.Close()) }
 
 func (d nativeDriver) create(_ context.Context, spec local.Spec) (local.Isolated, error) {
-	s := &sandbox{spec: spec, cmd: guestCommand(spec.Platform), cgroup: newCgroup(d.machine.Dir.ID(), spec)}
-	defer s.cgroup.closeFiles()
-	if err := s.startGuest(); err != nil {
-		s.cgroup.remove()
+	s := &sandbox{spec: spec, cmd: guestCommand(spec.Platform), hits: wire.Hits{}}
+	if err := s.startGuest(d.machine.Dir); err != nil {
 		_ = s.server.Close()
 		return nil, err
 	}
+	s.cgroup = newCgroup(d.machine.Dir.ID(), spec, s.cmd.Process.Pid) // while the guest waits for its layout
 	return s, nil
 }
 
-func (s *sandbox) startGuest() error {
+func (s *sandbox) startGuest(dir state.Dir) error {
 	serverIn, toServer, stdinErr := os.Pipe()
 	fromServer, serverOut, stdoutErr := os.Pipe()
 	defer serverIn.Close()
@@ -69,10 +74,10 @@ func (s *sandbox) startGuest() error {
 	if err := cmp.Or(stdinErr, stdoutErr, inErr, outErr); err != nil {
 		return err
 	}
-	s.cmd.ExtraFiles = append([]*os.File{serverIn, serverOut}, s.cgroup.joins...)
+	s.cmd.ExtraFiles = []*os.File{serverIn, serverOut}
 	s.cmd.Stderr = &s.words
 	if err := s.cmd.Start(); err != nil {
-		return errNoNamespaces(err)
+		return errBlocked(dir, err)
 	}
 	return nil
 }
@@ -101,32 +106,50 @@ func (s *sandbox) Handle() driver.Handle {
 }
 
 func (s *sandbox) Start(_ context.Context, p *wire.Process) (io.ReadWriteCloser, []string, error) {
-	const noCgroup = "no cgroup can be had"
+	here := thisHost()
 	var unenforced []string
 	if !s.cgroup.memory {
 		p.Data = uint64(s.spec.Memory)
-		unenforced = append(unenforced, backend.MemoryGap.Because(noCgroup))
+		unenforced = append(unenforced, s.cgroup.lacks(backend.MemoryGap, "memory", here))
 	} else if s.cgroup.swaps {
 		unenforced = append(unenforced, backend.SwapGap.Because("the kernel's cgroups do not account for it"))
 	}
 	if !s.cgroup.pids {
 		p.Tasks = uint64(s.spec.Processes + guestThreads)
-		if os.Geteuid() == 0 {
-			unenforced = append(unenforced, backend.ProcessGap.Because(noCgroup+", and root is exempt from the other kind"))
+		if here.uid == 0 { // who is exempt from that
+			unenforced = append(unenforced, s.cgroup.lacks(backend.ProcessGap, "pids", here))
 		}
 	}
 	if !s.cgroup.cpu {
-		unenforced = append(unenforced, backend.CPUGap.Because(noCgroup))
+		unenforced = append(unenforced, s.cgroup.lacks(backend.CPUGap, "cpu", here))
 	}
 	layout := systemLayout(s.spec.Mounts)
-	layout.TmpSize, layout.Cgroups = s.spec.TmpSize(), len(s.cgroup.joins)
-	return s.stream, unenforced, wire.Send(s.stream, layout)
+	layout.TmpSize, layout.Cgroups = s.spec.TmpSize(), s.cgroup.joins
+	return countedStream{s.stream, s}, unenforced, wire.Send(s.stream, layout)
+}
+
+// countedStream reads the cgroup before it hangs up. The guest then exits, and systemd removes its scope at once.
+type countedStream struct {
+	pipes
+	sandbox *sandbox
+}
+
+func (c countedStream) Close() error {
+	c.sandbox.Hits()
+	return c.pipes.Close()
 }
 
 func (s *sandbox) Stdio() (io.WriteCloser, io.ReadCloser) { return s.server.to, s.server.ReadCloser }
 
 // Hits implements local.Counted.
-func (s *sandbox) Hits() wire.Hits { return wire.CountHits(s.cgroup.dirs...) }
+func (s *sandbox) Hits() wire.Hits {
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	for limit, count := range wire.CountHits(s.cgroup.dirs...) {
+		s.hits[limit] = max(s.hits[limit], count)
+	}
+	return maps.Clone(s.hits)
+}
 
 func (s *sandbox) Remove() local.ExitDetails {
 	_ = s.cmd.Process.Kill()

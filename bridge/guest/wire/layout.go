@@ -5,8 +5,8 @@ type Layout struct {
 	Mounts    []Mount
 	Links     map[string]string // symlinks: path to target
 	TmpSize   int64
-	Cgroups   int  // how many files that join a cgroup the guest inherits, after the server's stdin and stdout
-	CheckOnly bool // build the root, and exit
+	Cgroups   []string // files of the host, through which the server joins its cgroups
+	CheckOnly bool     // build the root, and exit
 }
 
 // Mount shows Source, a path of the host with no link in it, at Path. In a Layout, an empty Source
