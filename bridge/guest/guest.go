@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 
+	"mcp-sandbox/bridge/guest/probe"
 	"mcp-sandbox/bridge/guest/wire"
 )
 
@@ -31,6 +32,8 @@ func Main(args []string) {
 	switch {
 	case len(args) > 0 && slices.Contains(openerNames(), path.Base(args[0])):
 		err = openPage(args[1:])
+	case len(args) == 3 && args[1] == wire.Arg && args[2] == probe.Role:
+		err = probe.Run()
 	case len(args) == 3 && args[1] == wire.Arg:
 		err = run(args[2])
 	default:

@@ -2,30 +2,58 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"mcp-sandbox/installer/doctor"
+	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/screen"
 	"mcp-sandbox/internal/state"
 )
 
 func newDoctor() *cobra.Command {
-	var asJSON, pull bool
+	var asJSON, pull, verify bool
+	var backend string
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Try each backend from inside, and say what holds and how to mend the rest",
 		Long: "Start a real sandbox on each local backend and try its isolation and limits from inside, then check the entries and the guard.\n" +
+			"With --verify it is a self-test: it tries each promise of the threat model, with and without a sandbox, and prints what a bug report needs.\n" +
 			"It creates nothing that is billed. The exit code is 1 if a check failed.",
-		Example: "  mcp-sandbox doctor\n  mcp-sandbox doctor --json",
+		Example: "  mcp-sandbox doctor\n  mcp-sandbox doctor --json\n  mcp-sandbox doctor --verify --backend native",
 		Args:    cobra.NoArgs,
 		RunE: inState(func(cmd *cobra.Command, dir state.Dir, _ []string) error {
+			if backend != "" && !verify {
+				return hint.With(errors.New("--backend needs --verify"), "mcp-sandbox doctor --verify --backend %s", plain.Word(backend))
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // so that its targets are removed
+			defer stop()
 			onProgress, erase := screen.New(cmd.ErrOrStderr()).Progress()
-			report := doctor.Examine(cmd.Context(), dir, pull, onProgress)
-			erase()
+			if verify {
+				v, err := doctor.Verify(ctx, dir, backend, pull, onProgress)
+				if erase(); err != nil {
+					return err
+				}
+				if v.Version = version; !asJSON {
+					printVerification(stdout(cmd), v)
+				} else if err := json.NewEncoder(cmd.OutOrStdout()).Encode(v); err != nil {
+					return err
+				}
+				return exitUnless(v.Healthy)
+			}
+			report := doctor.Examine(ctx, dir, pull, onProgress)
+			if erase(); ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
 			if !asJSON {
 				printChecks(stdout(cmd), report.Checks)
 			} else if err := json.NewEncoder(cmd.OutOrStdout()).Encode(report); err != nil {
@@ -36,6 +64,8 @@ func newDoctor() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the checks as JSON")
 	cmd.Flags().BoolVar(&pull, "pull", false, "pull the image for trying containers, if it is missing")
+	cmd.Flags().BoolVar(&verify, "verify", false, "run the self-test, which takes up to a minute")
+	cmd.Flags().StringVar(&backend, "backend", "", "with --verify, try only this `backend`")
 	return cmd
 }
 

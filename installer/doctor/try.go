@@ -3,149 +3,117 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
-	"net"
-	"os"
+	"errors"
 	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/driver"
-	"mcp-sandbox/bridge/guest/probe"
+	"mcp-sandbox/bridge/driver/all"
 	"mcp-sandbox/bridge/machine"
-	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/bridge/sandbox"
+	"mcp-sandbox/bridge/verify"
+	"mcp-sandbox/internal/state"
+	"mcp-sandbox/internal/wipe"
 )
 
-// The probes' limits are small, so that going past them harms nothing where they do not hold.
-const (
-	memoryLimit, memoryTaken     = 256 << 20, 400 << 20
-	processLimit, processesTaken = 16, 300
-)
-
-// examination is the probes of one backend.
-type examination struct {
-	doctor
-	machine      *machine.Machine
-	choice       sandbox.Choice
-	registration *running.Registration
-	part         string // the backend, as its checks name it
-
-	mu         sync.Mutex
-	unenforced []string
-}
+// notEnforced names the check for each thing that a driver says it cannot enforce.
+const notEnforced = "not enforced"
 
 // try returns what holds on a backend, or why no sandbox starts there.
 func (d doctor) try(ctx context.Context, m *machine.Machine, choice sandbox.Choice) ([]Check, error) {
-	registration, err := running.Register(d.state, "doctor", "", choice.Backend)
+	subject, err := all.New(choice.Backend, m)
 	if err != nil {
 		return nil, err
 	}
-	defer registration.Close()
-	e := &examination{doctor: d, machine: m, choice: choice, registration: registration}
-	checks, err := e.isolation(ctx)
+	report, err := d.selfTest(ctx, verify.Subject{Driver: subject, Machine: m, Quick: true}, choice)
 	if err != nil {
 		return nil, err
 	}
-	e.mu.Lock()
-	notes := e.unenforced
-	e.mu.Unlock()
-	memory := e.limit(ctx, "memory limit", probe.Order{Memory: memoryTaken})
-	var gaps []Check
-	for _, note := range notes {
-		fix := "use Linux with a newer Landlock"
-		gap, ofLimits := backend.GapIn(note)
-		if ofLimits {
-			fix = cgroupFix
+	var notes []Check
+	fixes := map[backend.Gap]string{}
+	for _, note := range report.Unenforced {
+		note, fix := backend.CutFix(note)
+		if gap, ofLimits := backend.GapIn(note); ofLimits {
+			fixes[gap] = fix
+		} else if strings.Contains(note, "Landlock") {
+			fix = cmp.Or(fix, "use Linux with a newer Landlock")
 		}
-		// The probe takes private memory, which is stopped without a cgroup too.
-		if gap == backend.MemoryGap && memory.Status == OK {
-			memory.Status, memory.Detail, memory.Fix = Warning, "it stops a process's heap, but not shared memory", fix
-		}
-		gaps = append(gaps, Check{e.part, "not enforced", Warning, note, fix})
+		notes = append(notes, Check{report.Tier, notEnforced, Warning, note, fix})
 	}
-	return slices.Concat(checks, []Check{memory, e.limit(ctx, "process limit", probe.Order{Processes: processesTaken})}, gaps), nil
-}
-
-const cgroupFix = "use cgroup version 2 with cpu, memory and pids delegated to your user, or an engine that runs as root"
-
-func (e *examination) run(ctx context.Context, order probe.Order) (sandbox.Outcome, error) {
-	lease, err := e.registration.Begin(e.choice.Backend)
-	if err != nil {
-		return sandbox.Outcome{}, err
-	}
-	defer lease.End()
-	limits := policy.Limits{Memory: memoryLimit, CPUs: 1, Processes: processLimit}
-	if order.Processes > 0 {
-		limits.Memory *= 8 // so that it is not memory which stops them
-	}
-	outcome, err := sandbox.Probe(ctx, e.machine, e.choice, limits, order, driver.Hooks{
-		ID: lease.ID, Progress: e.progress, NoPull: !e.pull,
-		Created: func(h driver.Handle) error {
-			e.part = cmp.Or(h.Tier, h.Backend)
-			return lease.Created(h)
-		},
-		Event: func(text string) {
-			if note, ok := strings.CutPrefix(text, "not enforced: "); ok {
-				e.mu.Lock()
-				defer e.mu.Unlock()
-				e.unenforced = append(e.unenforced, note)
-			}
-		},
-	})
-	return outcome, cmp.Or(lease.Revoked(), err)
-}
-
-func (e *examination) isolation(ctx context.Context) ([]Check, error) {
-	file, err := os.CreateTemp(e.state.Root, "probe-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			_, _ = conn.Write([]byte("hello"))
-			_ = conn.Close()
-		}
-	}()
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	outcome, err := e.run(ctx, probe.Order{File: file.Name(), Port: port})
-	if err != nil {
-		return nil, err
-	}
-	var findings []probe.Finding
-	if json.Unmarshal([]byte(outcome.Output), &findings) != nil {
-		return nil, fmt.Errorf("the probe did not run in the sandbox: %s", outcome.Errors)
-	}
-	checks := []Check{{Part: e.part, Name: "starts", Status: OK}}
-	for _, finding := range append(findings, probe.Finding{Name: "its files are yours", Holds: outcome.Mark != nil && mine(outcome.Mark)}) {
-		check := Check{Part: e.part, Name: finding.Name, Status: OK}
-		if !finding.Holds {
-			check.Status, check.Detail, check.Fix = Failed, "tried from inside, this does not hold", "use another backend, engine or runtime"
+	limits := map[verify.Promise]backend.Gap{verify.MemoryLimit: backend.MemoryGap, verify.ProcessLimit: backend.ProcessGap}
+	checks := []Check{{Part: report.Tier, Name: "starts", Status: OK}}
+	for _, f := range report.Findings {
+		check := Check{Part: report.Tier, Name: string(f.Promise), Status: OK}
+		gap, limit := limits[f.Promise]
+		fix, declared := fixes[gap]
+		switch {
+		case f.Result == verify.Holds && declared:
+			check.Status, check.Detail, check.Fix = Warning, "it stops a process's heap, but not shared memory", fix
+		case f.Result == verify.Holds:
+		case f.Result == verify.Fails && !limit:
+			check.Status, check.Detail, check.Fix = Failed, "this does not hold: "+f.Detail, "use another backend, engine or runtime"
+		case !limit:
+			continue // there is nothing to mend, and --verify lists it
+		case f.Result == verify.Untried:
+			check.Status, check.Detail = Warning, "it could not be tried: "+f.Detail
+		case !backend.TraitsOf(choice.Backend).Limits:
+			check.Status, check.Detail = Warning, f.Detail
+		default:
+			check.Status, check.Detail, check.Fix = Warning, "this does not hold", cmp.Or(fix, fixes[backend.SwapGap])
 		}
 		checks = append(checks, check)
 	}
-	return checks, nil
+	return slices.Concat(checks, notes), nil
 }
 
-func (e *examination) limit(ctx context.Context, name string, order probe.Order) Check {
-	outcome, err := e.run(ctx, order)
-	switch {
-	case err != nil:
-		return fromError(e.part, name, Failed, err)
-	case outcome.Output == probe.Begun:
-		return Check{Part: e.part, Name: name, Status: OK}
-	case outcome.Output == probe.Begun+probe.Satisfied:
-		return Check{e.part, name, Warning, "tried from inside, this does not hold", cgroupFix}
+// selfTest has its sandboxes on record, so the user's kill switch holds for them.
+func (d doctor) selfTest(ctx context.Context, s verify.Subject, choice sandbox.Choice) (verify.Report, error) {
+	registration, err := running.Register(d.state, "doctor", "", choice.Backend)
+	if err != nil {
+		return verify.Report{}, err
 	}
-	return Check{Part: e.part, Name: name, Status: Warning, Detail: "it could not be tried: " + outcome.Errors}
+	defer registration.Close()
+	lease, err := registration.Begin(choice.Backend)
+	if err != nil {
+		return verify.Report{}, err
+	}
+	defer lease.End()
+	s.Backend, s.Request = choice.Backend, driver.Request{Image: cmp.Or(choice.Image, s.Machine.Settings.NodeImage()), Runtime: choice.Runtime}
+	s.Hooks = driver.Hooks{ID: lease.ID, Progress: d.progress, NoPull: !d.pull, Created: lease.Created}
+	s.KillSwitch = func(ctx context.Context, h driver.Handle) error { return d.killSwitch(ctx, lease.ID, h) }
+	report, err := verify.Run(ctx, s)
+	return report, cmp.Or(lease.Check(), err)
+}
+
+// killSwitch runs `kill --all` on a state folder of its own, which has only this sandbox on record.
+func (d doctor) killSwitch(ctx context.Context, id string, h driver.Handle) error {
+	scratch, err := driver.MakeScratch(d.state, id)
+	if err != nil {
+		return err
+	}
+	defer wipe.Folder(scratch)
+	dir := state.In(scratch)
+	registration, err := running.Register(dir, "probe", "", h.Backend)
+	if err != nil {
+		return err
+	}
+	defer registration.Close()
+	lease, err := registration.Begin(h.Backend)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(lease.Created(h), lease.Running(time.Now().Add(time.Hour))); err != nil {
+		return err
+	}
+	if _, err := running.KillAll(ctx, dir); err != nil {
+		return err
+	}
+	lease.End()
+	if _, err := registration.Begin(h.Backend); !errors.Is(err, running.ErrPaused) {
+		return errors.New("another sandbox could start")
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package doctor
+package verify
 
 import "os"
 
