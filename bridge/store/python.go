@@ -147,8 +147,8 @@ func (u *uvInstall) fillWith(ctx context.Context, p versions, version string) (o
 	job.Argv = []string{"uv", "venv", "--quiet", "--no-config", "--no-project", venv}
 	wipe.Folder(filepath.Join(job.Dir, "venv"))
 	if project := u.Source.Project; project != nil {
-		defer wipe.Folder(job.Dir + "-project")
-		draft, err := project.draft(job.Dir+"-project", u.loginProxy.redirect)
+		defer wipe.Folder(job.Dir + draftSuffix)
+		draft, err := project.draft(job.Dir+draftSuffix, u.loginProxy.redirect)
 		if err != nil {
 			return "", err
 		}

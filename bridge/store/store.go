@@ -18,6 +18,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/network"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 	"mcp-sandbox/internal/wipe"
 )
@@ -179,6 +180,9 @@ func (s Store) install(ctx context.Context, p versions) (versions, Installed, er
 	}
 	defer wipe.Folder(dir)
 	if p, err = s.fill(ctx, dir, p); err != nil {
+		return p, Installed{}, err
+	}
+	if err := s.relocate(dir, filepath.Join(peek.Resolved(parent), filepath.Base(s.installed(p).Dir))); err != nil {
 		return p, Installed{}, err
 	}
 	if err := takeInventory(dir); err != nil {
