@@ -136,7 +136,7 @@ func (s Screen) Copy(text string) { s.put(plain.Line(text)) }
 
 // Next prints a next step, such as an error's hint. On a terminal, a command that ends it gets a line of its own.
 func (s Screen) Next(step string) {
-	words, command := splitCommand(plain.Line(step))
+	words, command, rest := splitCommand(plain.Line(step))
 	switch {
 	case !s.Terminal() || command == "":
 		s.Line("%s", step)
@@ -145,6 +145,9 @@ func (s Screen) Next(step string) {
 	default:
 		s.wrapped(words)
 		s.Indent(2).In(typed).put(command)
+		if rest != "" {
+			s.Next(rest)
+		}
 	}
 }
 

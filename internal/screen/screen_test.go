@@ -49,6 +49,13 @@ func TestATerminalGetsWhatFitsAndAPipeWholeLines(t *testing.T) {
 			"it failed\nhint: to accept that:\n        mcp-sandbox exempt -- 'a (b)'\n",
 			"it failed (hint: to accept that: mcp-sandbox exempt -- 'a (b)')\n",
 		},
+		"an administrator's command can be pasted": {
+			func(s Screen) {
+				s.Next("run: echo a=1 | sudo tee /etc/a.conf && sudo sysctl -p /etc/a.conf; or start Docker")
+			},
+			"run:\n  echo a=1 | sudo tee /etc/a.conf && sudo sysctl -p /etc/a.conf\nor start Docker\n",
+			"run: echo a=1 | sudo tee /etc/a.conf && sudo sysctl -p /etc/a.conf; or start Docker\n",
+		},
 		"a command in brackets goes below": {
 			func(s Screen) { s.Note("to review: 1 tool (mcp-sandbox approve a)") },
 			"to review: 1 tool\nhint: mcp-sandbox approve a\n",

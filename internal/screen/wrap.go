@@ -27,6 +27,8 @@ var (
 	word        = lazy.Regexp(` *\S+`)
 	toCopy      = lazy.Regexp(`^[(` + "`" + `]?(?:mcp-sandbox |(?:~?/|~\\|[A-Za-z]:\\)[^",]*\W{0,2}$)`)
 	lastCommand = lazy.Regexp(`^(?:(.*?:) )?(` + command + `)$`)
+	// A command for an administrator runs to the end of a step, or to the next choice.
+	adminCommand = lazy.Regexp(`^(.*?run:) ((?:sudo|echo|printf) .*?)(?:; (or .*))?$`)
 )
 
 // wrap breaks text at spaces into lines of at most width columns, and breaks a word that is wider than that. With whole,
@@ -80,12 +82,15 @@ func breakWord(text string, width int) (parts []string) {
 	return append(parts, text[start:])
 }
 
-// splitCommand takes apart a command, or "words: command". Other text is all words.
-func splitCommand(text string) (words, command string) {
-	if m := lastCommand().FindStringSubmatch(text); m != nil {
-		return m[1], m[2]
+// splitCommand takes apart a command, or "words: command". Other text is all words. rest is any further choice.
+func splitCommand(text string) (words, command, rest string) {
+	if m := adminCommand().FindStringSubmatch(text); m != nil {
+		return m[1], m[2], m[3]
 	}
-	return text, ""
+	if m := lastCommand().FindStringSubmatch(text); m != nil {
+		return m[1], m[2], ""
+	}
+	return text, "", ""
 }
 
 // splitHint takes apart "cause (hint: step)" and "cause (words: command)". Other text is all cause.

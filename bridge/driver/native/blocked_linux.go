@@ -74,16 +74,16 @@ func (h host) whichLimit() (why, fix string) {
 	return "a limit on their number, such as " + name + ", is reached", setSysctl(name, most+15000)
 }
 
-// setSysctl returns a command that changes a setting now and at each boot. Its file sorts after the numbered ones.
+// setSysctl returns the step that changes a setting now and at each boot. Its file sorts after the numbered ones.
 func setSysctl(name string, value int) string {
-	return fmt.Sprintf("echo %s=%d | sudo tee %s && sudo sysctl -p %[3]s", name, value, "/etc/sysctl.d/mcp-sandbox-"+name+".conf")
+	return fmt.Sprintf("run: echo %s=%d | sudo tee %s && sudo sysctl -p %[3]s", name, value, "/etc/sysctl.d/mcp-sandbox-"+name+".conf")
 }
 
-// addProfile returns a command that gives this program an AppArmor profile, which confines nothing.
+// addProfile returns the step that gives this program an AppArmor profile, which confines nothing.
 func (h host) addProfile(self, kept string) string {
 	// A program that two profiles name gets neither. The package has one, which it leaves out on an older system.
 	if self == "/usr/bin/mcp-sandbox" && h.has("/usr/share/mcp-sandbox/apparmor") {
-		return "sudo dpkg-reconfigure mcp-sandbox"
+		return "run: sudo dpkg-reconfigure mcp-sandbox"
 	}
 	programs := literal(self)
 	if self != kept && filepath.IsAbs(kept) && !strings.HasPrefix(self, "/usr/") {
@@ -91,7 +91,7 @@ func (h host) addProfile(self, kept string) string {
 	}
 	name := fmt.Sprint("mcp-sandbox-", h.uid)
 	profile := fmt.Sprintf(`abi <abi/4.0>, profile %s "%s" flags=(unconfined) { userns, }`, name, programs)
-	return fmt.Sprintf(`printf '%%s\n' %s | sudo tee /etc/apparmor.d/%s && sudo apparmor_parser -r /etc/apparmor.d/%[2]s`, plain.Word(profile), name)
+	return fmt.Sprintf(`run: printf '%%s\n' %s | sudo tee /etc/apparmor.d/%s && sudo apparmor_parser -r /etc/apparmor.d/%[2]s`, plain.Word(profile), name)
 }
 
 // literal spells a path so that AppArmor sees no pattern in it.

@@ -68,7 +68,7 @@ func TestTheProfileNamesEachPathThatRunsAndSurvivesAShell(t *testing.T) {
 	} {
 		// This sudo prints what it is asked to do, and for tee what it is given.
 		const sudo = `sudo() { echo "$@"; if [ "$1" = tee ]; then cat; fi; }; `
-		got, err := exec.Command("sh", "-c", sudo+hostWith(1000).addProfile(self, kept)).CombinedOutput()
+		got, err := exec.Command("sh", "-c", sudo+strings.TrimPrefix(hostWith(1000).addProfile(self, kept), "run: ")).CombinedOutput()
 		want := fmt.Sprintf("tee %s\nabi <abi/4.0>, profile mcp-sandbox-1000 \"%s\" flags=(unconfined) { userns, }\napparmor_parser -r %[1]s\n",
 			"/etc/apparmor.d/mcp-sandbox-1000", programs)
 		if err != nil || string(got) != want {

@@ -118,7 +118,7 @@ func (c cgroup) lacks(gap backend.Gap, controller string, h host) string {
 		why += "this system has it switched off"
 	case errors.Is(c.noScope, errNoSystemd):
 		if why += c.noScope.Error(); booted && h.uid != 0 {
-			fix = fmt.Sprint("sudo loginctl enable-linger ", h.uid)
+			fix = fmt.Sprint("run: sudo loginctl enable-linger ", h.uid)
 		}
 	case c.noScope != nil:
 		why, fix = why+c.noScope.Error(), "see systemctl --user status, and start the server again"

@@ -24,7 +24,7 @@ func TestANoteOnAMissingControllerSaysWhyAndHowToGetIt(t *testing.T) {
 		{hostWith(1000, booted, kernel, delegated+"cpuset memory pids"), nil, "does not give it to your user", backend.DelegateFix},
 		{hostWith(1000, booted, kernel, delegated+"cpu memory pids"), nil, "the kernel refuses", ""},
 		{hostWith(1000, booted, cgroupRoot+"/cgroup.controllers=cpuset memory"), nil, "switched off", ""},
-		{hostWith(1000, booted, kernel), errNoSystemd, "no systemd runs", "sudo loginctl enable-linger 1000"},
+		{hostWith(1000, booted, kernel), errNoSystemd, "no systemd runs", "run: sudo loginctl enable-linger 1000"},
 		{hostWith(1000, kernel), errNoSystemd, "no systemd runs", ""},
 		{hostWith(1000, booted, kernel), errors.New("it hangs"), "it hangs", "see systemctl --user status, and start the server again"},
 		{hostWith(1000, booted), errVersion1, "version 2", backend.Version2Fix},
