@@ -78,6 +78,8 @@ func (r *Rules) Forbid(path string) error {
 	case slices.Contains([]string{"docker.sock", "podman.sock", "containerd.sock", "docker.raw.sock"}, filepath.Base(path)),
 		!SamePath(path, r.Home) && holdsAny(path, r.engines):
 		return errors.New("the engine's socket gives control of this machine")
+	case hasShortName(path):
+		return errors.New("it is spelt with a short (8.3) name, and rules go by long names")
 	}
 	return refuseOnWindows(path)
 }

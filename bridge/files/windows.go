@@ -15,7 +15,7 @@ import (
 	"mcp-sandbox/internal/winpath"
 )
 
-// This file applies winpath on Windows. Elsewhere its functions change and refuse nothing.
+// This file applies winpath on Windows. Other systems meet only short names, on a Windows drive that they have mounted, as WSL does.
 
 const onWindows = runtime.GOOS == "windows"
 
@@ -54,10 +54,23 @@ func CheckDenial(denied string) error {
 	switch {
 	case OffDrive(denied):
 		return hint.With(fmt.Errorf("%s is not on a drive of this machine, so it is never shared", denied), "if it leads back to this machine, deny that folder")
-	case onWindows && !peek.Exists(denied) && slices.ContainsFunc(Components(denied), func(name string) bool { return glob.MayBeShort(name) && name[0] != '~' }):
+	case hasShortName(denied), onWindows && strings.HasPrefix(denied, glob.Anywhere) && slices.ContainsFunc(Components(denied), glob.MayBeShort):
 		return hint.With(fmt.Errorf("%s has a short (8.3) name in it, and rules go by long names", denied), "spell the name out, or put ? for the ~")
 	}
 	return nil
+}
+
+// hasShortName reports whether a name in path stands for a file that its folder lists under another.
+func hasShortName(path string) bool {
+	for ; strings.Contains(path, "~") && filepath.Dir(path) != path; path = filepath.Dir(path) {
+		if name := filepath.Base(path); glob.MayBeShort(name) && peek.Exists(path) {
+			listed, _ := os.ReadDir(filepath.Dir(path))
+			if !slices.ContainsFunc(listed, func(e os.DirEntry) bool { return SamePath(e.Name(), name) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // refuseOnWindows says why a path that Resolve has returned is not known to be what it seems.

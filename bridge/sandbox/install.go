@@ -140,9 +140,11 @@ func (s *start) runToEnd(ctx context.Context, p *plan.Plan, rules egress.Rules, 
 		}
 	}
 	job, err := step.job(ctx, p, rules, stderr, func(string) {})
-	if _, unchecked := errors.AsType[*driver.UncheckedError](err); unchecked {
+	if unchecked, ok := errors.AsType[*driver.UncheckedError](err); ok {
 		_, p.Mounts = review.Begin(p.Mounts, func(review.Planted) {})
-		job, err = step.job(ctx, p, rules, stderr, func(string) {})
+		if err = review.RefuseSpellings(p.Mounts, unchecked.Why); err == nil {
+			job, err = step.job(ctx, p, rules, stderr, func(string) {})
+		}
 	}
 	if err != nil {
 		return 0, err

@@ -120,8 +120,9 @@ func (s *start) server(ctx context.Context, in *plan.Inputs, platform plan.Platf
 	server, err := s.driver.Start(ctx, p, hooks)
 	search.Wait()
 	if unchecked, ok := errors.AsType[*driver.UncheckedError](err); ok {
-		watcher.SearchInstead(p, unchecked.Why)
-		server, err = s.driver.Start(ctx, p, hooks)
+		if err = watcher.SearchInstead(p, unchecked.Why); err == nil {
+			server, err = s.driver.Start(ctx, p, hooks)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 type entry struct {
 	dir        int
 	name, path string
+	vacant     bool // as for a place
 }
 
 func (c *call) entry(dir, address uint64) (entry, error) {
@@ -20,7 +21,7 @@ func (c *call) entry(dir, address uint64) (entry, error) {
 		return entry{}, err
 	}
 	fd, err := openExact(path.Dir(p.path), unix.O_PATH|unix.O_DIRECTORY, 0)
-	return entry{fd, path.Base(p.path) + p.end, p.path}, err
+	return entry{fd, path.Base(p.path) + p.end, p.path, p.vacant}, err
 }
 
 func (e entry) close() { _ = unix.Close(e.dir) }
@@ -102,7 +103,7 @@ func (c *call) unlink(dir, address, flags uint64) error {
 		return err
 	}
 	defer e.close()
-	if e.kind() == 0 && c.rules.at(e.path).Protected() {
+	if e.vacant || e.kind() == 0 && c.rules.at(e.path).Protected() {
 		return unix.ENOENT
 	}
 	if err := c.mayChange(e.path); err != nil {
@@ -122,6 +123,11 @@ func (c *call) rename(oldDir, oldAddress, dir, address, flags uint64) error {
 		return err
 	}
 	defer to.close()
+	if from.vacant || to.vacant && flags&unix.RENAME_EXCHANGE != 0 {
+		return unix.ENOENT
+	} else if to.vacant {
+		flags |= unix.RENAME_NOREPLACE
+	}
 	if flags == 0 && from.path != to.path && slices.Contains(c.Beside.Files, to.path) && !slices.Contains(c.Beside.Files, from.path) {
 		return c.replace(from, to)
 	}

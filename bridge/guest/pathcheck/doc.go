@@ -6,5 +6,6 @@
 // never lets such a call of the server's own go on, as the server could change a path after it was checked.
 //
 // filter_linux.go picks the calls, serve_linux.go takes them, resolve_linux.go finds where a path leads,
-// rules_linux.go decides, and open_linux.go, pipe_linux.go and change_linux.go act.
+// short_linux.go keeps short names out of it, rules_linux.go decides, and open_linux.go, pipe_linux.go and
+// change_linux.go act.
 package pathcheck

@@ -41,6 +41,11 @@ func (c *call) open(dir, address, flags, mode uint64) error {
 	if err != nil {
 		return err
 	}
+	if p.vacant && o.flags&unix.O_CREAT == 0 {
+		return unix.ENOENT
+	} else if p.vacant {
+		o.flags |= unix.O_EXCL
+	}
 	mayWait := o.flags&(unix.O_NONBLOCK|unix.O_DIRECTORY) == 0 && o.flags&exclusive != exclusive
 	if p.held || mayWait && kindAt(p.path) == unix.S_IFIFO {
 		return c.reopen(p, follow, o)

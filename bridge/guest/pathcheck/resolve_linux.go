@@ -18,6 +18,8 @@ type place struct {
 	end  string // "/" or "/.", if the caller's path ended so that it can only be a folder
 	// held says that path is /proc/PID/fd/N, and stands for that open file, which may have no name.
 	held bool
+	// vacant says that the last name could become a short name, so it can only be made, and must replace nothing.
+	vacant bool
 }
 
 // mostLinks is the kernel's own limit for one path.
@@ -59,7 +61,7 @@ func (c *call) locate(dir, address uint64, link ending) (place, error) {
 		}
 		text = base + "/" + text
 	}
-	if !c.followLinks && !strings.Contains(text, "/..") {
+	if !c.followLinks && !strings.Contains(text, "/..") && !strings.Contains(text, "~") {
 		return place{path: path.Clean(text), end: end}, nil
 	}
 	return c.resolve(text, end, link == followed || end == "/." || end == "/" && link != named)
@@ -91,8 +93,13 @@ func (c *call) resolve(text, end string, follow bool) (place, error) {
 		next := path.Join(at, names[0])
 		names = names[1:]
 		last := len(names) == 0
-		if last && !follow {
-			return place{path: next, end: end}, nil
+		switch vacant, err := checkShort(next); {
+		case err != nil:
+			return place{}, err
+		case vacant && !last:
+			return place{}, unix.ENOENT
+		case vacant, last && !follow:
+			return place{path: next, end: end, vacant: vacant}, nil
 		}
 		target, err := c.readLink(next)
 		switch held, _ := path.Match("/proc/*/fd/*", next); {
@@ -161,6 +168,9 @@ func (f file) close() { _ = unix.Close(f.fd) }
 
 // hold takes hold of the file at a place.
 func hold(p place, follow bool) (f file, err error) {
+	if p.vacant {
+		return f, unix.ENOENT
+	}
 	if !p.held {
 		flags := unix.O_PATH
 		if !follow {
@@ -182,7 +192,7 @@ func hold(p place, follow bool) (f file, err error) {
 	name, err := os.Readlink(f.link())
 	f.path = strings.TrimSuffix(name, " (deleted)")
 	// The kernel names / for a file that the host has moved out of its share, and no rule can tell what that was.
-	if err != nil || !servers(p.path) || path.Clean(f.path) == "/" || f.path == "//deleted" {
+	if err != nil || !servers(p.path) || path.Clean(f.path) == "/" || f.path == "//deleted" || !spelledOut(f.path) {
 		f.close()
 		return f, unix.EACCES
 	}

@@ -59,7 +59,7 @@ func (s Sandbox) rename(r wire.Rename) (errno int) {
 	return move(from, to, from.rules.Hidden.Equal(to.rules.Hidden) && from.rules.ReadOnly.Equal(to.rules.ReadOnly))
 }
 
-// locate accepts only a place that no rule covers or runs through.
+// locate accepts only a place that no rule covers or runs through, and that has no name which might stand for such a place.
 func (s Sandbox) locate(inside string) (p place, ok bool) {
 	var mount wire.Mount
 	for _, m := range s.Mounts {
@@ -76,7 +76,7 @@ func (s Sandbox) locate(inside string) (p place, ok bool) {
 			p.rules = share.Rules.Below(inside[len(share.Path):])
 		}
 	}
-	return p, !p.rules.Protected() && !p.rules.Anchored()
+	return p, !p.rules.Protected() && !p.rules.Anchored() && !slices.ContainsFunc(p.names, glob.MayBeShort)
 }
 
 // holdsMount reports whether a mount shows what is at p, or something in it. The host would let it be moved.

@@ -39,7 +39,7 @@ func TestTheBridgeAppliesTheRulesWhateverTheGuestAsks(t *testing.T) {
 			t.Fatalf("%s was moved", from)
 		}
 	}
-	for _, to := range []string{"/a/.git/hook", "/a/in/hook", "/a/out/new", "/a/new/../.git/hook", "/a/way/denied", "/code/main.js"} {
+	for _, to := range []string{"/a/.git/hook", "/a/in/hook", "/a/out/new", "/a/new/../.git/hook", "/a/way/denied", "/a/ENV~1", "/code/main.js"} {
 		if s.rename(wire.Rename{From: "/home/mine", To: to}) == 0 || !peek.Exists(at("home/mine")) {
 			t.Fatalf("a file was moved to %s", to)
 		}
