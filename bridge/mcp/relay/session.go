@@ -43,6 +43,7 @@ func (s *session) record(c *call, result []byte) {
 type terms struct {
 	version      string
 	capabilities []string
+	ours         bool // the relay answered in the stead of a server that it had never seen
 }
 
 func termsOf(result []byte) terms {
@@ -54,7 +55,7 @@ func termsOf(result []byte) terms {
 
 // keptBy returns an error unless a client that was promised t can work with a server that offers next.
 func (t terms) keptBy(next terms) error {
-	if next.version != t.version {
+	if next.version != t.version && !t.ours {
 		return fmt.Errorf("it speaks MCP %q, not %q", next.version, t.version)
 	}
 	for _, name := range t.capabilities {

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"mcp-sandbox/bridge/mcp/jsonrpc"
 	"mcp-sandbox/internal/hint"
 )
 
@@ -43,14 +45,55 @@ func (r *relay) keptOrSeen(handshake []byte, method string, params []byte) []byt
 	return r.Seen.Get(seenQuestion(handshake, method, params))
 }
 
+// emptyLists are the results of a server that has nothing.
+var emptyLists = map[string]string{
+	methodTools: `{"tools":[]}`, methodPrompts: `{"prompts":[]}`, methodResources: `{"resources":[]}`, methodTemplates: `{"resourceTemplates":[]}`,
+}
+
+// answerUnseen answers for a server that has never been seen, and reports whether it did. A client takes a failed handshake
+// as final, so it gets one of ours, with the cause, and empty lists until the server has run. None of that is kept or pinned.
+// A probe for the modern protocol fails, since the server may not have that, and the client goes on to initialize.
+func (r *relay) answerUnseen(f jsonrpc.Frame, u Unavailable) bool {
+	if f.Batch || len(f.Messages) != 1 || f.Messages[0].Kind != jsonrpc.Request {
+		return false
+	}
+	c := newCall(&f.Messages[0])
+	result := []byte(emptyLists[c.method])
+	switch {
+	case c.method == methodInitialize && !r.opened && len(c.params) > 0:
+		result = ownHandshake(gjson.GetBytes(c.params, "protocolVersion").Str, u)
+		r.session.record(c, result)
+		r.session.terms = terms{ours: true}
+		r.opened, r.openedAt, r.outcome.Err = true, time.Now(), nil
+	case r.session.terms.ours && !r.ran && len(result) > 0:
+		r.noteTold(c, result)
+	default:
+		return false
+	}
+	r.client.post(jsonrpc.NewResult(c.id, result))
+	return true
+}
+
+func ownHandshake(version string, u Unavailable) []byte {
+	cause, _, _ := strings.Cut(u.Error(), ": ")
+	result := []byte(`{"capabilities":{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"listChanged":true}},` +
+		`"serverInfo":{"name":"mcp-sandbox","version":"0"}}`)
+	for _, member := range [][2]string{
+		{"protocolVersion", version}, {"serverInfo.title", cause},
+		{"instructions", "mcp-sandbox: when this connection was opened, the server could not be started (" + cause + "). " +
+			"If it lists no tools, the user must start the container engine, and may have to reconnect this server."},
+	} {
+		result, _ = sjson.SetBytes(result, member[0], member[1]) // the paths are fixed
+	}
+	return result
+}
+
 // standIn ends a start that was unavailable. It answers the held handshakes and lists with what the server said before,
-// and fails the other requests. It reports false, and does nothing, if it has nothing to open a connection with: a made-up
-// handshake would leave the client with no tools and no error.
+// and fails the other requests. It reports false, and does nothing, if the relay is quitting.
 func (r *relay) standIn(u Unavailable) bool {
-	known := !r.Seen.Empty() || !r.Cache.Empty()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.opened && !known || !r.quitting.IsZero() {
+	if !r.quitting.IsZero() {
 		return false
 	}
 	r.Report.Event(hint.Text(u))
@@ -60,7 +103,7 @@ func (r *relay) standIn(u Unavailable) bool {
 			r.mu.Unlock()
 			answered := r.answerFrom(r.keptOrSeen, f)
 			r.mu.Lock()
-			if !answered {
+			if !answered && !r.answerUnseen(f, u) {
 				r.answerAlone(f, &fault{codeNoStart, u})
 			}
 		}
@@ -69,7 +112,7 @@ func (r *relay) standIn(u Unavailable) bool {
 	if !r.opened {
 		r.outcome.Err = u
 	}
-	if !r.Asleep && !r.ran {
+	if (!r.Asleep || r.session.terms.ours) && !r.ran {
 		select {
 		case r.putOff <- u:
 		default:
@@ -78,7 +121,8 @@ func (r *relay) standIn(u Unavailable) bool {
 	return true
 }
 
-// startWhenBack makes up for the first start of a server that does not sleep, since it may have work to do unprompted.
+// startWhenBack makes up for the first start of a server that does not sleep, since it may have work to do unprompted,
+// and of one whose tools the client has yet to see.
 func (r *relay) startWhenBack(ctx context.Context) {
 	for {
 		select {

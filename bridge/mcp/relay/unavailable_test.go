@@ -127,11 +127,27 @@ func TestModernClientIsAnsweredInOrderWhileTheEngineIsStopped(t *testing.T) {
 	})
 }
 
-func TestServerThatWasNeverSeenFailsItsHandshakeWithTheCause(t *testing.T) {
-	visit(t, state.In(t.TempDir()), func(h *harness) {
-		h.askStopped(`"id":0,"method":"initialize",`+handshake, "-31001", startDocker)
-		if outcome := h.exits(time.Second); outcome.Code != 1 {
-			h.Errorf("the outcome is %v", outcome)
-		}
+func TestServerThatWasNeverSeenStaysConnectedAndGetsItsToolsOnceTheEngineIsBack(t *testing.T) {
+	dir := state.In(t.TempDir())
+	visit(t, dir, func(h *harness) {
+		var back atomic.Bool
+		h.finishStart(started{err: engineDown(&back)})
+		time.Sleep(2 * linger)
+		h.askStopped(`"id":"probe","method":"server/discover","params":{`+modern+`}`, `"error"`)
+		h.askStopped(`"id":0,"method":"initialize",`+handshake, `"tools":{"listChanged":true}`, `"title":"no engine"`)
+		h.client.send(`"method":"notifications/initialized"`)
+		h.askStopped(`"id":1,`+listTools, `"tools":[]`)
+		h.askStopped(toolCall(2), `"isError":true`, notRun, startDocker)
+
+		back.Store(true)
+		time.Sleep(backEvery)
+		b := h.boot()
+		b.reply(b.expect(handshake), welcome)
+		b.expect("notifications/initialized")
+		b.reply(b.expect(listTools), goodTools)
+		h.client.expect(methodListChanged)
+		pass(h.client, b.peer, `"id":3,`+listTools)
+		pass(b.peer, h.client, `"id":3,`+goodTools)
 	})
+	visit(t, dir, (*harness).openAsleep) // what was kept is the server's own
 }
