@@ -2,32 +2,12 @@ package guest
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"mcp-sandbox/bridge/guest/wire"
 )
-
-// checkInodes catches a share that was swapped for a link between the bridge's check and the mount.
-func checkInodes(spec wire.Spec) error {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	if spec.BootID == "" || strings.TrimSpace(string(id)) != spec.BootID {
-		return nil // behind a virtual machine, inodes have other numbers
-	}
-	for path, want := range spec.Inodes {
-		var st unix.Stat_t
-		// The guest has no right to look into the user's private folders, so only a clear mismatch counts.
-		if unix.Stat(path, &st) == nil && st.Ino != want {
-			return fmt.Errorf("%s was replaced while the sandbox started", path)
-		}
-	}
-	return nil
-}
 
 func writeFiles(spec wire.Spec) error {
 	files := map[string][]byte{}

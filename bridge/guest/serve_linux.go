@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"cmp"
 	"io"
 	"os"
 	"sync"
@@ -28,7 +27,7 @@ func serve(role string, session *yamux.Session, server *server, clock *clock) er
 		return err
 	}
 	clock.set(spec.Remaining)
-	network, started := start(role, session, server, spec)
+	network, started := start(role, session, control, server, spec)
 	if err := wire.Send(control, started); err != nil {
 		return err
 	}
@@ -97,9 +96,15 @@ func forward(to *yamux.Stream, from *os.File) {
 }
 
 // start sets the sandbox up, gives up the rights that this took, and only then lets the server run.
-func start(role string, session *yamux.Session, server *server, spec wire.Spec) (n *network, _ wire.Report) {
-	err := cmp.Or(checkInodes(spec), writeFiles(spec))
-	if spec.Process.OpenDir {
+func start(role string, session *yamux.Session, control io.ReadWriter, server *server, spec wire.Spec) (n *network, _ wire.Report) {
+	other, err := checkMounts(control, spec)
+	if other != "" {
+		return nil, wire.Report{Error: other, OtherInode: true, Code: 125}
+	}
+	if err == nil {
+		err = writeFiles(spec)
+	}
+	if err == nil && spec.Process.OpenDir {
 		openToAll(spec.Process.Dir, spec.Inodes)
 	}
 	if err == nil {

@@ -22,11 +22,32 @@ type PrivateEngine struct {
 	t      testing.TB
 	dir    string
 	daemon *exec.Cmd
+	apart  bool
 }
 
 // StartEngine starts an engine with no images. The product can pull Image into it, and so can Pull.
 // Call it before NewHome, so that the engine outlasts the home.
 func StartEngine(t testing.TB) *PrivateEngine {
+	t.Helper()
+	return startEngine(t, false, "{}")
+}
+
+// StartEngineApart is StartEngine for an engine that has gVisor as runsc, and mounts of its own, which Arrange changes.
+func StartEngineApart(t testing.TB) *PrivateEngine {
+	t.Helper()
+	return startEngine(t, true, fmt.Sprintf(`{"runtimes":{"runsc":{"path":%q,"runtimeArgs":["--network=none"]}}}`, Need(t, "runsc")))
+}
+
+// Arrange runs a script among the mounts of an engine that is apart.
+func (e *PrivateEngine) Arrange(script string, args ...string) {
+	e.t.Helper()
+	enter := []string{"--mount", "--target", strconv.Itoa(e.daemon.Process.Pid), "sh", "-ec", script, "sh"}
+	if out, err := exec.Command(Need(e.t, "nsenter"), append(enter, args...)...).CombinedOutput(); err != nil {
+		e.t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+}
+
+func startEngine(t testing.TB, apart bool, config string) *PrivateEngine {
 	t.Helper()
 	if os.Getuid() != 0 {
 		Missing(t, "root, to start a private engine")
@@ -34,8 +55,8 @@ func StartEngine(t testing.TB) *PrivateEngine {
 	dir, err := os.MkdirTemp(runDir(), "")
 	check(t, err)
 	check(t, os.Chmod(dir, 0o755))
-	check(t, os.WriteFile(filepath.Join(dir, "daemon.json"), []byte("{}"), 0o600))
-	e := &PrivateEngine{Engine: connectEngine(t, "unix://"+dir+"/docker.sock"), t: t, dir: dir}
+	check(t, os.WriteFile(filepath.Join(dir, "daemon.json"), []byte(config), 0o600))
+	e := &PrivateEngine{Engine: connectEngine(t, "unix://"+dir+"/docker.sock"), t: t, dir: dir, apart: apart}
 	t.Cleanup(func() {
 		e.Stop()
 		// The engine leaves this namespace mounted when it has run a container.
@@ -54,6 +75,9 @@ func (e *PrivateEngine) Start() {
 		"--data-root", e.dir+"/data", "--exec-root", e.dir+"/exec", "--pidfile", e.dir+"/pid",
 		"--group", strconv.Itoa(Ordinary(e.t).GID), "--shutdown-timeout", "1",
 		"--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false")
+	if e.apart {
+		daemon.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	}
 	var log Output
 	daemon.Stdout, daemon.Stderr, daemon.WaitDelay = &log, &log, time.Second
 	check(e.t, daemon.Start())

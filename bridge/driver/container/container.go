@@ -53,6 +53,16 @@ func (e *Engine) Open(ctx context.Context, r driver.Request, h driver.Hooks) (_ 
 	return p, err
 }
 
+// ImageID implements driver.Images.
+func (e *Engine) ImageID(ctx context.Context, ref string) (string, error) {
+	e.Address = e.machine.Settings.Engine // the first start has recorded it
+	if err := e.connect(ctx); err != nil {
+		return "", err
+	}
+	found, err := e.inspect(ctx, ref)
+	return found.ID, err
+}
+
 // prepare finds the engine and the image, and records in the settings what later launches must know of them.
 func (e *Engine) prepare(ctx context.Context, r driver.Request, progress io.Writer) (found image.InspectResponse, err error) {
 	m := e.machine
@@ -64,8 +74,12 @@ func (e *Engine) prepare(ctx context.Context, r driver.Request, progress io.Writ
 	if r.Docker != nil { // an entry's own image is never exchanged, and follows the engine's tag, so that it can be rebuilt
 		ref, e.System = r.Docker.Image, r.Docker.Platform
 	}
-	found, err = e.fetch(ctx, ref, progress)
-	locks := r.Docker == nil && m.Settings.Digests[r.Image] == "" && digestOf(found) != ""
+	found, pulled, err := e.fetch(ctx, ref, progress)
+	if err == nil {
+		err = e.checkArchitecture(ref, found)
+	}
+	// The digest of an image that was built here would be lost with its next build, and no registry has it.
+	locks := r.Docker == nil && m.Settings.Digests[r.Image] == "" && digestOf(found) != "" && (pulled || !e.digestsAll())
 	if err != nil || m.Settings.Engine != "" && m.Settings.Rootless == e.rootless() && !locks {
 		return found, err
 	}
@@ -85,5 +99,8 @@ func (e *Engine) prepare(ctx context.Context, r driver.Request, progress io.Writ
 
 func (e *Engine) Start(ctx context.Context, p *plan.Plan, h driver.Hooks) (driver.Sandbox, error) {
 	started, err := local.Start(ctx, e.machine, p, h, e.create)
+	if err == nil {
+		e.warnOfDatabases(p, h.Progress)
+	}
 	return started, e.orStopped(ctx, err)
 }

@@ -27,7 +27,10 @@ func (e *Engine) unreachable(err error) error {
 	default:
 		err = hint.Harmless(silent, "start %s or wait until it is up, then try again", name)
 	}
-	return &driver.DownError{Err: err, Back: func(ctx context.Context) bool { return (&Engine{Address: address}).connect(ctx) == nil }}
+	return &driver.DownError{Err: err, Back: func(ctx context.Context) bool {
+		again := &Engine{Address: address}
+		return again.connect(ctx) == nil && again.learn(ctx) == nil // a desktop engine may answer a ping while its machine hangs
+	}}
 }
 
 // isStopped reports whether err means that no engine listens, rather than that one hangs or refuses.
@@ -56,8 +59,8 @@ func productAt(address string) string {
 		}
 	}
 	for _, p := range []struct{ sign, name string }{
-		{"colima/", "Colima"}, {"/.orbstack/", "OrbStack"}, {"/.rd/", "Rancher Desktop"}, {"/podman", "Podman"},
-		{"/.docker/run/", "Docker Desktop"}, {"/.docker/desktop/", "Docker Desktop"}, {"/dockerDesktop", "Docker Desktop"},
+		{"colima/", colima}, {"/.orbstack/", orbStack}, {"/.rd/", "Rancher Desktop"}, {"/podman", podman},
+		{"/.docker/run/", dockerDesktop}, {"/.docker/desktop/", dockerDesktop}, {"/dockerDesktop", dockerDesktop},
 	} {
 		if strings.Contains(address, p.sign) {
 			return p.name

@@ -40,6 +40,7 @@ func TestEngineThatIsNotReadyOrStopsDuringAStartIsDown(t *testing.T) {
 		if !ready.Load() {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
+		_, _ = w.Write([]byte("{}"))
 	}))
 	defer server.Close()
 	ctx, e := context.Background(), &Engine{Address: "tcp://" + server.Listener.Addr().String()}

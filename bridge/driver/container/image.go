@@ -22,9 +22,9 @@ import (
 )
 
 // fetch learns what the engine can do, and returns an image, which it pulls if need be.
-func (e *Engine) fetch(ctx context.Context, ref string, progress io.Writer) (found image.InspectResponse, err error) {
+func (e *Engine) fetch(ctx context.Context, ref string, progress io.Writer) (found image.InspectResponse, pulled bool, err error) {
 	if err := e.connect(ctx); err != nil {
-		return found, err
+		return found, false, err
 	}
 	var group errgroup.Group
 	group.Go(func() error { return e.learn(ctx) })
@@ -36,7 +36,10 @@ func (e *Engine) fetch(ctx context.Context, ref string, progress io.Writer) (fou
 			}
 			if err = e.pull(ctx, ref, progress); err == nil {
 				found, err = e.inspect(ctx, ref)
+				pulled = true
 			}
+		} else if errors.Is(err, context.DeadlineExceeded) {
+			return e.unreachable(err)
 		}
 		if err != nil {
 			return hint.With(fmt.Errorf("getting the image %s: %w", ref, err), "pull it with docker or podman, or name another with --image")
@@ -44,7 +47,7 @@ func (e *Engine) fetch(ctx context.Context, ref string, progress io.Writer) (fou
 		return nil
 	})
 	err = group.Wait()
-	return found, err
+	return found, pulled, err
 }
 
 // digestOf returns a name that stands for this image alone, or "" if it has none.

@@ -2,6 +2,7 @@ package container
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -11,12 +12,25 @@ import (
 	"mcp-sandbox/bridge/driver/local"
 )
 
+// onThisKernel tells this machine from a virtual one by the kernel's version, and by its memory, as both may run one distribution.
+// No check depends on it: the guest compares boot ids.
+func (e *Engine) onThisKernel() bool {
+	var host unix.Utsname
+	return unix.Uname(&host) == nil && unix.ByteSliceToString(host.Release[:]) == e.info.KernelVersion && hostMemory() == e.info.MemTotal
+}
+
+// hostMemory reads what an engine reads.
+func hostMemory() int64 {
+	var kib int64
+	memory, _ := os.ReadFile("/proc/meminfo")
+	_, _ = fmt.Sscanf(string(memory), "MemTotal: %d", &kib)
+	return kib << 10
+}
+
 // openPipes returns nil unless the container will run on this very kernel, where a named pipe reaches into it.
 // Without pipes, stdio goes through the guest and the engine, which about doubles the time of a call.
 func (e *Engine) openPipes(spec local.Spec) *pipes {
-	var host unix.Utsname
-	if unix.Uname(&host) != nil || unix.ByteSliceToString(host.Release[:]) != e.info.KernelVersion ||
-		cmp.Or(e.Runtime, e.info.DefaultRuntime) != "runc" && cmp.Or(e.Runtime, e.info.DefaultRuntime) != "crun" {
+	if runtime := cmp.Or(e.Runtime, e.info.DefaultRuntime); !e.onThisKernel() || runtime != "runc" && runtime != "crun" {
 		return nil
 	}
 	dir, err := driver.MakeScratch(e.machine.Dir, spec.ID)

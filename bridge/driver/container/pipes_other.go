@@ -4,5 +4,8 @@ package container
 
 import "mcp-sandbox/bridge/driver/local"
 
-// openPipes has none to give: containers run in a virtual machine here.
+// onThisKernel is false: containers run in a virtual machine here.
+func (*Engine) onThisKernel() bool { return false }
+
+// openPipes has none to give.
 func (*Engine) openPipes(local.Spec) *pipes { return nil }

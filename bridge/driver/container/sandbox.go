@@ -32,7 +32,6 @@ type sandbox struct {
 	attached   *types.HijackedResponse
 	pipes      *pipes // nil if stdio passes through the guest
 	words      local.Words
-	began      time.Time
 	vanished   atomic.Bool // the container ended before the bridge hung up
 }
 
@@ -60,7 +59,7 @@ func (e *Engine) create(ctx context.Context, spec local.Spec) (local.Isolated, e
 	config.Env = append(config.Env, fmt.Sprintf("%s=%t", wire.Piped, s.pipes != nil))
 	if _, err := e.api.ContainerCreate(ctx, config, host, nil, nil, s.name); err != nil {
 		s.pipes.discard()
-		return nil, startError("creating the container", err)
+		return nil, s.mountError("creating the container", err)
 	}
 	if err := s.checkRuntime(ctx); err != nil {
 		s.Remove()
@@ -87,11 +86,7 @@ func (s *sandbox) checkRuntime(ctx context.Context) error {
 }
 
 func startError(doing string, err error) error {
-	next := "see the engine's own log"
-	if text := strings.ToLower(err.Error()); strings.Contains(text, "mounts denied") || strings.Contains(text, "bind source path") {
-		next = "let the engine's virtual machine see that folder (File sharing in Docker Desktop, mounts in Colima)"
-	}
-	return hint.With(fmt.Errorf("%s: %w", doing, err), "%s", next)
+	return hint.With(fmt.Errorf("%s: %w", doing, err), "see the engine's own log")
 }
 
 func (s *sandbox) Handle() driver.Handle {
@@ -106,6 +101,12 @@ func (s *sandbox) Start(ctx context.Context, p *wire.Process) (io.ReadWriteClose
 	}
 	// The mounts alone decide: Landlock's rules do not follow files on the filesystems that desktop engines share.
 	p.Writable = []string{"/"}
+	if !s.engine.onThisKernel() {
+		p.Env = trustingGit(p.Env)
+		if s.spec.Memory > s.engine.info.MemTotal {
+			s.unenforced = append(s.unenforced, "the memory limit is more than there is: "+s.engine.memoryAdvice())
+		}
+	}
 	if s.noMemory {
 		p.Data = uint64(s.spec.Memory)
 	}
@@ -115,9 +116,9 @@ func (s *sandbox) Start(ctx context.Context, p *wire.Process) (io.ReadWriteClose
 	if err != nil {
 		return nil, nil, startError("attaching to the container", err)
 	}
-	s.attached, s.began = attached, time.Now()
+	s.attached = attached
 	if err := s.engine.api.ContainerStart(ctx, s.name, container.StartOptions{}); err != nil {
-		return nil, nil, startError("starting the container", err)
+		return nil, nil, s.mountError("starting the container", err)
 	}
 	output, sink := io.Pipe()
 	go func() {
@@ -187,11 +188,11 @@ func (s *sandbox) Remove() local.ExitDetails {
 func (s *sandbox) limitHit(ctx context.Context) wire.Limit {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	past, end := s.engine.api.Events(ctx, events.ListOptions{
-		Since:   s.began.Add(-time.Minute).Format(time.RFC3339), // the engine may have a clock of its own
-		Until:   time.Now().Format(time.RFC3339Nano),
-		Filters: filters.NewArgs(filters.Arg("container", s.name)),
-	})
+	now, err := s.engine.api.Info(ctx) // the engine may have a clock of its own
+	if err != nil {
+		return ""
+	}
+	past, end := s.engine.api.Events(ctx, events.ListOptions{Since: "1", Until: now.SystemTime, Filters: filters.NewArgs(filters.Arg("container", s.name))})
 	for {
 		select {
 		case <-end: //nolint:errcheck // the end of the list and a failure both leave the cause unknown

@@ -5,13 +5,10 @@ package local
 import (
 	"io/fs"
 	"os"
+	"time"
 )
 
-// identify has no inode to give: the guest runs on another kernel.
-func identify(path string) (uint64, fs.FileMode, error) {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return 0, 0, err
-	}
-	return 0, info.Mode(), nil
-}
+func identify(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+
+// numbers has none to give: the guest runs on another kernel, which has no file of this system's packages.
+func numbers(fs.FileInfo) (device, inode uint64, changed time.Time) { return 0, 0, time.Time{} }

@@ -49,7 +49,11 @@ func (s *sandbox) limitError(hit wire.Limit) error {
 	memory, _ := s.limits.Memory.MarshalText()
 	switch hit {
 	case wire.Memory:
-		return hint.Harmless(fmt.Errorf("the server ran out of memory (its limit is %s)", memory), "raise limits.memory in %s", s.limits.File)
+		next := "raise limits.memory in " + s.limits.File
+		if s.engine != nil && s.engine.MemoryAdvice() != "" {
+			next += "; " + s.engine.MemoryAdvice()
+		}
+		return hint.Harmless(fmt.Errorf("the server ran out of memory (its limit is %s)", memory), "%s", next)
 	case wire.Processes:
 		return hint.Harmless(fmt.Errorf("the server ran into its process limit (%d, threads included)", s.limits.Processes), "raise limits.processes in %s", s.limits.File)
 	case wire.Tmp:

@@ -21,6 +21,7 @@ type sandbox struct {
 	io.WriteCloser
 
 	isolated Isolated
+	engine   Engine // may be nil
 	limits   plan.Limits
 	session  *yamux.Session
 	stream   io.Closer

@@ -47,7 +47,7 @@ func specs(ctx context.Context, m *machine.Machine, p *plan.Plan, trust []byte) 
 	openForLogs(p.Logs, &outer, &inner.Process.Beside)
 	slices.SortStableFunc(outer.Mounts, byPath)
 	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	inner.BootID, inner.Inodes = strings.TrimSpace(string(bootID)), map[string]uint64{}
+	inner.BootID, inner.Inodes, inner.Devices = strings.TrimSpace(string(bootID)), map[string]uint64{}, map[string]uint64{}
 	err = describeMounts(&inner, outer.Mounts)
 	return outer, inner, err
 }
@@ -57,11 +57,12 @@ func byPath(a, b wire.Mount) int { return cmp.Compare(a.Path, b.Path) }
 // describeMounts tells the guest what each mount must be, and what the server may do with it.
 func describeMounts(inner *wire.Spec, mounts []wire.Mount) error {
 	for _, m := range mounts {
-		inode, mode, err := identify(m.Source)
+		info, err := identify(m.Source)
 		if err != nil {
 			return fmt.Errorf("sharing %s: %w", m.Source, err)
 		}
-		inner.Inodes[m.Path] = inode
+		inner.Devices[m.Path], inner.Inodes[m.Path], _ = numbers(info)
+		mode := info.Mode()
 		if mode&os.ModeSocket != 0 {
 			inner.Process.Sockets = append(inner.Process.Sockets, m.Path)
 		} else if !m.ReadOnly {

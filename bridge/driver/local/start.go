@@ -69,10 +69,11 @@ func start(ctx context.Context, m *machine.Machine, p *plan.Plan, h driver.Hooks
 		return nil, err
 	}
 	counted, _ := isolated.(Counted)
+	engine, _ := isolated.(Engine)
 	isolated = withHome{isolated, placed, p.Temp}
-	s := &sandbox{isolated: isolated, counted: counted, limits: p.Limits, heardMore: make(chan struct{}, 1), done: make(chan struct{})}
+	s := &sandbox{isolated: isolated, counted: counted, engine: engine, limits: p.Limits, heardMore: make(chan struct{}, 1), done: make(chan struct{})}
 	if err = h.Created(isolated.Handle()); err == nil {
-		err = s.connect(ctx, inner, hostFiles(outer, inner), gateway, h)
+		err = s.connect(ctx, inner, hostFiles(outer, inner), newComparison(m.Dir, p, outer), gateway, h)
 	}
 	if err == nil {
 		return s, nil
@@ -100,7 +101,7 @@ func newInjector(m *machine.Machine, secrets []secret.Kept, tell func(string)) (
 }
 
 // connect starts the guest, and tells it what to run.
-func (s *sandbox) connect(ctx context.Context, spec wire.Spec, files rename.Sandbox, gateway *egress.Gateway, h driver.Hooks) error {
+func (s *sandbox) connect(ctx context.Context, spec wire.Spec, files rename.Sandbox, mounts comparison, gateway *egress.Gateway, h driver.Hooks) error {
 	stream, unenforced, err := s.isolated.Start(ctx, &spec.Process)
 	if err != nil {
 		return err
@@ -127,12 +128,22 @@ func (s *sandbox) connect(ctx context.Context, spec wire.Spec, files rename.Sand
 	}
 
 	s.deadline.Store(time.Now().Add(spec.Remaining).UnixNano())
+	spec.Compare = s.engine != nil
 	var report wire.Report
 	if err = wire.Send(s.control, spec); err == nil {
 		err = wire.Receive(s.control, wire.FromGuest, &report)
 	}
+	if err == nil && report.Compare && spec.Compare {
+		if err := mounts.settle(ctx, s.control, s.engine); err != nil {
+			return err
+		}
+		err = wire.Receive(s.control, wire.FromGuest, &report)
+	}
 	if err != nil || !stop() {
 		return errNoAnswer(cmp.Or(ctx.Err(), err))
+	}
+	if report.OtherInode {
+		return mounts.replaced(report.Error, spec.Inodes[report.Error], s.engine)
 	}
 	if report.Unchecked {
 		return &driver.UncheckedError{Why: report.Error}

@@ -29,8 +29,10 @@ type Spec struct {
 	Remaining time.Duration
 
 	// If the guest runs on the kernel with this boot id, each path must be the inode that the bridge checked.
-	BootID string
-	Inodes map[string]uint64
+	BootID          string
+	Inodes, Devices map[string]uint64
+	// Compare has the guest ask for Looks, if it runs on another kernel or finds another device.
+	Compare bool
 }
 
 // Process is the server, and how it is confined.
@@ -66,6 +68,8 @@ type Command struct {
 type Report struct {
 	Error      string
 	Unchecked  bool // the Error is that the server's calls cannot be checked here
+	OtherInode bool // the Error is the path of a mount that is not what the bridge checked
+	Compare    bool // this one comes before the first, and asks for Looks
 	Refusal    *Refusal
 	Unenforced []string
 	Code       int

@@ -1,0 +1,76 @@
+//go:build linux
+
+package local
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"mcp-sandbox/bridge/guest/wire"
+)
+
+func TestComparisonTellsTheHostsFolderFromAnother(t *testing.T) {
+	top := t.TempDir()
+	for _, name := range []string{"state/guest", "state/home/a", "notes/todo", "notes/done"} {
+		path := filepath.Join(top, name)
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	stale := func(s *wire.Sight) { s.Modified = s.Modified.Add(-time.Minute) }
+	elsewhere := func(s *wire.Sight) { stale(s); s.Device++ }
+	copied := func(s *wire.Sight) { s.Changed = s.Changed.Add(time.Hour) }
+	sshfs := func(s *wire.Sight) { s.Modified = s.Modified.Truncate(time.Second); s.Changed = s.Modified }
+	closed := func(s *wire.Sight) { s.Closed = true }
+	readOnly := func(s *wire.Sight) { s.ReadOnly = true }
+	type view map[string]func(*wire.Sight)
+	for name, test := range map[string]struct {
+		share    string
+		readOnly bool
+		seen     view
+		want     []FaultKind
+	}{
+		"the same":                     {share: "notes"},
+		"through sshfs":                {share: "notes", seen: view{"notes": sshfs, "notes/todo": stale, "notes/done": stale}},
+		"in use":                       {share: "notes", seen: view{"notes": stale, "notes/todo": stale}},
+		"our own folder out of date":   {share: "notes", seen: view{"state/home": stale, "state/home/a": stale}},
+		"a file out of date":           {share: "notes/todo", seen: view{"notes/todo": stale}},
+		"read-only, as it is meant":    {share: "notes", readOnly: true, seen: view{"notes": readOnly}},
+		"another file":                 {share: "notes/todo", seen: view{"notes/todo": elsewhere}, want: []FaultKind{Other}},
+		"another folder of that share": {share: "notes", seen: view{"notes": stale, "notes/todo": stale, "notes/done": stale}, want: []FaultKind{Other}},
+		"a copy":                       {share: "notes", seen: view{"notes": copied, "notes/todo": copied, "notes/done": copied}, want: []FaultKind{Other}},
+		"the folder above a share":     {share: "notes", seen: view{"notes": elsewhere}, want: []FaultKind{Other}},
+		"shared read-only":             {share: "notes", seen: view{"notes": readOnly}, want: []FaultKind{ReadOnly}},
+		"under another owner":          {share: "notes", seen: view{"state/home": closed}, want: []FaultKind{Closed}},
+		"a socket":                     {share: "notes/todo", seen: view{"notes/todo": func(s *wire.Sight) { s.Dead = true }}, want: []FaultKind{Dead}},
+	} {
+		c := comparison{state: filepath.Join(top, "state"), asUser: true, look: func(paths []string) (sights []wire.Sight, _ error) {
+			for _, path := range paths {
+				info, err := os.Lstat(filepath.Join(top, path))
+				if err != nil {
+					return nil, err
+				}
+				seen := wire.Sight{Found: true, Modified: info.ModTime()}
+				if _, _, seen.Changed = numbers(info); test.seen[path] != nil {
+					test.seen[path](&seen)
+				}
+				sights = append(sights, seen)
+			}
+			return sights, nil
+		}}
+		for _, path := range []string{"state/guest", "state/home", test.share} {
+			c.mounts = append(c.mounts, wire.Mount{Source: filepath.Join(top, path), Path: path, ReadOnly: test.readOnly})
+		}
+		synctest.Test(t, func(t *testing.T) {
+			faults, err := c.faults(t.Context())
+			if err != nil || !slices.EqualFunc(faults, test.want, func(f MountFault, kind FaultKind) bool { return f.Kind == kind }) {
+				t.Errorf("%s: %v, %v; want %v", name, faults, err, test.want)
+			}
+		})
+	}
+}
