@@ -66,7 +66,7 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 		Pins:    s.pins,
 		Denials: pins.NewDenials(denied.current),
 		Record:  recordTo(log, request.Run.Client),
-		Cache:   s.cache, Seen: s.seen, Asleep: s.startsAsleep(),
+		Cache:   s.cache, Seen: s.seen, Asleep: s.startsAsleep(ctx),
 	}
 	if s.asker != nil {
 		config.Asker = s.asker

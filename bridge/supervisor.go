@@ -41,6 +41,7 @@ type supervisor struct {
 	seen       *cache.Cache
 	secrets    wrapper.Fetcher
 	failures   failureRecord
+	hung       hungEngine
 	asker      *asker // nil if nobody is asked
 
 	// The outcome of the first Admit, which the first start uses up.
@@ -121,6 +122,9 @@ func (s *supervisor) begin(inputs *plan.Inputs) (*running.Lease, error) {
 // start reports pulls and installs to the transcript, and to watcher too.
 func (s *supervisor) start(ctx context.Context, watcher io.Writer) (*leasedSandbox, error) {
 	inputs, err := s.admit(ctx)
+	if err == nil {
+		err = s.hung.still(ctx)
+	}
 	if err != nil {
 		return nil, s.explain(err)
 	}
@@ -144,6 +148,7 @@ func (s *supervisor) start(ctx context.Context, watcher io.Writer) (*leasedSandb
 		Candidate: s.request.Candidate, Hold: s.hold, Created: leased.created, Hide: s.transcript.Hide,
 	})
 	_ = progress.Close()
+	s.hung.note(err)
 	if err == nil {
 		if err = leased.run(process); err == nil {
 			s.cache.For(inputs.CacheKey()) // only now is the version of a new install known
@@ -207,10 +212,11 @@ func (s *supervisor) close() bool {
 
 // startsAsleep reports whether the first sandbox can wait for a request that needs it, and if so registers the
 // bridge as asleep. Whatever would keep a sandbox from starting, the kill switch too, is left for a start to report.
-func (s *supervisor) startsAsleep() bool {
+func (s *supervisor) startsAsleep(ctx context.Context) bool {
 	if s.failure != nil || running.Paused(s.request.State) {
 		return false
 	}
+	sandbox.IdentifyImage(ctx, s.inputs)
 	s.cache.For(s.inputs.CacheKey())
 	s.seen.For(s.inputs.SeenKey())
 	if s.cache.Empty() || s.cache.Get(relay.Restless) != nil || s.register(s.inputs) != nil {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -13,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcp-sandbox/e2e/rig"
 )
@@ -142,5 +145,68 @@ func TestClientThatStartsBeforeTheEngineWorksOnceItIsUp_Slow(t *testing.T) {
 	}
 	if client.MustCall("boot", struct{}{}); engine.contacts.Load() == before {
 		t.Error("a call was not counted")
+	}
+}
+
+func TestServerThatWasNeverUsedGetsItsToolsOnceTheEngineIsUp(t *testing.T) {
+	t.Parallel()
+	engine := newEngineSocket(t)
+	s := newStage(t, rig.OnEngine(engine.Engine))
+	engine.stop()
+	var changed atomic.Bool
+	options := &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed.Store(true) }}
+	client := s.Connect(s.bridge("--name", "new"), mcp.NewClient(&mcp.Implementation{Name: "early"}, options))
+	s.expectIn(client.Session.InitializeResult().Instructions, "Docker is not running")
+	if tools := client.Tools(); len(tools) > 0 {
+		t.Errorf("it has the tools %v", tools)
+	}
+	s.expectCallToFail(client, "boot", struct{}{}, "hint: start Docker")
+	engine.start(0)
+	rig.Eventually(t, func() error {
+		if !changed.Load() {
+			return errors.New("the client was not told of the tools")
+		}
+		return nil
+	})
+	s.expectIn(strings.Join(client.Tools(), " "), "boot")
+	client.MustCall("boot", struct{}{})
+}
+
+func TestImageIsListedWithNoContainerUntilItIsRebuilt(t *testing.T) {
+	t.Parallel()
+	ref, s := serverImage(t, uniqueName(), pythonServer), newStage(t, rig.On(rig.Container))
+	s.Write("code/a", "")
+	for _, step := range []struct {
+		change func()
+		state  string
+	}{
+		{func() {}, "running"},
+		{func() {}, "asleep"},
+		{func() { serverImage(t, ref, pythonServer+"\n") }, "running"},
+		{func() { s.Write("code/b", "") }, "running"},
+	} {
+		step.change()
+		client := s.Connect(s.Command(s.CLI, "run", "--name", "image", "--", "docker", "run", "-v", s.Path("code")+":/code:ro", ref), nil)
+		client.Tools()
+		s.waitState(step.state)
+		client.Close()
+	}
+}
+
+func TestGuardPsAndStatusLeaveTheEngineAlone(t *testing.T) {
+	t.Parallel()
+	engine := newEngineSocket(t)
+	s := stageFor(t, "shell", rig.OnEngine(engine.Engine))
+	s.listShell("shell")
+	s.MustRun("sandbox-all")
+	s.WaitClean()
+	before := engine.contacts.Load()
+	guard := startGuard(t, s.Home)
+	s.listShell("new")
+	guard.await("flagged", "new", 1)
+	s.ps()
+	s.expectIn(s.Run("status").Stdout, "new")
+	if contacts := engine.contacts.Load() - before; contacts != 0 || before == 0 {
+		t.Errorf("looking on made %d connections to the engine, and sandbox-all %d", contacts, before)
 	}
 }

@@ -112,6 +112,12 @@ type Inbound interface {
 	Ended() <-chan struct{}
 }
 
+// Images is a Driver that runs an entry's own image.
+type Images interface {
+	// ImageID returns the id that Open would now find for ref. It needs no Open, and pulls and runs nothing.
+	ImageID(ctx context.Context, ref string) (string, error)
+}
+
 // Account is a Driver whose service needs the user's key.
 type Account interface {
 	// Login stores a key that the service accepts. An empty key stands for the one in the user's variables.

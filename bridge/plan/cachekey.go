@@ -79,8 +79,17 @@ func (in *Inputs) codeVersion() (versions []string, ok bool) {
 			return nil, false
 		}
 		local = []string{program, in.Rules.CodeRoot(program)}
-	case command.Kind == launch.Host && command.Script == "", command.Kind == launch.Image: // only the engine knows what a tag stands for
+	case command.Kind == launch.Host && command.Script == "":
 		return nil, false
+	case command.Kind == launch.Image:
+		// Its code may be in anything that it mounts, and only a container can look into a volume.
+		if in.ImageID == "" || slices.ContainsFunc(command.Docker.Volumes, func(v launch.Volume) bool { return v.Source != "" }) {
+			return nil, false
+		}
+		versions = []string{in.ImageID}
+		for _, bind := range command.Docker.Binds {
+			local = append(local, in.onHost(bind.Source))
+		}
 	}
 	if command.Script != "" {
 		script := in.scriptPath()

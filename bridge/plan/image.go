@@ -48,6 +48,7 @@ func (p *Plan) addImage(in *Inputs) error {
 	}
 	command, own := in.Invocation.Command, p.Platform.Defaults
 	d := command.Docker
+	in.ImageID = p.Platform.Image
 	if d.Entrypoint != nil {
 		own.Entrypoint, own.Cmd = unlessEmpty(*d.Entrypoint), nil
 	}
