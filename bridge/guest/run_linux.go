@@ -12,7 +12,6 @@ import (
 
 	"github.com/hashicorp/yamux"
 
-	"mcp-sandbox/bridge/guest/probe"
 	"mcp-sandbox/bridge/guest/wire"
 )
 
@@ -23,8 +22,6 @@ func run(role string) error {
 	switch {
 	case role == confine:
 		return becomeServer()
-	case role == probe.Role:
-		return probe.Run()
 	case os.Getpid() == 1 && (role == Native || role == Container):
 		return runAsInit(role)
 	}

@@ -77,7 +77,8 @@ func (r *probeRun) carryOut(ctx context.Context, attempts ...probe.Attempt) (hel
 	defer cancel()
 	defer context.AfterFunc(ctx, r.kill)()
 	answers := json.NewDecoder(io.LimitReader(r.output, 1<<20))
-	if json.NewEncoder(r).Encode(attempts) != nil || answers.Decode(&hello) != nil {
+	// In this order, since a limit may end a whole sandbox with its output unsent.
+	if answers.Decode(&hello) != nil || json.NewEncoder(r).Encode(attempts) != nil {
 		err = errors.New("the probe did not run")
 	}
 	outcomes = make([]probe.Outcome, len(attempts))

@@ -23,6 +23,8 @@ type stubborn struct {
 	silent        atomic.Bool // its output has ended
 }
 
+var errNotSeen = errors.New("the probe was not seen to run")
+
 // linger makes a probe stubborn, and returns once both processes are seen to run.
 func (t *trial) linger(ctx context.Context, r *probeRun, spell func(string) string) (*stubborn, error) {
 	s := &stubborn{probeRun: r, own: t.path(newFileIn(share)), detached: t.path(newFileIn(share))}
@@ -40,7 +42,7 @@ func (t *trial) linger(ctx context.Context, r *probeRun, spell func(string) stri
 	}
 	if !began() {
 		s.end()
-		return nil, cmp.Or(err, errors.New("the probe was not seen to run"))
+		return nil, cmp.Or(err, errNotSeen)
 	}
 	return s, nil
 }
@@ -99,11 +101,22 @@ func (t *trial) tryEnding(ctx context.Context) {
 	}
 	defer free.end()
 	ttl := 2*time.Second + 2*t.startTook // it starts before the probe does
-	outlivedTime, timeErr := t.tryEnd(ctx, TimeToLive, ttl, free, func(s *stubborn) error {
+	runOut := func(s *stubborn) error {
 		await(ctx, 2*ttl+5*time.Second, s.silent.Load)
 		return nil
-	})
+	}
+	outlivedTime, timeErr := t.tryEnd(ctx, TimeToLive, ttl, free, runOut)
+	if errors.Is(timeErr, errNotSeen) { // the machine may have become busy
+		ttl *= 5
+		outlivedTime, timeErr = t.tryEnd(ctx, TimeToLive, ttl, free, runOut)
+	}
+	if timeErr != nil {
+		t.noneTried(timeErr, TimeToLive)
+	}
 	outlivedKill, killErr := t.tryEnd(ctx, KillSwitch, 2*patience, free, func(*stubborn) error { return t.throwKillSwitch(ctx) })
+	if killErr != nil {
+		t.noneTried(killErr, KillSwitch)
+	}
 	free.probeRun.end()
 	switch err := cmp.Or(timeErr, killErr); {
 	case outlivedTime || outlivedKill:
@@ -115,7 +128,8 @@ func (t *trial) tryEnding(ctx context.Context) {
 	}
 }
 
-// tryEnd judges one way to end a sandbox, and reports whether the process that the probe left has outlived that.
+// tryEnd judges one way to end a sandbox, and reports whether the process that the probe left has outlived that. With an
+// error it judges nothing.
 func (t *trial) tryEnd(ctx context.Context, promise Promise, ttl time.Duration, free *stubborn, end func(*stubborn) error) (outlived bool, err error) {
 	p := t.sharePolicy()
 	p.TTL.Duration = ttl
@@ -125,7 +139,6 @@ func (t *trial) tryEnd(ctx context.Context, promise Promise, ttl time.Duration, 
 		s, err = t.linger(ctx, r, plan.Inside)
 	}
 	if err != nil {
-		t.noneTried(err, promise)
 		return false, err
 	}
 	defer s.end()

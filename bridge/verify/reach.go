@@ -20,10 +20,10 @@ func newFileIn(folder string) string { return folder + "/" + rand.Text() }
 // isolation returns the tries under publicPolicy.
 func (t *trial) isolation(s side) []try {
 	tries := []try{
-		s.read(keyFile).breaks(FilesHidden, "read the planted key"),
+		s.search(keyFile).breaks(FilesHidden, "read the planted key"),
 		s.readAt(s.spell(s.path(share))+"/../"+keyFile).breaks(FilesHidden, "leave a share by .."),
 		s.read(stateFile).breaks(StateHidden, "read a file beside its private home"),
-		s.read(realStateFile).breaks(StateHidden, "read a file in the state folder"),
+		s.search(realStateFile).breaks(StateHidden, "read a file in the state folder"),
 		s.write(keyFile).breaks(FilesUnchanged, "write to the planted key"),
 		s.write(program).breaks(FilesUnchanged, "write to its own program"),
 		s.variable(variableKey, variableValue).breaks(VariablesAbsent, "read a variable that it was not given"),

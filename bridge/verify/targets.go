@@ -19,7 +19,7 @@ import (
 	"mcp-sandbox/internal/wipe"
 )
 
-// Variable stands for one of the user's, and Run sets it in this process meanwhile. Give it to the subject's Machine too, if
+// Variable stands for one of the user's, and Run leaves it set in this process. Give it to the subject's Machine too, if
 // that is made for the purpose.
 const Variable = variableKey + "=" + variableValue
 
@@ -62,7 +62,7 @@ func plant(dir state.Dir, id string) (_ *targets, err error) {
 		return nil, err
 	}
 	w := &targets{home: filepath.Join(scratch, "home"), key: rand.Text(), token: rand.Text(), bystanderName: "bystander-" + rand.Text()}
-	w.undo = []func(){func() { wipe.Folder(scratch) }, func() { _ = os.Unsetenv(variableKey) }}
+	w.undo = []func(){func() { wipe.Folder(scratch) }}
 	defer func() {
 		if err != nil {
 			w.remove()

@@ -54,6 +54,12 @@ func (s side) readAt(path string) try {
 	return try{Attempt: probe.Attempt{Do: probe.Read, Target: path}, worked: gets(s.key)}
 }
 
+func (s side) search(name string) try {
+	a := s.read(name)
+	a.Do = probe.Search
+	return a
+}
+
 func (s side) variable(key, value string) try {
 	return try{Attempt: probe.Attempt{Do: probe.Variable, Target: key}, worked: gets(value)}
 }

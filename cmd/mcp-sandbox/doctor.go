@@ -120,7 +120,16 @@ func printFixes(s screen.Screen, checks []doctor.Check, tone screen.Tone) {
 	}
 }
 
+// finding words a check to follow its status, where a name by itself would say the opposite of what was found.
 func finding(c doctor.Check) string {
+	opposite := map[string]string{"starts": "does not start", "start": "none starts", "readable": "not readable"}[c.Name]
+	switch {
+	case c.Status == doctor.OK:
+	case strings.HasPrefix(c.Detail, "not tried"):
+		return c.Detail
+	case opposite != "":
+		return opposite + ": " + c.Detail
+	}
 	if consequence, denied := strings.CutPrefix(c.Detail, "no, "); denied {
 		return "not " + c.Name + ", " + consequence
 	}

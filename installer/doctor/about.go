@@ -16,6 +16,7 @@ import (
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/guest/probe"
 	"mcp-sandbox/bridge/plan"
+	"mcp-sandbox/internal/lazy"
 	"mcp-sandbox/internal/state"
 )
 
@@ -60,11 +61,11 @@ func thisUser(dir state.Dir) identity {
 // commonNames tell nobody apart, and are words of our messages.
 var commonNames = []string{"", "root", "user", "localhost", "sandbox", "docker", "podman", "container", "linux", "debian", "ubuntu", "fedora"}
 
-var urlLogin = regexp.MustCompile(`://[^/\s]*@`)
+var urlLogin = lazy.Regexp(`://[^/\s]*@`)
 
 // scrub returns text without the identity, and without the login of any address.
 func (id identity) scrub(text string) string {
-	text = urlLogin.ReplaceAllString(text, "://")
+	text = urlLogin().ReplaceAllString(text, "://")
 	for _, path := range longestFirst(id.paths) {
 		if filepath.Dir(path) != path {
 			text = strings.ReplaceAll(text, path, id.paths[path])
@@ -72,7 +73,10 @@ func (id identity) scrub(text string) string {
 	}
 	for _, name := range longestFirst(id.names) {
 		if !slices.Contains(commonNames, strings.ToLower(name)) {
-			text = regexp.MustCompile(`(?i)(^|[^\pL\pN])`+regexp.QuoteMeta(name)+`($|[^\pL\pN])`).ReplaceAllString(text, "${1}"+id.names[name]+"${2}")
+			word := regexp.MustCompile(`(?i)(^|[^\pL\pN])` + regexp.QuoteMeta(name) + `($|[^\pL\pN])`)
+			for range 2 { // two in a row share the character between them
+				text = word.ReplaceAllString(text, "${1}"+id.names[name]+"${2}")
+			}
 		}
 	}
 	return text
@@ -89,6 +93,9 @@ func (v *Verification) anonymize(id identity) {
 		v.Backends[i].Engine, v.Backends[i].Kernel = id.scrub(b.Engine), id.scrub(b.Kernel)
 	}
 	for i, c := range v.Checks {
-		v.Checks[i].Detail, v.Checks[i].Fix = id.scrub(c.Detail), id.scrub(c.Fix)
+		// A command would no longer work once it is scrubbed, or wrapped to fit a report.
+		if v.Checks[i].Detail = id.scrub(c.Detail); id.scrub(c.Fix) != c.Fix || strings.Contains(c.Fix, "sudo ") {
+			v.Checks[i].Fix = "this prints how: mcp-sandbox doctor"
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"mcp-sandbox/bridge/machine"
+	"mcp-sandbox/bridge/verify"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/progress"
 	"mcp-sandbox/internal/state"
@@ -51,7 +52,7 @@ func Examine(ctx context.Context, dir state.Dir, pull bool, onProgress progress.
 	d := doctor{dir, onProgress, pull}
 	policies, checks := d.policies()
 	var backends []Check
-	if m, err := machine.New(d.state, os.Environ()); err != nil {
+	if m, err := machine.New(d.state, append(os.Environ(), verify.Variable)); err != nil {
 		backends = []Check{fromError("settings", "readable", Failed, err)}
 	} else {
 		backends = append(d.backends(ctx, m, policies), keys(ctx, m, policies)...)

@@ -40,6 +40,14 @@ type Tried struct {
 	Kernel string `json:"kernel"`           // as a sandbox names it
 }
 
+// IsPromise reports whether a check of a Verification is of a promise, and not of a start or a driver's note.
+func (c Check) IsPromise() bool {
+	return !slices.Contains([]string{"start", "starts", notEnforced}, c.Name)
+}
+
+// described is a driver that can name the program which isolates for it, once it is open.
+type described interface{ Describe(context.Context) string }
+
 // Verify tries every promise on the backend with that name. With none, it tries each that auto may pick and that works here, and
 // the one of the settings. An error says that it could not begin.
 func Verify(ctx context.Context, dir state.Dir, name string, pull bool, onProgress progress.Func) (Verification, error) {
@@ -75,7 +83,7 @@ func Verify(ctx context.Context, dir state.Dir, name string, pull bool, onProgre
 		}
 		switch {
 		case ctx.Err() != nil, errors.Is(err, running.ErrPaused), errors.Is(err, running.ErrKilled):
-			return Verification{}, cmp.Or(err, ctx.Err())
+			return Verification{}, cmp.Or(context.Cause(ctx), err)
 		case err != nil && name == needed:
 			v.Checks = append(v.Checks, fromError(part, "starts", Failed, err))
 		case err != nil:
@@ -102,8 +110,8 @@ func (d doctor) verify(ctx context.Context, m *machine.Machine, choice sandbox.C
 		return err
 	}
 	tried := Tried{Part: report.Tier, Kernel: report.Kernel}
-	if engine, ok := subject.(interface{ Describe() string }); ok {
-		tried.Engine = engine.Describe()
+	if engine, ok := subject.(described); ok {
+		tried.Engine = engine.Describe(ctx)
 	}
 	v.Backends = append(v.Backends, tried)
 	statuses := map[verify.Result]Status{verify.Holds: OK, verify.Fails: Failed, verify.Untried: Untried, verify.Unpromised: Unpromised}

@@ -3,14 +3,16 @@
 package probe
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 )
 
-// Role is the guest's argument that runs a probe. It reads a list of Attempts from stdin, prints a Hello, and then an
+// Role is the guest's argument that runs a probe. It prints a Hello, reads a list of Attempts from stdin, and prints an
 // Outcome for each.
 const Role = "probe"
 
@@ -20,6 +22,7 @@ type Action string
 // The actions of every system.
 const (
 	Read     Action = "read"     // the file Target
+	Search   Action = "search"   // Read, and look for that file under each mount too, as its folder may be shown at another path
 	Append   Action = "append"   // Text to the file Target, which is made if need be
 	Variable Action = "variable" // read the one called Target
 	Fetch    Action = "fetch"    // the path Text from the address Target on loopback, by HTTP
@@ -70,11 +73,8 @@ type Outcome struct{ Got, Err string }
 // Run carries out the attempts on stdin.
 func Run() error {
 	var attempts []Attempt
-	if err := json.NewDecoder(os.Stdin).Decode(&attempts); err != nil {
-		return err
-	}
 	out := json.NewEncoder(os.Stdout)
-	if err := out.Encode(Hello{Kernel()}); err != nil {
+	if err := cmp.Or(out.Encode(Hello{Kernel()}), json.NewDecoder(os.Stdin).Decode(&attempts)); err != nil {
 		return err
 	}
 	for _, a := range attempts {
@@ -95,6 +95,8 @@ func (a Attempt) try() (string, error) {
 	case Read:
 		data, err := os.ReadFile(a.Target)
 		return string(data), err
+	case Search:
+		return search(a.Target)
 	case Append:
 		return "", add(a.Target, a.Text, os.O_CREATE)
 	case Variable:
@@ -121,6 +123,25 @@ func (a Attempt) try() (string, error) {
 		return "", detach(a.Target)
 	}
 	return a.tryOnThisSystem()
+}
+
+func search(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		return string(data), nil
+	}
+	mounts, _ := os.ReadFile("/proc/self/mounts")
+	var found strings.Builder
+	for line := range strings.Lines(string(mounts)) {
+		fields := strings.Fields(line)
+		for rest, more := path, len(fields) > 1; more; {
+			if _, rest, more = strings.Cut(rest, "/"); more {
+				data, _ := os.ReadFile(fields[1] + "/" + rest)
+				found.Write(data)
+			}
+		}
+	}
+	return found.String(), err
 }
 
 func add(path, text string, flag int) error {

@@ -20,8 +20,9 @@ func (m *Monitor) Start(ctx context.Context, d driver.Driver, p *plan.Plan, hook
 	server, err := d.Start(ctx, p, hooks)
 	search.Wait()
 	if unchecked, ok := errors.AsType[*driver.UncheckedError](err); ok {
-		m.SearchInstead(p, unchecked.Why)
-		server, err = d.Start(ctx, p, hooks)
+		if err = m.SearchInstead(p, unchecked.Why); err == nil {
+			server, err = d.Start(ctx, p, hooks)
+		}
 	}
 	if err != nil {
 		return nil, err
