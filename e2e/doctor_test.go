@@ -10,19 +10,19 @@ import (
 	"mcp-sandbox/e2e/rig"
 )
 
-// examine returns doctor's findings as "part: name" → status and fix.
+// examine returns doctor's findings as "part: name" → status, fix and detail.
 func examine(t *testing.T, home *rig.Home, wantCode int) map[string]string {
 	t.Helper()
 	result := home.Run("doctor", "--json")
 	var report struct {
-		Checks []struct{ Part, Name, Status, Fix string }
+		Checks []struct{ Part, Name, Status, Detail, Fix string }
 	}
 	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil || result.Code != wantCode {
 		t.Fatalf("%v: %v", err, result)
 	}
 	found := map[string]string{}
 	for _, c := range report.Checks {
-		found[c.Part+": "+c.Name] = c.Status + " " + c.Fix
+		found[c.Part+": "+c.Name] = c.Status + " " + c.Fix + " " + c.Detail
 	}
 	return found
 }
@@ -79,11 +79,14 @@ func TestDoctorPullsOnlyWhenAsked_Slow(t *testing.T) {
 	t.Parallel()
 	engine := rig.StartEngine(t)
 	s := &stage{Home: rig.NewHome(t, rig.OnEngine(engine.Engine)), t: t}
-	s.expectIn(s.MustRun("doctor"), "not tried", "mcp-sandbox doctor --pull", "not running, so")
+	said := s.MustRun("doctor")
+	s.expectIn(said, "warning  not tried", "mcp-sandbox doctor --pull", "warning  not running, so")
+	s.expectNotIn(said, "warning  running", "warning  starts", "absent   starts")
+	s.expectIn(s.Run("doctor", "--verify", "--backend", "container").Stdout, "FAILS", "mcp-sandbox doctor --verify --pull")
 	if _, err := engine.API.ImageInspect(t.Context(), rig.Image); err == nil {
 		t.Fatal("the image was pulled unasked")
 	}
-	s.expectNotIn(s.MustRun("doctor", "--pull"), "not tried")
+	s.expectNotIn(s.MustRun("doctor", "--pull"), "warning  not tried")
 	_, err := engine.API.ImageInspect(t.Context(), rig.Image)
 	s.check(err)
 }

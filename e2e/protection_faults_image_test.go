@@ -4,15 +4,10 @@ package e2e
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -25,8 +20,7 @@ import (
 // was never pushed has a digest for each of its tags too.
 func withDigestsForAll(t *testing.T) *rig.Engine {
 	engine := rig.SharedEngine(t)
-	relay := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "engine"})
-	relay.Transport = &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return engine.API.Dialer()(ctx) }}
+	relay := engine.Relay()
 	relay.ModifyResponse = func(r *http.Response) error {
 		if path := r.Request.URL.Path; r.StatusCode != http.StatusOK || !strings.Contains(path, "/images/") || !strings.HasSuffix(path, "/json") {
 			return nil
@@ -46,13 +40,7 @@ func withDigestsForAll(t *testing.T) *rig.Engine {
 		r.Body = io.NopCloser(bytes.NewReader(data))
 		return err
 	}
-	socket := t.TempDir() + "/s"
-	listener, err := net.Listen("unix", socket)
-	succeed(t, err)
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: relay}}
-	server.Start()
-	t.Cleanup(server.Close)
-	return &rig.Engine{Address: "unix://" + socket, API: engine.API}
+	return engine.Behind(t, relay)
 }
 
 func TestUpdateKeepsALocalBuild_Slow(t *testing.T) {
