@@ -34,6 +34,28 @@ jobs:
       - run: git config --global --add safe.directory "$PWD"
       - run: .ci/run
 
+  # The self-test as a user meets it: on Ubuntu itself, with no root and nothing set up.
+  verify:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - name: Install the command
+        run: |
+          CGO_ENABLED=0 go build -o "$HOME/.local/bin/" ./cmd/mcp-sandbox
+          echo "$HOME/.local/bin" >> "$GITHUB_PATH"
+      - name: Run the command that doctor gives for AppArmor, which blocks native
+        run: |
+          mcp-sandbox doctor --json > "$RUNNER_TEMP/doctor.json" || true # it exits with 1 where no backend works
+          fix=$(jq -er '.checks[] | select(.part == "native" and .name == "starts") | .fix // empty | select(startswith("run: "))' "$RUNNER_TEMP/doctor.json")
+          bash -exo pipefail -c "${fix#run: }"
+      - run: mcp-sandbox doctor --verify --backend native
+      - run: mcp-sandbox doctor --verify --backend container --pull
+        if: ${{ !cancelled() }}
+
   # These runners have no engine for Linux containers, so no server is started.
   desktop:
     strategy:
