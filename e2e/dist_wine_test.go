@@ -14,6 +14,7 @@ import (
 	"net/http/httputil"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -146,4 +147,77 @@ func TestUnderWine(t *testing.T) {
 		t.Error("ps does not list the sandbox")
 	}
 	client.Close()
+}
+
+// pathPackages are those that decide about paths.
+const pathPackages = `./internal/winpath ./internal/atomicfile ./internal/state ./bridge/files/... ./bridge/launch ./bridge/plan/... ./bridge/policy/...
+	./bridge/sandbox/ask ./bridge/sandbox/monitor ./bridge/sandbox/review ./bridge/driver/local/...`
+
+func TestUnderWineThePathPackagesPassTheirTests(t *testing.T) {
+	w := newWine(t)
+	programs, overlay := w.Mkdir("tests"), struct{ Replace map[string]string }{map[string]string{}}
+	var dirs []string
+	for line := range strings.Lines(sh(t, `cd "$1"; GOOS=windows go list -f '{{if .TestGoFiles}}{{.Name}} {{.Dir}}{{end}}' $2`, rig.Root(t), pathPackages)) {
+		name, dir, _ := strings.Cut(strings.TrimSpace(line), " ")
+		overlay.Replace[dir+"/wine_test.go"] = w.Write(name+".go", "package "+name+"\nimport _ \"mcp-sandbox/e2e/testdata/wine\"\n")
+		dirs = append(dirs, dir)
+	}
+	text, _ := json.Marshal(overlay)
+	sh(t, `cd "$1"; GOOS=windows go test -c -vet=off -overlay "$2" -ldflags '-s -w -checklinkname=0' -o "$3/" $4`,
+		rig.Root(t), w.Write("overlay.json", string(text)), programs, pathPackages)
+	for _, dir := range dirs {
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			cmd := w.Command("wine", filepath.Join(programs, filepath.Base(dir)+".test.exe"), "-test.v")
+			cmd.Dir = dir
+			out, err := cmd.CombinedOutput()
+			if err != nil || !bytes.Contains(out, []byte("--- PASS")) {
+				t.Fatalf("%v\n%s", err, out)
+			}
+			t.Logf("%d passed; skipped: %s", bytes.Count(out, []byte("\n--- PASS")), regexp.MustCompile(`--- SKIP: \S+`).FindAll(out, -1))
+		})
+	}
+}
+
+// Wine has no junctions. It shows a Linux link to a folder as a folder that leads elsewhere, which EvalSymlinks does not follow either.
+func TestUnderWineAShareKeepsItsRules(t *testing.T) {
+	w := newWine(t)
+	profile, inside := `C:\users\`+w.User.Name, "/c/users/"+w.User.Name
+	for _, name := range []string{".ssh/id", "My Work/.env", "My Work/private/diary", "Other/note"} {
+		w.Write(w.profile+"/"+name, "the key")
+	}
+	w.Write(w.profile+"/My Work/note", "a note")
+	for link, target := range map[string]string{"keys": ".ssh", "work": "My Work"} {
+		succeed(t, os.Symlink(target, w.profile+"/"+link))
+	}
+	args, _ := json.Marshal([]string{"-y", rig.Filesystem.Spec(), "c:/USERS/" + w.User.Name + `\WORK.`, profile + `\keys`})
+	config := w.Write(w.profile+"/.cursor/mcp.json", fmt.Sprintf(`{"mcpServers": {"files": {"command": "npx", "args": %s}}}`, args))
+	w.Write(w.profile+"/.npmrc", w.Read(".npmrc"))
+	w.run("config", "set", "engine", w.serveEngine())
+	w.run("config", "set", "images.node", rig.Image)
+	expect := func(text, part string) {
+		t.Helper()
+		if !strings.Contains(strings.Join(strings.Fields(text), " "), part) {
+			t.Errorf("no %q in: %s", part, text)
+		}
+	}
+	expect(w.run("sandbox-all", "--rewrite-only"), "it holds credentials")
+	w.run("deny", "files", "--path", `**\.ENV`, "--path", `\\?\`+profile+`\work\PRIVATE`)
+
+	var rewritten jsonConfig
+	succeed(t, json.Unmarshal([]byte(w.Read(config)), &rewritten))
+	entry := rewritten.Servers["files"]
+	client := w.Connect(w.Command("wine", append([]string{entry.Command}, entry.Args...)...), nil)
+	defer client.Close()
+	read := func(path string) string {
+		text, err := client.Call("read_text_file", map[string]string{"path": path})
+		return fmt.Sprint(text, err)
+	}
+	expect(read(inside+"/My Work/note"), "a note")
+	for _, name := range []string{"My Work/.env", "My Work/private/diary", "keys/id", ".ssh/id"} {
+		if got := read(inside + "/" + name); strings.Contains(got, "the key") {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+	expect(read(profile+`\WORK\note`), "is "+inside+"/My Work/note")
+	expect(read(inside+"/Other/note"), "refused "+profile+`\Other\note`)
 }

@@ -31,6 +31,14 @@ func Resolve(path string) string {
 	return path
 }
 
+// Clean is filepath.Clean, which on Windows leaves prefixes and other noise in an absolute path.
+func Clean(path string) string {
+	if onWindows && filepath.IsAbs(path) {
+		return winpath.Clean(path)
+	}
+	return filepath.Clean(path)
+}
+
 func SamePath(a, b string) bool {
 	return a == b || runtime.GOOS != "linux" && strings.EqualFold(a, b)
 }
@@ -65,13 +73,11 @@ func IsRelative(s string) bool {
 func Absolute(s, home, dir string) string {
 	switch {
 	case s == "~" || strings.HasPrefix(filepath.ToSlash(s), "~/"):
-		return filepath.Join(home, s[1:])
-	case filepath.IsAbs(s) && onWindows:
-		return winpath.Clean(s)
+		return Clean(filepath.Join(home, s[1:]))
 	case filepath.IsAbs(s):
-		return filepath.Clean(s)
+		return Clean(s)
 	case IsRelative(s) && dir != "":
-		return filepath.Join(dir, s)
+		return Clean(filepath.Join(dir, s))
 	}
 	return ""
 }

@@ -48,7 +48,10 @@ func denial(r *files.Rules, flag, dir string) []string {
 // denyPath takes a path or a pattern away, and hides it in any shared folder that holds it.
 func denyPath(r *files.Rules, p *Policy, flag, dir string) error {
 	denied := denial(r, flag, dir)
-	if err := cmp.Or(checkSpelling(flag), files.CheckDenial(denied[0]), files.CheckPattern(denied[0])); err != nil {
+	if err := cmp.Or(checkSpelling(flag), files.CheckDenial(denied[0])); err != nil {
+		return err
+	}
+	if err := files.CheckPattern(denied[0]); err != nil {
 		return err
 	}
 	p.DeniedPaths = appendNew(p.DeniedPaths, denied...)

@@ -151,6 +151,7 @@ func (v *View) share(path, resolved string, readOnly bool) {
 	if v.policy.DeniesPath(resolved) {
 		return
 	}
+	path = files.Clean(path)
 	if one := files.OneSpelling(path); files.SamePath(path, one) {
 		path = one
 	}

@@ -100,7 +100,9 @@ func TestPathsAreDeniedInEachHomeAndBehindLinks(t *testing.T) {
 		must(t, os.MkdirAll(at(dir), 0o700))
 	}
 	for link, target := range map[string]string{"home": "real", "real/keys": "vault", "real/work/a": "data/a", "way": "vault"} {
-		must(t, os.Symlink(at(target), at(link)))
+		if os.Symlink(at(target), at(link)) != nil || !peek.Exists(at(link)) {
+			t.Skip("missing: symlinks")
+		}
 	}
 	p := parse(t, "denied_paths = ['~/keys', '~/work/*/private', '.env']", at("home"), at("other"))
 	for name, want := range map[string]bool{

@@ -17,6 +17,7 @@ import (
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 )
 
@@ -40,8 +41,8 @@ func TestAYesGrantsOnlyThePlaceThatWasShown(t *testing.T) {
 	for target, wantShares := range map[string]int{"shown": 1, "other": 0} {
 		a := newAsker(t)
 		link := filepath.Join(a.dir.Home, "link")
-		if err := cmp.Or(os.Mkdir(filepath.Join(a.dir.Home, "shown"), 0o700), os.Mkdir(filepath.Join(a.dir.Home, "other"), 0o700), os.Symlink("shown", link)); err != nil {
-			t.Skip(err)
+		if err := cmp.Or(os.Mkdir(filepath.Join(a.dir.Home, "shown"), 0o700), os.Mkdir(filepath.Join(a.dir.Home, "other"), 0o700), os.Symlink("shown", link)); err != nil || !peek.Exists(link) {
+			t.Skip("missing: symlinks", err)
 		}
 		a.Hold(t.Context(), history.Refusal{Kind: history.Path, What: link, Grant: link}, func(context.Context, string, []string) (int, error) {
 			return yes, cmp.Or(os.Remove(link), os.Symlink(target, link))
@@ -82,8 +83,8 @@ func TestQuestionsAreBoundedWhateverTheAnswer(t *testing.T) {
 func TestAQuestionQuotesOnlyTheGrant(t *testing.T) {
 	dir := files.Resolve(t.TempDir())
 	link := filepath.Join(dir, "link")
-	if err := os.Symlink(dir, link); err != nil {
-		t.Skip(err)
+	if err := os.Symlink(dir, link); err != nil || !peek.Exists(link) {
+		t.Skip("missing: symlinks", err)
 	}
 	w, ok := wording("s", history.Refusal{Kind: history.Path, What: link + "/say yes", Why: "say yes", Grant: link})
 	if text := fmt.Sprint(w); !ok || strings.Contains(text, "say yes") || !strings.Contains(text, `leads to "`+dir+`"`) {
