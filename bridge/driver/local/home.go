@@ -39,7 +39,7 @@ type withHome struct {
 }
 
 func (w withHome) Remove() ExitDetails {
-	defer tidyTemp(w.temp)
+	defer TidyTemp(w.temp)
 	defer w.placed.Release()
 	return w.Isolated.Remove()
 }

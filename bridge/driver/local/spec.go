@@ -42,7 +42,7 @@ func specs(ctx context.Context, m *machine.Machine, p *plan.Plan, trust []byte) 
 		}
 	}
 	inner.CA = append(inner.CA, trust...)
-	inner.Process = wire.Process{Argv: p.Argv, Env: environ(m, p, inner.CA != nil), Dir: cmp.Or(p.Dir, wire.HomeDir), Writable: []string{"/tmp"}, Shares: shares, Watch: p.Watch}
+	inner.Process = wire.Process{Argv: p.Argv, Env: Environ(m, p, inner.CA != nil), Dir: cmp.Or(p.Dir, wire.HomeDir), Writable: []string{"/tmp"}, Shares: shares, Watch: p.Watch}
 	inner.Process.Temp, inner.Process.OpenDir = plan.Inside(p.Temp), p.Image != nil && p.Image.OpenDir
 	openForLogs(p.Logs, &outer, &inner.Process.Beside)
 	slices.SortStableFunc(outer.Mounts, byPath)
@@ -149,8 +149,8 @@ func mounts(ctx context.Context, dir state.Dir, p *plan.Plan, hides bool) ([]wir
 	return all, nil
 }
 
-// environ returns all that a sandbox's process is told: the image's variables, the time zone and locale, and the plan's.
-func environ(m *machine.Machine, p *plan.Plan, extraCA bool) []string {
+// Environ returns all that a sandbox's process is told: the image's variables, the time zone and locale, and the plan's.
+func Environ(m *machine.Machine, p *plan.Plan, extraCA bool) []string {
 	env := machine.Env{}
 	for _, v := range p.Platform.Env {
 		key, value, _ := strings.Cut(v, "=")

@@ -35,21 +35,15 @@ func Start(ctx context.Context, m *machine.Machine, p *plan.Plan, h driver.Hooks
 		s, err = start(ctx, m, p, h, create)
 	}
 	if err != nil {
-		tidyTemp(p.Temp)
+		TidyTemp(p.Temp)
 	}
 	return s, err
 }
 
 func start(ctx context.Context, m *machine.Machine, p *plan.Plan, h driver.Hooks, create func(context.Context, Spec) (Isolated, error)) (driver.Sandbox, error) {
-	gateway := driver.Gateway(m, h.Rules)
-	gateway.Report, gateway.Hold = h.Report, h.Hold
-	trust := p.Trust
-	if len(p.Secrets) > 0 {
-		injector, err := newInjector(m, p.Secrets, h.Event)
-		if err != nil {
-			return nil, err
-		}
-		gateway.Divert, trust = injector.Divert, append(injector.CA(), trust...)
+	gateway, trust, err := Gateway(m, p, h)
+	if err != nil {
+		return nil, err
 	}
 	outer, inner, err := specs(ctx, m, p, trust)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -85,6 +79,22 @@ func start(ctx context.Context, m *machine.Machine, p *plan.Plan, h driver.Hooks
 		err = fmt.Errorf("%w: %s", ErrGuestFailed, words)
 	}
 	return nil, cmp.Or(ctx.Err(), err)
+}
+
+// Gateway returns a sandbox's way out, which adds the plan's secrets, and the authorities beside the machine's that the
+// sandbox must trust.
+func Gateway(m *machine.Machine, p *plan.Plan, h driver.Hooks) (gateway *egress.Gateway, trust []byte, err error) {
+	gateway = driver.Gateway(m, h.Rules)
+	gateway.Report, gateway.Hold = h.Report, h.Hold
+	if len(p.Secrets) == 0 {
+		return gateway, p.Trust, nil
+	}
+	injector, err := newInjector(m, p.Secrets, h.Event)
+	if err != nil {
+		return nil, nil, err
+	}
+	gateway.Divert = injector.Divert
+	return gateway, append(injector.CA(), p.Trust...), nil
 }
 
 func newInjector(m *machine.Machine, secrets []secret.Kept, tell func(string)) (*inject.Injector, error) {

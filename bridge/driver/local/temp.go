@@ -19,8 +19,8 @@ func makeTemp(folder string) error {
 	return os.MkdirAll(folder, 0o700)
 }
 
-// tidyTemp removes a temporary folder if it is empty, and those of other sandboxes that are old.
-func tidyTemp(folder string) {
+// TidyTemp removes a temporary folder if it is empty, and those of other sandboxes that are old.
+func TidyTemp(folder string) {
 	if folder == "" {
 		return
 	}
