@@ -15,6 +15,7 @@ const (
 	Auto      = "auto"
 	Native    = "native"
 	Container = "container"
+	Seatbelt  = "seatbelt"
 	E2B       = "e2b"
 )
 
@@ -30,7 +31,6 @@ type Traits struct {
 	Limits       bool          // it enforces the policy's limits
 	HostPrograms bool          // it runs this machine's own Node and Python
 	Images       bool          // it takes an image and a runtime
-	HostPaths    bool          // it has no mounts, so a sandbox has each file at the path that the host has it
 	Experimental bool          // see Label
 	System       string        // as GOOS, if it is what a user with no engine is offered there
 	TTL          time.Duration // for a policy that names none
@@ -48,6 +48,14 @@ const localTTL = 8 * time.Hour
 var table = []row{
 	{Native, Traits{Local: true, Automatic: true, Shares: true, Egress: true, Limits: true, HostPrograms: true, TTL: localTTL}},
 	{Container, Traits{Local: true, Automatic: true, Shares: true, Egress: true, Limits: true, Images: true, TTL: localTTL}},
+	{Seatbelt, Traits{Local: true, Shares: true, Egress: true, HostPrograms: true, Experimental: true, System: "darwin", TTL: localTTL, Lacks: []string{
+		"a memory limit, and any on CPUs, processes or temporary files",
+		"a network for a program that ignores the proxy in HTTPS_PROXY",
+		"ports: a server cannot listen, sign in through your browser, or run a browser",
+		"mounts: its ~ is only its private home, and a hidden file is an error rather than empty",
+		"a record of the files that it is refused",
+		"a sure end: a child that calls setsid and loses its parent can live on, still confined",
+	}}},
 	{E2B, Traits{TTL: 30 * time.Minute}}, // time there is paid for
 }
 

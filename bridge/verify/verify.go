@@ -44,6 +44,12 @@ type Differences struct {
 	Unpromised map[Promise]string // each with the reason
 }
 
+// Proven is a Driver that remembers a self-test of its own.
+type Proven interface {
+	// Disproved has it forget that, as a promise has failed since.
+	Disproved()
+}
+
 // Result is how a promise fared.
 type Result string
 
@@ -92,7 +98,7 @@ type trial struct {
 
 // Run opens the driver and tries each promise. An error says that no sandbox starts, or that ctx has ended.
 func Run(ctx context.Context, s Subject) (_ Report, err error) {
-	t := &trial{Subject: s, traits: backend.TraitsOf(s.Backend), report: Report{Tier: s.Backend}}
+	t := &trial{Subject: s, traits: backend.TraitsOf(s.Backend), report: Report{Tier: backend.Label(s.Backend)}}
 	if !t.traits.Shares {
 		return Report{}, fmt.Errorf("the backend %s cannot see this machine, where the self-test has its targets", s.Backend)
 	}
@@ -120,6 +126,9 @@ func Run(ctx context.Context, s Subject) (_ Report, err error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if proven, ok := s.Driver.(Proven); ok && len(t.report.With(Fails)) > 0 {
+		proven.Disproved()
+	}
 	return t.report, context.Cause(ctx)
 }
 

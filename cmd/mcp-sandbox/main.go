@@ -8,12 +8,14 @@ import (
 	"os"
 
 	"mcp-sandbox/bridge/guest"
+	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/bridge/sandbox/wrapper"
 )
 
 func main() {
 	guest.Main(os.Args)
 	wrapper.Main(os.Args)
+	sandbox.Main(os.Args)
 	log.SetOutput(io.Discard) // net/http logs what a host sends out of turn, which may echo a secret
 	root := newRoot()
 	fitHelp(root)

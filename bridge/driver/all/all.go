@@ -12,6 +12,7 @@ import (
 	"mcp-sandbox/bridge/driver/container"
 	"mcp-sandbox/bridge/driver/e2b"
 	"mcp-sandbox/bridge/driver/native"
+	"mcp-sandbox/bridge/driver/seatbelt"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -21,8 +22,12 @@ import (
 var drivers = map[string]func(*machine.Machine) driver.Driver{
 	backend.Native:    native.New,
 	backend.Container: container.New,
+	backend.Seatbelt:  seatbelt.New,
 	backend.E2B:       e2b.New,
 }
+
+// Main acts as a driver's own process and exits, if args (the program's whole command line) ask for that.
+func Main(args []string) { seatbelt.Main(args) }
 
 // Register adds a backend that is not built in. Call it before anything is launched.
 func Register(name string, traits backend.Traits, newDriver func(*machine.Machine) driver.Driver) {

@@ -1,0 +1,20 @@
+//go:build !linux && !darwin
+
+package seatbelt
+
+import (
+	"os"
+	"syscall"
+)
+
+func systemVersion() (string, error)          { return "", errMacOnly }
+func processes() ([]process, error)           { return nil, errMacOnly }
+func systemProbes(probeOrder) []probe         { return nil }
+func ownSession() *syscall.SysProcAttr        { return nil }
+func ownGroup() *syscall.SysProcAttr          { return nil }
+func become(string, []string, []string) error { return errMacOnly }
+func inherited(int) *os.File                  { return nil }
+func terminate(int)                           {}
+func kill(process)                            {}
+func exitCode(state *os.ProcessState) int     { return state.ExitCode() }
+func readNow(*os.File, []byte) (int, error)   { return 0, errMacOnly }
