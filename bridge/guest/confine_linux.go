@@ -44,7 +44,7 @@ func becomeServer() error {
 	if p.Temp != "" && holdsSockets(p.Temp) {
 		p.Env = append(p.Env, "TMPDIR="+p.Temp)
 	} else if p.Temp != "" {
-		fmt.Fprintln(os.Stderr, "mcp-sandbox: this engine's shares hold no sockets, so temporary files stay in the sandbox, where the client cannot open them")
+		fmt.Fprintln(os.Stderr, "mcp-sandbox: the shares hold no sockets here, so temporary files stay in the sandbox, where the client cannot open them")
 	}
 	path, err := locate(p)
 	if err != nil {

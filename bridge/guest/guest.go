@@ -19,6 +19,8 @@ const (
 	Native = "native"
 	// Container starts as root in a container that an engine has built.
 	Container = "container"
+	// VM is started by a kernel, and builds its own root from the files that QEMU serves.
+	VM = "vm"
 )
 
 // openerNames are what libraries run to open a page, and what the copies of xdg-open that they carry fall back on.

@@ -16,7 +16,7 @@ import (
 func restrictFiles(p wire.Process) (unenforced []string, err error) {
 	abi, _ := ll.LandlockGetABIVersion()
 	if abi < 9 {
-		unenforced = append(unenforced, "a socket inside a shared folder can be connected to (this kernel's Landlock cannot stop it)")
+		unenforced = append(unenforced, wire.SocketsReachable)
 	}
 	if abi < 6 && p.User == nil {
 		unenforced = append(unenforced, "the server can end its own sandbox by a signal (this kernel's Landlock cannot stop it)")

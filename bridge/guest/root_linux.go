@@ -19,14 +19,14 @@ func buildRoot(layout wire.Layout) error {
 	}
 	var trees []tree
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
-		t, err := grab(wire.Mount{Source: "/dev/" + name, Path: "/dev/" + name, ReadOnly: true}, 0)
+		t, err := grab(wire.Mount{Source: "/dev/" + name, Path: "/dev/" + name, ReadOnly: true, Device: true})
 		if err != nil {
 			return err
 		}
 		trees = append(trees, t)
 	}
 	for _, m := range layout.Mounts {
-		t, err := grab(m, unix.MOUNT_ATTR_NODEV)
+		t, err := grab(m)
 		if err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ type tree struct {
 	dir  bool
 }
 
-func grab(m wire.Mount, attributes uint64) (tree, error) {
+func grab(m wire.Mount) (tree, error) {
 	if m.Source == "" {
 		return tree{fd: -1, path: m.Path}, nil
 	}
@@ -137,7 +137,10 @@ func grab(m wire.Mount, attributes uint64) (tree, error) {
 		return tree{}, fmt.Errorf("opening %s: %w", m.Source, err)
 	}
 	defer unix.Close(source)
-	attributes |= unix.MOUNT_ATTR_NOSUID
+	attributes := uint64(unix.MOUNT_ATTR_NOSUID)
+	if !m.Device {
+		attributes |= unix.MOUNT_ATTR_NODEV
+	}
 	if m.ReadOnly {
 		attributes |= unix.MOUNT_ATTR_RDONLY
 	}

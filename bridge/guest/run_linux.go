@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"mcp-sandbox/bridge/guest/boot"
 	"mcp-sandbox/bridge/guest/wire"
 )
 
@@ -22,7 +23,7 @@ func run(role string) error {
 	switch {
 	case role == confine:
 		return becomeServer()
-	case os.Getpid() == 1 && (role == Native || role == Container):
+	case os.Getpid() == 1 && (role == Native || role == Container || role == VM):
 		return runAsInit(role)
 	}
 	return errors.New("the guest runs only as the first process of a sandbox")
@@ -34,9 +35,9 @@ func runAsInit(role string) (err error) {
 	clock := newClock(patience)
 	var pipes, cgroups []*os.File
 	switch {
-	case role == Native:
-		var layout wire.Layout
-		if err := wire.Receive(os.Stdin, wire.FromBridge, &layout); err != nil {
+	case role != Container:
+		layout, err := layoutFor(role)
+		if err != nil {
 			return err
 		}
 		for _, path := range layout.Cgroups {
@@ -49,7 +50,9 @@ func runAsInit(role string) (err error) {
 		if err := buildRoot(layout); err != nil || layout.CheckOnly {
 			return err
 		}
-		pipes = inherited(2)
+		if role == Native {
+			pipes = inherited(2)
+		}
 	case os.Getenv(wire.Piped) == "true":
 		if pipes, err = namedPipes(); err != nil {
 			return fmt.Errorf("opening the server's pipes: %w", err)
@@ -68,6 +71,14 @@ func runAsInit(role string) (err error) {
 		os.Exit(0)
 	}()
 	return serve(role, session, server, clock)
+}
+
+func layoutFor(role string) (layout wire.Layout, err error) {
+	if role == VM {
+		return boot.Run()
+	}
+	err = wire.Receive(os.Stdin, wire.FromBridge, &layout)
+	return layout, err
 }
 
 // namedPipes returns the server's stdin and stdout in a container.

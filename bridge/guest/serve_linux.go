@@ -48,7 +48,7 @@ func serve(role string, session *yamux.Session, server *server, clock *clock) er
 // limitsHit counts what can be seen from inside. On the native backend the bridge has the cgroup.
 func limitsHit(role string) wire.Hits {
 	hits := wire.Hits{}
-	if role == Container {
+	if role != Native {
 		hits = wire.CountHits("/sys/fs/cgroup", "/sys/fs/cgroup/memory", "/sys/fs/cgroup/pids")
 	}
 	var tmp syscall.Statfs_t
@@ -108,12 +108,12 @@ func start(role string, session *yamux.Session, control io.ReadWriter, server *s
 		openToAll(spec.Process.Dir, spec.Inodes)
 	}
 	if err == nil {
-		n, err = serveNetwork(session, spec, role == Native, func() wire.Answer {
+		n, err = serveNetwork(session, spec, role != Container, func() wire.Answer {
 			return wire.Answer{OK: true, Refusals: server.queued.Load(), Hits: limitsHit(role)}
 		})
 	}
 	if err == nil {
-		err = shield(spec.Process)
+		err = shield(role, spec.Process)
 	}
 	if err != nil {
 		return nil, wire.Report{Error: err.Error(), Code: 125}

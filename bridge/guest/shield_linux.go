@@ -16,12 +16,15 @@ import (
 const guestUID = 65532
 
 // shield puts the guest out of the server's reach, and drops all its rights but these: to end the server, to listen on
-// low ports, and to read the server's memory if it is to check its calls. That it holds capabilities which the server
-// lacks also stops tracing and renicing.
-func shield(p wire.Process) error {
+// low ports, to read the server's memory if it is to check its calls, and to set a virtual machine's clock. That it holds
+// capabilities which the server lacks also stops tracing and renicing.
+func shield(role string, p wire.Process) error {
 	keep := uint32(1<<unix.CAP_KILL | 1<<unix.CAP_NET_BIND_SERVICE)
 	if len(p.Shares) > 0 {
 		keep |= 1 << unix.CAP_SYS_PTRACE
+	}
+	if role == VM {
+		keep |= 1 << unix.CAP_SYS_TIME
 	}
 	if p.User != nil {
 		// Who may signal a process goes by its real and saved uid. An effective uid of 0 keeps the capabilities.

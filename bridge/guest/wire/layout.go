@@ -14,4 +14,5 @@ type Layout struct {
 type Mount struct {
 	Source, Path string
 	ReadOnly     bool
+	Device       bool // it can be opened as one; no share is
 }
