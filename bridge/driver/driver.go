@@ -128,6 +128,12 @@ type Account interface {
 	Logout(ctx context.Context) (bool, error)
 }
 
+// Tiered is a Driver whose isolation depends on this machine.
+type Tiered interface {
+	// Tier is that of the Handle that its next sandbox would have. It starts nothing.
+	Tier() string
+}
+
 // Handle names a sandbox to another process, which can then kill it.
 type Handle struct {
 	Backend   string `json:"backend"`

@@ -66,7 +66,7 @@ func fill(ctx context.Context, dir state.Dir, path string, p plan.Platform) erro
 	if err := os.MkdirAll(filepath.Join(path, "empty-folder"), 0o700); err != nil {
 		return err
 	}
-	defer removeOld(filepath.Dir(path))
+	defer RemoveOld(filepath.Dir(path), "guest-")
 	files := etcFiles(p)
 	files["empty-file"] = ""
 	for name, text := range files {
@@ -89,11 +89,11 @@ func chmod(mode fs.FileMode) func(*os.File) error {
 	return func(f *os.File) error { return f.Chmod(mode) }
 }
 
-// removeOld removes the folders of older builds. A bridge that still needs one makes it again.
-func removeOld(cache string) {
+// RemoveOld removes the folders of older builds, by the start of their names. A bridge that still needs one makes it again.
+func RemoveOld(cache, prefix string) {
 	entries, _ := os.ReadDir(cache)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), "guest-") && time.Since(info.ModTime()) > keptFor {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), prefix) && time.Since(info.ModTime()) > keptFor {
 			_ = os.RemoveAll(filepath.Join(cache, entry.Name()))
 		}
 	}
