@@ -35,6 +35,8 @@ func Settings() []Setting {
 		{"images.python", func(s *s) *string { return &s.Images.Python }, s{}.PythonImage(), nil},
 		{"images.browser", func(s *s) *string { return &s.Images.Browser }, s{}.BrowserImage(), nil},
 		{"node", func(s *s) *string { return &s.Node }, "", checkFile},
+		{"vm_kernel", func(s *s) *string { return &s.VMKernel }, "", checkFile},
+		{"vm_emulate", func(s *s) *string { return (*string)(&s.VMEmulate) }, "false", func(v *string) error { return new(state.Switch).UnmarshalText([]byte(*v)) }},
 		{"registry", func(s *s) *string { return &s.Registry }, "", checkURL("http", "https")},
 		{"python_index", func(s *s) *string { return &s.PythonIndex }, "", checkURL("http", "https")},
 		{"netrc_hosts", func(s *s) *string { return &s.NetrcHosts }, "", checkHosts},

@@ -36,7 +36,7 @@ type Policy struct {
 	Config  string `toml:"config,omitempty" comment:"The file that its entry came from, which it can never change."`
 	Home    string `toml:"home,omitempty" comment:"Your home folder when this was written. If that moves, what is denied in it is denied in the new one too."`
 
-	Backend string `toml:"backend,omitempty" comment:"container, native or e2b."`
+	Backend string `toml:"backend,omitempty" comment:"One that mcp-sandbox run --help lists."`
 	Image   string `toml:"image,omitempty"`
 	Runtime string `toml:"runtime,omitempty"`
 

@@ -13,11 +13,14 @@ const settingsFormat = 1
 // a launch obeys no variable.
 type Settings struct {
 	Format   int    `toml:"format"`
-	Backend  string `toml:"backend,omitempty" comment:"For servers that are sandboxed from now on: auto, container, native or e2b."`
+	Backend  string `toml:"backend,omitempty" comment:"For servers that are sandboxed from now on: auto, or one that mcp-sandbox run --help lists."`
 	Engine   string `toml:"engine,omitempty" comment:"Address of the Docker or Podman engine."`
 	Rootless bool   `toml:"rootless,omitempty" comment:"What the engine last said of itself."`
 	Runtime  string `toml:"runtime,omitempty" comment:"The engine's runtime, such as runsc."`
-	Node     string `toml:"node,omitempty" comment:"The Node.js that the native backend runs."`
+	Node     string `toml:"node,omitempty" comment:"The Node.js that runs servers which have no image."`
+
+	VMKernel  string `toml:"vm_kernel,omitempty" comment:"The kernel that the vm backend boots. Without it, this machine's own."`
+	VMEmulate Switch `toml:"vm_emulate,omitempty" comment:"Whether the vm backend may emulate a processor where KVM does not work."`
 
 	Registry    string `toml:"registry,omitempty" comment:"The npm registry. Without it, ~/.npmrc decides."`
 	PythonIndex string `toml:"python_index,omitempty" comment:"The index of Python packages. Without it, uv.toml decides."`
@@ -32,6 +35,20 @@ type Settings struct {
 
 	Images  Images            `toml:"images,omitempty"`
 	Digests map[string]string `toml:"digests,omitempty" comment:"What each image was when first used. Delete a line to follow its tag again."`
+}
+
+// Switch is a setting that is "true" or "false". In the file it needs no quotes.
+type Switch string
+
+// On reports whether it is "true".
+func (s Switch) On() bool { return s == "true" }
+
+// UnmarshalText refuses any other word.
+func (s *Switch) UnmarshalText(text []byte) error {
+	if *s = Switch(text); !s.On() && *s != "false" {
+		return errors.New("it must be true or false")
+	}
+	return nil
 }
 
 // Images are the default container images, by what they must hold.
