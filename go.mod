@@ -7,6 +7,7 @@ toolchain go1.27.3
 require (
 	fyne.io/systray v1.12.2
 	github.com/aymanbagabas/go-udiff v0.4.2
+	github.com/cavaliergopher/cpio v1.0.1
 	github.com/clipperhouse/displaywidth v0.11.0
 	github.com/containerd/errdefs v1.0.0
 	github.com/distribution/reference v0.6.0

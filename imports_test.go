@@ -24,7 +24,7 @@ type layer struct {
 	why       string
 }
 
-const drivers = "bridge/driver/native bridge/driver/container bridge/driver/e2b bridge/driver/seatbelt"
+const drivers = "bridge/driver/native bridge/driver/container bridge/driver/vm bridge/driver/e2b bridge/driver/seatbelt"
 
 // belowManage is what the CLI and the tray would need in order to carry out an action themselves.
 const belowManage = "bridge/driver/... bridge/machine bridge/files installer/configfile"
@@ -49,6 +49,7 @@ func layers() []layer {
 		{packages: "bridge/driver/local", imports: "bridge/driver/local/* bridge/guest/... bridge/secret/inject", notItself: "bridge/policy/...", never: "github.com/docker/docker/...", why: "starting a guest is the same under every kind of isolation"},
 		{packages: "bridge/driver/native bridge/driver/container", imports: "bridge/driver/local", notItself: "bridge/policy/...", why: "a driver carries out a plan, and decides nothing"},
 		{packages: "bridge/driver/seatbelt", imports: "bridge/driver/local bridge/verify", notItself: "bridge/policy/...", why: "a driver carries out a plan, and this one must first pass the self-test"},
+		{packages: "bridge/driver/vm", imports: "bridge/driver/native", notItself: "bridge/policy/...", why: "a driver carries out a plan, and this one has the native backend confine QEMU"},
 		{packages: "bridge/driver/e2b", imports: "bridge/driver", notItself: "bridge/policy/...", why: "a driver carries out a plan, and this one has no guest"},
 		{packages: "bridge/driver/all", imports: drivers, why: "one place turns a name into a driver"},
 		{packages: "bridge/sandbox/*", imports: "bridge/driver bridge/network/inbound bridge/policy/history bridge/sandbox/review", never: "bridge/driver/*", why: "what stays with a sandbox cannot start one"},

@@ -16,6 +16,7 @@ const (
 	Native    = "native"
 	Container = "container"
 	Seatbelt  = "seatbelt"
+	VM        = "vm"
 	E2B       = "e2b"
 )
 
@@ -55,6 +56,9 @@ var table = []row{
 		"mounts: its ~ is only its private home, and a hidden file is an error rather than empty",
 		"a record of the files that it is refused",
 		"a sure end: a child that calls setsid and loses its parent can live on, still confined",
+	}}},
+	{VM, Traits{Local: true, Shares: true, Egress: true, Limits: true, HostPrograms: true, TTL: localTTL, Lacks: []string{
+		"shared sockets", "notice of your edits to a share, for a server that watches files", "file locks that your other programs see",
 	}}},
 	{E2B, Traits{TTL: 30 * time.Minute}}, // time there is paid for
 }

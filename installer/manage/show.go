@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/driver/all"
 	"mcp-sandbox/bridge/mcp/pins"
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy"
@@ -55,7 +55,7 @@ func Show(dir state.Dir, name string) (*Server, error) {
 	settings, _ := dir.Settings() // doctor and every launch report a broken file
 	s := &Server{
 		Name: name, PolicyPath: policy.Path(dir, name), Policy: p,
-		Backend: backend.Describe(p.Backend, cmp.Or(p.Runtime, settings.Runtime), settings.Rootless),
+		Backend: all.Describe(dir, p.Backend, p.Runtime),
 		Times:   p.Times(),
 		Reached: past.Reached, ReachedMore: past.More, Refused: past.Standing(p),
 	}

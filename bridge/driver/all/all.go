@@ -13,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/driver/e2b"
 	"mcp-sandbox/bridge/driver/native"
 	"mcp-sandbox/bridge/driver/seatbelt"
+	"mcp-sandbox/bridge/driver/vm"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/state"
@@ -23,6 +24,7 @@ var drivers = map[string]func(*machine.Machine) driver.Driver{
 	backend.Native:    native.New,
 	backend.Container: container.New,
 	backend.Seatbelt:  seatbelt.New,
+	backend.VM:        vm.New,
 	backend.E2B:       e2b.New,
 }
 
@@ -41,6 +43,16 @@ func New(name string, m *machine.Machine) (driver.Driver, error) {
 		return nil, hint.With(cmp.Or(backend.Check(name), errors.New("no backend is chosen")), "mcp-sandbox config set backend auto")
 	}
 	return drivers[name](m), nil
+}
+
+// Describe names a backend for people, as it would run a server with that runtime now.
+func Describe(dir state.Dir, name, runtime string) string {
+	m, _ := machine.New(dir, os.Environ()) // doctor and every launch report broken settings
+	d, _ := New(name, m)
+	if tiered, ok := d.(driver.Tiered); ok {
+		return tiered.Tier()
+	}
+	return backend.Describe(name, cmp.Or(runtime, m.Settings.Runtime), m.Settings.Rootless)
 }
 
 // Accounts returns the drivers that need the user's key, by backend.
