@@ -2,6 +2,7 @@ package container
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/docker/docker/api/types/container"
@@ -24,6 +25,10 @@ func (e *Engine) correctPodmanLimits(ctx context.Context) error {
 		return nil
 	}
 	info.SwapLimit, info.CPUCfsQuota = true, true
+	if e.onThisKernel() { // Podman drops a limit on swap that the kernel cannot count, and does not say so
+		counted, _ := filepath.Glob("/sys/fs/cgroup/*/memory.swap.max")
+		info.SwapLimit = len(counted) > 0
+	}
 	if !e.rootless() || info.CgroupDriver != "systemd" {
 		return nil
 	}
