@@ -46,7 +46,7 @@ func (h host) whyBlocked(cause error, self, kept string) (why, fix string) {
 	case contained && maskedProc:
 		return "this container hides parts of /proc", "start the container with --security-opt systempaths=unconfined (Podman: unmask=ALL)"
 	case maskedProc:
-		return "parts of /proc are hidden from the program that started it", "start that program outside its sandbox (Firejail, or a unit with ProtectKernelTunables), or " + useEngine
+		return "parts of /proc are hidden from the program that started it", "start that program outside its sandbox, or " + useEngine
 	case errors.Is(cause, unix.ENOSPC):
 		return h.whichLimit()
 	case h.uid != 0 && h.sysctl("kernel.unprivileged_userns_clone") == "0" && !contained:
