@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/policy/trial"
+	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/clients/document"
@@ -133,7 +133,7 @@ func inProject(file *clients.File, dir string) *clients.File {
 
 // checkNew starts a new entry's server. If that names the open project, an empty folder stands for it.
 func (m *sandboxAll) checkNew(ctx context.Context, s *Server, command []string) (int, error) {
-	empty, err := os.MkdirTemp("", "mcp-sandbox-check-")
+	empty, err := sandbox.MakeEmptyProject()
 	if err != nil {
 		return 0, err
 	}

@@ -68,7 +68,7 @@ func (in *Installer) requestFor(process clients.Process) (request sandbox.Reques
 		return in.WithPlugin(request), func() {}, nil
 	}
 	// An entry that names "." must not get the folder that the user happens to be in.
-	empty, err := os.MkdirTemp("", "mcp-sandbox-check-")
+	empty, err := sandbox.MakeEmptyProject()
 	request.Dir = empty
 	return in.WithPlugin(request), func() { _ = os.RemoveAll(empty) }, err
 }

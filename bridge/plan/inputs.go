@@ -27,6 +27,7 @@ type Inputs struct {
 	policy.Admitted
 	Machine *machine.Machine
 	Secrets []string // values to keep out of all that is written down
+	Trial   bool     // no client is there
 	ImageID string   // of an entry's own image, once the engine has been asked
 	Err     error    // why it cannot start on a backend with shares
 

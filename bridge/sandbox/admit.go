@@ -94,7 +94,9 @@ func Admit(ctx context.Context, request Request) (*plan.Inputs, error) {
 			return nil, hint.With(fmt.Errorf("the plugin's data folder: %w", err), "make it yourself, as a folder that you can write")
 		}
 	}
-	return plan.Read(m, a), nil
+	in := plan.Read(m, a)
+	in.Trial = request.Trial
+	return in, nil
 }
 
 // entryVariables returns the variables named by --env and --secret. One that is not set stays unset.

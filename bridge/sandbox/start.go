@@ -167,6 +167,9 @@ func (s *start) prepare(ctx context.Context, in *plan.Inputs, p *plan.Plan) erro
 	if err == nil {
 		err = p.Finish(ctx, in, installed, home)
 	}
+	if err == nil {
+		err = s.moveEmptyProject(in, p)
+	}
 	if s.tellNotes(p); err != nil {
 		return err
 	}
