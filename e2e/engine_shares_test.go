@@ -35,6 +35,7 @@ func (s *stage) expectFolderRefused(folder string, parts ...string) {
 		s.t.Fatalf("%s was accepted: %v", folder, result)
 	}
 	s.expectIn(strings.Join(strings.Fields(result.Stdout+result.Stderr), " "), parts...)
+	s.expectNotIn(result.Stdout, "empty folder")
 	s.MustRun("undo")
 }
 
@@ -55,6 +56,7 @@ func TestFolderThatTheEngineLacksOrHasAnotherOfIsRefusedByName_Slow(t *testing.T
 				s.Write(folder+"/todo", "milk")
 			}
 			s.check(os.Chmod(s.Path("disk"), 0o700))
+			s.Env = append(s.Env, "TMPDIR="+s.Mkdir("disk/tmp")) // as under Colima
 			engine.Arrange(`cd "$1"; cp -a disk own; rm -r own/lacking own/empty/todo; mount --bind own disk`, s.Dir)
 
 			s.expectFolderRefused(s.Path("disk/lacking"), "cannot see", "disk/lacking", "let the engine see")

@@ -210,3 +210,24 @@ func TestGuardPsAndStatusLeaveTheEngineAlone(t *testing.T) {
 		t.Errorf("looking on made %d connections to the engine, and sandbox-all %d", contacts, before)
 	}
 }
+
+func TestHungEngineIsWaitedForOnlyOnce_Slow(t *testing.T) {
+	t.Parallel()
+	engine := newEngineSocket(t)
+	s := newStage(t, rig.OnEngine(engine.Engine))
+	engine.stop()
+	hung, err := net.Listen("unix", strings.TrimPrefix(engine.Address, "unix://")) // the kernel accepts, and nobody answers
+	s.check(err)
+	client := s.connect(s.bridge("--name", "new"), legacyMCP, nil)
+	// Starts that each waited in full would together take longer than the minute for which the first is remembered.
+	began := time.Now()
+	for range 4 {
+		s.expectCallToFail(client, "boot", struct{}{}, "does not answer", "not run")
+	}
+	if took := time.Since(began); took > time.Minute {
+		t.Errorf("four calls took %v", took)
+	}
+	s.check(hung.Close())
+	engine.start(0)
+	client.MustCall("boot", struct{}{})
+}

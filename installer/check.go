@@ -2,6 +2,7 @@ package installer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	access "mcp-sandbox/bridge/policy/history"
@@ -130,7 +132,8 @@ func (m *sandboxAll) start(ctx context.Context, step *Step, n, total int) bool {
 		step.failure = v.asAddition(s)
 		return false
 	}
-	if p, err := policy.Load(m.state, step.Policy); err == nil && p.ProjectAccess() != "" && !filepath.IsAbs(process.Dir) {
+	_, neverRan := errors.AsType[*driver.MountError](v.err)
+	if p, err := policy.Load(m.state, step.Policy); err == nil && !neverRan && p.ProjectAccess() != "" && !filepath.IsAbs(process.Dir) {
 		if len(v.refused) == 0 && !m.KeepWorking && missesProject().MatchString(v.err.Error()) {
 			step.Reason = "not checked: it seems to need a project"
 			note("it was started in an empty folder, so try it in your project, which it may read: " + v.err.Error())

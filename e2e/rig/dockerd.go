@@ -56,7 +56,7 @@ func startEngine(t testing.TB, apart bool, config string) *PrivateEngine {
 	check(t, err)
 	check(t, os.Chmod(dir, 0o755))
 	check(t, os.WriteFile(filepath.Join(dir, "daemon.json"), []byte(config), 0o600))
-	e := &PrivateEngine{Engine: connectEngine(t, "unix://"+dir+"/docker.sock"), t: t, dir: dir, apart: apart}
+	e := &PrivateEngine{Engine: ConnectEngine(t, "unix://"+dir+"/docker.sock"), t: t, dir: dir, apart: apart}
 	t.Cleanup(func() {
 		e.Stop()
 		// The engine leaves this namespace mounted when it has run a container.

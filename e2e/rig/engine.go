@@ -19,7 +19,7 @@ type Engine struct {
 // SharedEngine returns the engine that .ci/setup started. Other tests use it at the same time.
 func SharedEngine(t testing.TB) *Engine {
 	t.Helper()
-	engine := connectEngine(t, sharedEngine)
+	engine := ConnectEngine(t, sharedEngine)
 	ctx, cancel := patient()
 	defer cancel()
 	if _, err := engine.API.ImageInspect(ctx, Image); err != nil {
@@ -28,7 +28,8 @@ func SharedEngine(t testing.TB) *Engine {
 	return engine
 }
 
-func connectEngine(t testing.TB, address string) *Engine {
+// ConnectEngine returns the engine at an address.
+func ConnectEngine(t testing.TB, address string) *Engine {
 	t.Helper()
 	api, err := client.NewClientWithOpts(client.WithHost(address), client.WithAPIVersionNegotiation())
 	check(t, err)

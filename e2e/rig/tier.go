@@ -62,7 +62,7 @@ func (h *Home) settleTier() {
 		h.Tier = Docker
 	}
 	if h.Tier == Podman {
-		h.User, h.Engine = Ordinary(h.t), connectEngine(h.t, podmanEngine)
+		h.User, h.Engine = Ordinary(h.t), ConnectEngine(h.t, podmanEngine)
 		ctx, cancel := patient()
 		defer cancel()
 		if _, err := h.Engine.API.ImageInspect(ctx, Image); err != nil || h.User.Name != ordinaryUser {

@@ -4,6 +4,7 @@ package container
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/docker/docker/api/types/image"
@@ -28,6 +29,9 @@ func Address(ctx context.Context, m *machine.Machine) (string, error) {
 
 func (e *Engine) Check(ctx context.Context, r driver.Request, progress io.Writer) error {
 	_, err := e.prepare(ctx, r, progress)
+	if err == nil && !e.onThisKernel() && e.info.MemTotal <= littleMemory {
+		fmt.Fprintln(progress, "warning: "+e.memoryAdvice())
+	}
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/driver/local"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/guest/wire"
@@ -18,18 +19,18 @@ func (s *sandbox) Explain(f local.MountFault) error {
 	folder, what := e.nameOf(f.Source)
 	switch f.Kind {
 	case local.ReadOnly:
-		return hint.With(fmt.Errorf("%s can only read %s, which the server must write", e.product(), what), "%s", e.shareFix(folder))
+		return refuseMount(fmt.Errorf("%s can only read %s, which the server must write", e.product(), what), e.shareFix(folder))
 	case local.Closed:
-		return hint.With(fmt.Errorf("%s shows %s as belonging to uid %d, so the server, with uid %d, cannot write there", e.product(), what, f.Owner, s.spec.Platform.UID),
+		return refuseMount(fmt.Errorf("%s shows %s as belonging to uid %d, so the server, with uid %d, cannot write there", e.product(), what, f.Owner, s.spec.Platform.UID),
 			"update the engine, have it share the folder under your own uid, or use another backend")
 	case local.Dead:
 		if backend.IsGVisor(e.runtime()) && e.onThisKernel() {
 			return nil // gVisor's own settings decide that
 		}
-		return hint.With(fmt.Errorf("nothing answers at %s from where %s runs: sockets and pipes do not reach into a virtual machine", what, e.product()),
+		return refuseMount(fmt.Errorf("nothing answers at %s from where %s runs: sockets and pipes do not reach into a virtual machine", what, e.product()),
 			"have the server use a TCP port of this machine in its place, or use another backend")
 	}
-	return hint.With(fmt.Errorf("%s does not share %s with this machine, and has something else at that path", e.product(), what), "%s", e.shareFix(folder))
+	return refuseMount(fmt.Errorf("%s does not share %s with this machine, and has something else at that path", e.product(), what), e.shareFix(folder))
 }
 
 // mountError words the engine's refusal to create or start a container, if that is about a mount which it lacks.
@@ -53,11 +54,15 @@ func (s *sandbox) mountError(doing string, err error) error {
 	switch {
 	case source != "":
 		folder, what := s.engine.nameOf(source)
-		return hint.With(fmt.Errorf("%s cannot see %s (%s: %w)", s.engine.product(), what, doing, err), "%s", s.engine.shareFix(folder))
+		return refuseMount(fmt.Errorf("%s cannot see %s (%s: %w)", s.engine.product(), what, doing, err), s.engine.shareFix(folder))
 	case says("mounts denied", "bind source path"): // it spells the path in a way of its own
-		return hint.With(fmt.Errorf("%s: %w", doing, err), "%s", s.engine.shareFix("that folder"))
+		return refuseMount(fmt.Errorf("%s: %w", doing, err), s.engine.shareFix("that folder"))
 	}
 	return startError(doing, err)
+}
+
+func refuseMount(cause error, fix string) error {
+	return &driver.MountError{Err: hint.With(cause, "%s", fix)}
 }
 
 // nameOf returns what the engine must share for the sake of source, and how to speak of it.

@@ -59,6 +59,9 @@ func (e *Engine) warnOfDatabases(p *plan.Plan, to io.Writer) {
 	}
 }
 
+// littleMemory is what one server, or one install, may take by default.
+const littleMemory = 2 << 30
+
 // MemoryAdvice implements local.Engine.
 func (s *sandbox) MemoryAdvice() string {
 	if s.engine.onThisKernel() {

@@ -4,13 +4,20 @@ package container
 
 import (
 	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/docker/docker/api/types/system"
 	"golang.org/x/sys/unix"
 
+	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/driver/local"
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/machine"
@@ -65,5 +72,34 @@ func TestGitSettingsOfAnEntryAreKept(t *testing.T) {
 	got := trustingGit([]string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=a.b"})
 	if want := []string{"GIT_CONFIG_KEY_0=a.b", "GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_1=safe.directory", "GIT_CONFIG_VALUE_1=*"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestImageThatMayHaveBeenBuiltHereIsNotKeptToItsDigest(t *testing.T) {
+	const digest = "mine@sha256:1"
+	for _, test := range []struct {
+		store       string
+		held, locks bool
+	}{{"classic", true, true}, {"io.containerd.snapshotter.v1", true, false}, {"io.containerd.snapshotter.v1", false, true}} {
+		var held atomic.Bool
+		held.Store(test.held)
+		engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch path.Base(r.URL.Path) {
+			case "info":
+				fmt.Fprintf(w, `{"DriverStatus":[["driver-type",%q]]}`, test.store)
+			case "create":
+				held.Store(true)
+			case "json":
+				if !held.Load() {
+					w.WriteHeader(http.StatusNotFound)
+				}
+				fmt.Fprintf(w, `{"RepoDigests":[%q]}`, digest)
+			}
+		}))
+		m := &machine.Machine{Dir: state.In(t.TempDir()), Settings: state.Settings{Engine: "tcp://" + engine.Listener.Addr().String()}}
+		err := New(m).Check(t.Context(), driver.Request{Image: "mine"}, io.Discard)
+		if engine.Close(); err != nil || (m.Settings.Digests["mine"] == digest) != test.locks {
+			t.Errorf("%+v: the digests are %v, %v", test, m.Settings.Digests, err)
+		}
 	}
 }
