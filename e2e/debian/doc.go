@@ -6,5 +6,5 @@
 //	guest := debian.Boot(t, debian.Config{Shares: []debian.Share{{Path: home}}})
 //	out := guest.MustRun(t, debian.User, "docker version")
 //
-// `go run ./e2e/debian/boot` keeps one running, to look around in.
+// e2e/distros boots one for all such tests.
 package debian

@@ -27,6 +27,10 @@ const built = "/var/tmp/mcp-sandbox-test/debian"
 // bootPatience ends a boot that hangs. One takes about a minute on two idle cores.
 const bootPatience = 15 * time.Minute
 
+// forEmulation are kernel options that save time, and touch nothing that a sandbox relies on. At random addresses, QEMU
+// translates each library again for each process. With no trust in the TSC, each look at the clock goes to a device.
+const forEmulation = "norandmaps tsc=reliable mitigations=off init_on_alloc=0 fastboot systemd.default_timeout_start_sec=900"
+
 // Config describes a guest.
 type Config struct {
 	MemoryMiB int // 2048 if 0
@@ -119,7 +123,7 @@ func (g *Guest) qemuArgs(config Config, port int) []string {
 		"-machine", "q35", "-accel", Accelerator(), "-smp", "2", "-m", strconv.Itoa(cmp.Or(config.MemoryMiB, 2048)),
 		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot", "-serial", "file:" + g.path("console.log"),
 		"-kernel", built + "/vmlinuz", "-initrd", built + "/initrd",
-		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off systemd.default_timeout_start_sec=900",
+		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 " + forEmulation,
 		"-drive", "file=" + built + "/disk,format=raw,if=virtio,snapshot=on", "-device", "virtio-rng-pci",
 		"-nic", fmt.Sprintf("user,model=virtio-net-pci,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:%d-10.0.2.15:22", port),
 	}

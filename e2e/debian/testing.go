@@ -13,11 +13,14 @@ import (
 // RunningVar holds the Dir of a guest that is running already. Boot then returns that one as it is.
 const RunningVar = "MCP_SANDBOX_TEST_GUEST"
 
+// Tests is where the guest keeps what rig.Pack has packed.
+const Tests = "/var/tmp/tests"
+
 // Boot starts a guest that lasts as long as the test.
 func Boot(t testing.TB, config Config) *Guest {
 	t.Helper()
 	if dir := os.Getenv(RunningVar); dir != "" {
-		return &Guest{Dir: dir, stop: func() {}}
+		return &Guest{Dir: dir}
 	}
 	rig.Need(t, "qemu-system-x86_64")
 	rig.Need(t, "ssh")

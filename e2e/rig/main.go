@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -105,4 +106,19 @@ func runLive(m *testing.M) (int, error) {
 		return 0, err
 	}
 	return m.Run(), nil
+}
+
+// Pack copies this test binary, and all that Program and Preinstall have made, into a tar file. Unpacked in dir on a
+// machine that has no Go and no way out, `dir/run FLAGS` runs the tests that need no more, in the user's own namespaces.
+func Pack(t testing.TB, archive, dir string) {
+	t.Helper()
+	self, err := os.Executable()
+	check(t, err)
+	run := fmt.Sprintf("#!/bin/sh\n%s=%s %s='%s' exec '%[4]s/%s' \"$@\"\n", stageVar, stageIsolated, runDirVar, dir, filepath.Base(self))
+	check(t, os.WriteFile(filepath.Join(runDir(), "run"), []byte(run), 0o755))
+	cmd := exec.Command("sh", "-c", `tar -cf "$0" run bin-* store-* -C "$1" "$2"`, archive, filepath.Dir(self), filepath.Base(self))
+	cmd.Dir = runDir()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("packing the tests: %v\n%s", err, out)
+	}
 }
