@@ -13,9 +13,9 @@ import (
 )
 
 func main() {
+	sandbox.Main(os.Args) // first, as the guest takes every other role for its own
 	guest.Main(os.Args)
 	wrapper.Main(os.Args)
-	sandbox.Main(os.Args)
 	log.SetOutput(io.Discard) // net/http logs what a host sends out of turn, which may echo a secret
 	root := newRoot()
 	fitHelp(root)

@@ -22,8 +22,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	guest.Main(os.Args)
 	all.Main(os.Args)
+	guest.Main(os.Args)
 	all.Register(backend.Seatbelt, backend.TraitsOf(backend.Seatbelt), func(m *machine.Machine) driver.Driver {
 		return seatbelt.NewWith(m, filepath.Join(m.Dir.Home, standInName), new("1"), func() error { return nil })
 	})

@@ -145,7 +145,7 @@ func (d *seatbelt) probeInside(ctx context.Context, o probeOrder, h driver.Hooks
 	if hooks.Created == nil {
 		hooks.Created = func(driver.Handle) error { return nil }
 	}
-	p := &plan.Plan{Argv: []string{wire.GuestPath, roleArgument, probeRole}, Home: o.Home, TTL: time.Minute}
+	p := &plan.Plan{Argv: []string{wire.GuestPath, wire.Arg, probeRole}, Home: o.Home, TTL: time.Minute}
 	s, err := d.start(ctx, p, hooks, place{path: o.Share, writable: true, rules: probedRules()})
 	if err != nil {
 		return nil, err

@@ -58,7 +58,7 @@ func startWatcher(dir state.Dir, self, id string) (*sandbox, error) {
 		*ours, theirs = r, append(theirs, w)
 	}
 	s.watcher = &exec.Cmd{
-		Path: self, Args: []string{self, roleArgument, watchRole}, Env: []string{"GOMAXPROCS=2"}, Dir: "/",
+		Path: self, Args: []string{self, wire.Arg, watchRole}, Env: []string{"GOMAXPROCS=2"}, Dir: "/",
 		Stdin: theirs[0], Stdout: theirs[1], Stderr: theirs[2], ExtraFiles: theirs[3:], SysProcAttr: ownSession(),
 	}
 	if err := s.watcher.Start(); err != nil {

@@ -19,6 +19,7 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/driver/local"
+	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/verify"
@@ -146,7 +147,7 @@ func (d *seatbelt) start(ctx context.Context, p *plan.Plan, h driver.Hooks, more
 		return nil, err
 	}
 	s.release = release
-	confine := append(append([]string{d.sandboxExec}, newProfile(l.access).arguments()...), self, roleArgument, launchRole)
+	confine := append(append([]string{d.sandboxExec}, newProfile(l.access).arguments()...), self, wire.Arg, launchRole)
 	if err := s.run(ctx, confine, l.command, p.TTL, h); err != nil {
 		return nil, err
 	}

@@ -26,6 +26,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcp-sandbox/bridge"
+	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/internal/peek"
 )
@@ -109,7 +110,7 @@ func (h home) serve(stderr io.Writer, args ...string) (sh func(line string) stri
 }
 
 func TestAnNpxServerIsInstalledAndReachesItsHostThroughTheProxy(t *testing.T) {
-	need(t, "node", "npm", "curl")
+	need(t, "node", "npm", "curl", "ps")
 	const secret = "ghp_0123456789abcdefghijABCDEFGHIJ012345"
 	h, manifest := newHome(t), `"name": "shell", "version": "1.0.0", "bin": {"shell": "index.js"}`
 	registry := h.mock(map[string]string{
@@ -158,6 +159,10 @@ func TestAnNpxServerIsInstalledAndReachesItsHostThroughTheProxy(t *testing.T) {
 	server.refuse(write(program), read(authority))
 	install.refuse(create(h.Path("homes", "it", "x")), create(h.Path("store", "other")), read(h.Path("settings.toml")))
 
+	above := strings.Fields(sh("ps -ww -o args= -p $(ps -o ppid= -p $PPID)"))
+	if len(above) != 3 || above[1] != wire.Arg {
+		t.Errorf("status would take a server below %q for an unsandboxed one", above)
+	}
 	before := sh("echo $PPID")
 	if ended, err := running.Kill(t.Context(), h.Dir, "it"); err != nil || len(ended) != 1 || sh("echo $PPID") == before {
 		t.Errorf("kill ended %+v: %v", ended, err)

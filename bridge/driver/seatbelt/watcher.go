@@ -22,14 +22,12 @@ import (
 // The launcher is what sandbox-exec runs. It gets the command on a pipe and becomes the server, so the server's variables
 // are never those of a process that is not yet confined.
 
-// roleArgument comes before a role. Its number changes with the messages below, since an upgrade may replace this program
-// under a running bridge.
-const roleArgument = "__seatbelt-1"
-
+// The roles follow wire.Arg, by which `status` knows that what runs below a watcher is sandboxed. Their number changes with the
+// messages below, since an upgrade may replace this program under a running bridge.
 const (
-	watchRole  = "watch"
-	launchRole = "launch"
-	probeRole  = "probe"
+	watchRole  = "seatbelt-1-watch"
+	launchRole = "seatbelt-1-launch"
+	probeRole  = "seatbelt-1-probe"
 )
 
 // The descriptors that a role gets beside the server's stdio. The watcher hands its third and fourth to the launcher.
@@ -70,12 +68,12 @@ type command struct {
 	Dir  string
 }
 
-// Main acts in a role and exits, if args (the program's whole command line) ask for that.
+// Main acts in a role and exits, if args (the program's whole command line) ask for that. It comes before guest.Main.
 func Main(args []string) {
-	if len(args) != 3 || args[1] != roleArgument {
+	if len(args) != 3 || args[1] != wire.Arg {
 		return
 	}
-	err := fmt.Errorf("there is no role %q", args[2])
+	var err error
 	switch args[2] {
 	case watchRole:
 		err = watch(inherited(ordersFD), inherited(reportsFD))
@@ -83,6 +81,8 @@ func Main(args []string) {
 		err = launch(inherited(ordersFD), inherited(reportsFD))
 	case probeRole:
 		err = runProbes(os.Stdin, os.Stdout)
+	default:
+		return
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
