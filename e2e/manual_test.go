@@ -91,6 +91,12 @@ func follow(t *testing.T, line string) {
 		line, words = line+" --help", []string{"help"} // the text only names the command
 	}
 	home := readersHome(t, words)
+	if slices.Contains(words, "seatbelt") { // as far as Linux can follow it
+		if said, _ := home.Command("sh", "-c", "exec env "+line).CombinedOutput(); !strings.Contains(strings.Join(strings.Fields(string(said)), " "), "exists only on macOS") {
+			t.Errorf("it said: %s", said)
+		}
+		return
+	}
 	cmd := home.Command("sh", "-c", "exec env "+line)
 	has := func(word string) bool { return slices.Contains(words, word) }
 	if has(rig.Everything.Spec()) && !has("e2b") {

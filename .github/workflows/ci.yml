@@ -56,6 +56,31 @@ jobs:
       - run: mcp-sandbox doctor --verify --backend container --pull
         if: ${{ !cancelled() }}
 
+  # The experimental backend, on Apple silicon and on Intel.
+  seatbelt:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, macos-15-intel]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24 # an older one's fetch ignores the proxy
+      - run: go run ./cmd/mcp-sandbox doctor --verify --backend seatbelt
+        env:
+          CGO_ENABLED: "0"
+      - run: go test -count=1 -v ./e2e/mac
+        if: ${{ !cancelled() }}
+      - name: Show what the kernel denied
+        if: ${{ failure() }}
+        run: log show --last 20m --style compact --predicate 'sender == "Sandbox"' | tail -n 500
+
   # These runners have no engine for Linux containers, so no server is started.
   desktop:
     strategy:
@@ -72,7 +97,7 @@ jobs:
           go-version-file: go.mod
       - run: go build ./...
       - run: go vet ./...
-      - run: go test ./...
+      - run: go test -skip '^TestContainment_Slow$' ./... # the job above has that
 
   dist:
     strategy:

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"mcp-sandbox/installer"
@@ -27,6 +28,20 @@ func TestAStaleListIsAnnouncedWithItsFix(t *testing.T) {
 	stale := Event{OutOfStep, Entry{Client: "codex", Reason: "why", Fix: installer.Fix{Does: "Run", Command: "this"}}}
 	if got := new(Guard).announce(Update{First: true, Events: []Event{stale}}); len(got) != 1 || fmt.Sprint(got[0].Lines) != "[why Run: this]" {
 		t.Errorf("got %d: %+v", len(got), got)
+	}
+}
+
+func TestNewsOfAnExperimentalBackendSaysThatItIs(t *testing.T) {
+	const caveat = "seatbelt (experimental)"
+	step, entry := &installer.Step{Status: installer.Sandboxed, Result: installer.Rewritten, Caveat: caveat}, Entry{Status: installer.Sandboxed, Caveat: caveat}
+	for _, got := range []string{
+		strings.Join(outcome(&installer.Plan{Files: []*installer.FilePlan{{Steps: []*installer.Step{step, step}}}}).Lines, " "),
+		strings.Join(results(map[Kind][]Entry{Sandboxed: {entry, {}}})[0].Lines, " "),
+		Event{Sandboxed, entry}.sentence(), Event{Cleared, entry}.sentence(),
+	} {
+		if !strings.Contains(got, " on "+caveat) {
+			t.Errorf("it says only %q", got)
+		}
 	}
 }
 

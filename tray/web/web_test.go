@@ -20,6 +20,9 @@ import (
 	"mcp-sandbox/bridge/network/reserved"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/installer"
+	"mcp-sandbox/installer/guard"
+	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/progress"
 	"mcp-sandbox/internal/state"
 )
@@ -169,6 +172,25 @@ func TestAPluginsServerIsNotTakenForAllOfThePlugin(t *testing.T) {
 	must(t, err)
 	if got := p.request("GET", "server?name=notes"); !strings.Contains(got, "notes@market, whose hooks and commands run outside") {
 		t.Errorf("the screen has: %s", got)
+	}
+}
+
+func TestAnExperimentalBackendIsCalledSoOnEachScreen(t *testing.T) {
+	p := newPage(t)
+	_, err := policy.Update(t.Context(), p.dir, "notes", func(stored *policy.Policy) (*policy.Policy, error) {
+		stored.Backend = "seatbelt"
+		return stored, nil
+	})
+	must(t, err)
+	const caveat = "seatbelt (experimental)"
+	for _, got := range []string{
+		p.request("GET", "server?name=notes"),
+		p.rowOf(guard.Entry{Status: installer.Sandboxed, Policy: "notes", Caveat: caveat}, manage.Verdict{}, nil).State.Text,
+		p.planRowOf(&installer.FilePlan{}, &installer.Step{Result: installer.Rewritten, Caveat: caveat}, false).Result.Text,
+	} {
+		if !strings.Contains(got, caveat) {
+			t.Errorf("it says only: %s", got)
+		}
 	}
 }
 
