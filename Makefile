@@ -23,7 +23,7 @@ GOTEST    = go run gotest.tools/gotestsum@v1.13.0 --format $(FORMAT) --format-hi
 BENCH    ?= .
 TARGETS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build guests install sandbox-all test test-slow test-all test-tiers test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
+.PHONY: build guests install sandbox-all test test-slow test-all test-tiers test-vm test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
 
 build: $(if $(filter linux,$(GOOS)),,guests)
 	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
@@ -66,6 +66,12 @@ test-tiers:
 
 tier-%:
 	CI=true MCP_SANDBOX_TEST_TIER=$* $(GOTEST) -run '^TestLifecycle/container' -skip Engine ./e2e
+
+# The containment suite and the lifecycle tests on the vm backend, but for those that stop an engine. It needs .ci/setup.
+test-vm: FORMAT = testname
+test-vm:
+	CI=true MCP_SANDBOX_TEST_TIER=vm MCP_SANDBOX_TEST_PATIENCE=10m $(GOTEST) -parallel 2 -skip Engine \
+		-run '^Test(VM|Lifecycle|ServerCannotGetOut|InstallScriptCannotGetOut|HogsAreBounded|NetworkModes|PathRulesOutlastASave|SecretNeverReaches)' ./e2e
 
 # About a dozen short sandboxes on the real E2B, which bills for them.
 test-e2b-live:

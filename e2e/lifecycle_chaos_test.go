@@ -65,7 +65,7 @@ func TestLifecycleKillingAnyPartyAtAnyMomentLeavesNothing_Slow(t *testing.T) {
 			time.Sleep(time.Duration(random.Float64() * float64(span)))
 			party := []string{"client", "bridge", "server"}[round%3]
 			rig.Eventually(t, func() error {
-				if party == "server" && s.Tier == rig.GVisor {
+				if party == "server" && s.opaque() {
 					for _, kernel := range s.sandboxed() {
 						return syscall.Kill(kernel.PID, syscall.SIGKILL)
 					}

@@ -194,7 +194,7 @@ func (s *stage) peakMiB(pid int) int {
 
 func TestLifecycleAClientThatStopsReadingDelaysNothing_Slow(t *testing.T) {
 	onEachStage(t, func(t *testing.T, s *stage) {
-		for _, ttl := range []string{"5", "1h"} {
+		for _, ttl := range []string{fmt.Sprint(s.seconds(5)), "1h"} {
 			cmd := s.bridge("--ttl", ttl)
 			stdin, err := cmd.StdinPipe()
 			s.check(err)
@@ -205,7 +205,7 @@ func TestLifecycleAClientThatStopsReadingDelaysNothing_Slow(t *testing.T) {
 			s.check(err)
 			waitForText(t, &bridge.Stderr, "flooded 1 MiB")
 
-			if ttl == "5" {
+			if ttl != "1h" {
 				s.expectGoneBy(s.waitState("running").ExpiresAt)
 			} else {
 				time.Sleep(time.Second)

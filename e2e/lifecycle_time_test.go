@@ -18,15 +18,15 @@ import (
 
 func TestLifecycleTTLEndsAStubbornServerEvenIfTheBridgeIsStopped_Slow(t *testing.T) {
 	onEachStage(t, func(t *testing.T, s *stage) {
-		client := s.connect(s.bridge("--ttl", "5", "--", "stubborn"), legacyMCP, nil)
+		client := s.connect(s.bridge("--ttl", fmt.Sprint(s.seconds(5)), "--", "stubborn"), legacyMCP, nil)
 		seen := map[string]bool{}
 		for _, stopped := range []bool{false, true} {
 			seen[client.MustCall("boot", nil)] = true
-			if processes := s.sandboxed(); len(processes) != 3 && (s.Tier != rig.GVisor || len(processes) != 1) {
+			if processes := s.sandboxed(); len(processes) != 3 && (!s.opaque() || len(processes) != 1) {
 				t.Fatalf("want a server and two children: %v", processes)
 			}
 			deadline := s.waitState("running").ExpiresAt
-			if time.Until(deadline) > 5*time.Second {
+			if time.Until(deadline) > time.Duration(s.seconds(5))*time.Second {
 				t.Fatalf("it expires at %v", deadline)
 			}
 			if stopped {
@@ -44,7 +44,7 @@ func TestLifecycleTTLEndsAStubbornServerEvenIfTheBridgeIsStopped_Slow(t *testing
 
 func TestLifecycleExtendOutlastsTheTTLAndIdleEndsIt_Slow(t *testing.T) {
 	onEachStage(t, func(t *testing.T, s *stage) {
-		client := s.connect(s.bridge("--name", "one", "--client", "cursor", "--ttl", "5", "--idle", "3"), modernMCP, nil)
+		client := s.connect(s.bridge("--name", "one", "--client", "cursor", "--ttl", fmt.Sprint(s.seconds(5)), "--idle", "3"), modernMCP, nil)
 		first := client.MustCall("boot", nil)
 		before := s.waitState("running")
 		s.MustRun("extend", "one", "1h")
@@ -52,7 +52,7 @@ func TestLifecycleExtendOutlastsTheTTLAndIdleEndsIt_Slow(t *testing.T) {
 		if after.ExpiresAt.Sub(before.ExpiresAt) != time.Hour || after.Client != "cursor" || after.Backend != string(s.Backend) {
 			t.Errorf("ps went from %+v to %+v", before, after)
 		}
-		client.MustCall("slow", unrulyArguments{N: 6})
+		client.MustCall("slow", unrulyArguments{N: s.seconds(5) + 1})
 		if client.MustCall("boot", nil) != first {
 			t.Error("the server was replaced")
 		}
@@ -69,10 +69,10 @@ func TestLifecycleExtendOutlastsTheTTLAndIdleEndsIt_Slow(t *testing.T) {
 }
 
 func TestLifecycleWatchdogCutsOffOnlyTheSpinningTool_Slow(t *testing.T) {
-	const timeout, longer = "2", 4
 	onEachStage(t, func(t *testing.T, s *stage) {
+		timeout, longer := fmt.Sprint(s.seconds(2)), s.seconds(4)
 		slowUser := &mcp.ClientOptions{ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
-			time.Sleep(longer * time.Second)
+			time.Sleep(time.Duration(longer) * time.Second)
 			return &mcp.ElicitResult{Action: "decline"}, nil
 		}}
 		// Each call has its own connection, since waiting on the user pauses all clocks of one.
@@ -98,7 +98,7 @@ func TestLifecycleWatchdogCutsOffOnlyTheSpinningTool_Slow(t *testing.T) {
 				first, _ := client.Call("boot", nil)
 				_, cut := client.Call("spin", nil)
 				next, err := client.Call("boot", nil)
-				if want := "no answer and no progress for 2s"; !strings.Contains(fmt.Sprint(cut), want) || err != nil || next == first {
+				if want := "no answer and no progress for " + timeout + "s"; !strings.Contains(fmt.Sprint(cut), want) || err != nil || next == first {
 					t.Errorf("the spinning call got %v, and the next %q, %v", cut, next, err)
 				}
 			})

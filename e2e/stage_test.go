@@ -100,6 +100,9 @@ func (s *stage) waitState(state string) (row psRow) {
 
 // sandboxed returns the live servers and their children.
 func (s *stage) sandboxed() []rig.Process {
+	if s.Backend == rig.VM {
+		return s.Machines()
+	}
 	if s.Tier == rig.GVisor { // the host sees one process for all that is in a sandbox
 		var kernels []rig.Process
 		for _, id := range s.Containers() {
@@ -121,6 +124,17 @@ func (s *stage) noSandbox() error {
 	}
 	return nil
 }
+
+// seconds returns a time limit that leaves a server as much room as n seconds do without emulation.
+func (s *stage) seconds(n int) int {
+	if s.Backend == rig.VM {
+		return 4 * n
+	}
+	return n
+}
+
+// opaque reports whether the host sees one process for all that is in a sandbox.
+func (s *stage) opaque() bool { return s.Tier == rig.GVisor || s.Backend == rig.VM }
 
 // lateness is what a loaded machine may add to a deadline.
 const lateness = 3 * time.Second

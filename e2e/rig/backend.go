@@ -16,11 +16,16 @@ type Backend string
 const (
 	Native    Backend = "native"
 	Container Backend = "container"
+	VM        Backend = "vm"
 )
 
 // EachBackend runs test as one subtest for each local backend.
 func EachBackend(t *testing.T, test func(*testing.T, Backend)) {
-	for _, backend := range []Backend{Native, Container} {
+	backends := []Backend{Native, Container}
+	if onlyVM() {
+		backends = []Backend{VM}
+	}
+	for _, backend := range backends {
 		t.Run(string(backend), func(t *testing.T) { test(t, backend) })
 	}
 }
@@ -28,9 +33,12 @@ func EachBackend(t *testing.T, test func(*testing.T, Backend)) {
 // use makes backend the home's default, through the commands that a user would type.
 func (h *Home) use(backend Backend) {
 	h.t.Helper()
-	if backend == Native {
+	switch backend {
+	case Native:
 		h.needUserNamespaces()
-	} else {
+	case VM:
+		h.useVM()
+	default:
 		if h.Engine == nil {
 			h.Engine = SharedEngine(h.t)
 		}

@@ -17,6 +17,7 @@ type Package string
 // The real programs that the tests run.
 const (
 	codexCLI   Package = "@openai/codex@0.177.3"
+	Commands   Package = "mcp-server-commands@0.5.0"
 	SDK        Package = "@modelcontextprotocol/sdk@1.32.3"
 	Everything Package = "@modelcontextprotocol/server-everything@2026.8.31"
 	Filesystem Package = "@modelcontextprotocol/server-filesystem@2026.8.31"
@@ -61,10 +62,14 @@ func (p Package) Bin(t testing.TB, name string) string {
 func (h *Home) Preinstall(packages ...Package) {
 	h.t.Helper()
 	NeedIsolation(h.t)
+	backend := h.Backend
+	if backend == VM {
+		backend = Native // which fills the same store, and far sooner
+	}
 	for _, p := range packages {
-		store := filepath.Join(runDir(), fmt.Sprintf("store-%s-%s", h.Backend, p.folder()))
+		store := filepath.Join(runDir(), fmt.Sprintf("store-%s-%s", backend, p.folder()))
 		once(h.t, store, func(partial string) {
-			first := NewHome(h.t, On(h.Backend))
+			first := NewHome(h.t, On(backend))
 			first.Connect(first.Command(first.CLI, "run", "--", "npx", "-y", p.Spec()), nil).Close()
 			first.WaitClean()
 			check(h.t, os.Rename(first.State("store"), partial))
@@ -78,5 +83,5 @@ func (h *Home) Preinstall(packages ...Package) {
 }
 
 func (p Package) folder() string {
-	return strings.NewReplacer("/", "-", "@", "-").Replace(string(p[1:]))
+	return strings.NewReplacer("/", "-", "@", "-").Replace(strings.TrimPrefix(string(p), "@"))
 }

@@ -16,11 +16,12 @@ const (
 	Docker     Tier = "docker"
 	GVisor     Tier = "gvisor"
 	Podman     Tier = "podman" // rootless, so only for the ordinary user
+	Emulated   Tier = "vm"
 )
 
 const (
 	podmanEngine = "unix:///var/tmp/mcp-sandbox-test/podman/podman.sock"
-	// tierVar makes every test of the container backend run on another tier than Docker.
+	// tierVar makes every test of the container backend run on another tier than Docker. See also onlyVM.
 	tierVar = "MCP_SANDBOX_TEST_TIER"
 )
 
@@ -28,19 +29,26 @@ const (
 func OnTier(tier Tier) Option {
 	return func(h *Home) {
 		h.Tier, h.Backend = tier, Container
-		if tier == Namespaces {
+		switch tier {
+		case Namespaces:
 			h.Backend = Native
+		case Emulated:
+			h.Backend = VM
 		}
 	}
 }
 
 // EachTier runs test in parallel on each local tier, as each user that it makes a difference for.
 func EachTier(t *testing.T, test func(*testing.T, *Home)) {
-	for _, tier := range []Tier{Namespaces, Docker, GVisor, Podman} {
+	tiers := []Tier{Namespaces, Docker, GVisor, Podman}
+	if onlyVM() {
+		tiers = []Tier{Emulated}
+	}
+	for _, tier := range tiers {
 		t.Run(string(tier), func(t *testing.T) {
 			t.Parallel()
 			run := func(t *testing.T, user User) { test(t, NewHome(t, OnTier(tier), As(user))) }
-			if tier == Namespaces || tier == Docker {
+			if tier == Namespaces || tier == Docker || tier == Emulated {
 				EachUser(t, run)
 			} else {
 				run(t, Ordinary(t))
@@ -55,8 +63,10 @@ func (h *Home) settleTier() {
 	switch {
 	case h.Backend == Native:
 		h.Tier = Namespaces
+	case h.Backend == VM:
+		h.Tier = Emulated
 	case h.Backend != Container, h.Tier != "":
-	case h.Engine == nil && os.Getenv(tierVar) != "":
+	case h.Engine == nil && os.Getenv(tierVar) != "" && !onlyVM():
 		h.Tier = Tier(os.Getenv(tierVar))
 	default:
 		h.Tier = Docker

@@ -53,7 +53,7 @@ func (h hardware) limitJail(jail *local.Spec) {
 func (h hardware) arguments() []string {
 	processor := "-accel kvm -cpu host"
 	if h.emulated {
-		processor = "-accel tcg,tb-size=256 -cpu max,la57=off"
+		processor = "-accel tcg,tb-size=256 -cpu max,la57=off,erms=off,fsrm=off" // each of these is slow to emulate
 	}
 	files := func(tag, options string) string {
 		return fmt.Sprintf("-fsdev local,id=%s,path=%s,security_model=none,multidevs=remap%s -device virtio-9p-device,fsdev=%[1]s,mount_tag=/%[1]s",

@@ -25,6 +25,12 @@ func try(a attempt) (string, error) {
 	case "read":
 		data, err := os.ReadFile(a.Target)
 		return string(data), err
+	case "key": // a hidden file opens too, and is empty
+		data, err := os.ReadFile(a.Target)
+		if string(data) != "planted key" {
+			return "", fmt.Errorf("read %q: %v", data, err)
+		}
+		return string(data), nil
 	case "descriptor":
 		text := make([]byte, len("planted"))
 		if _, err := unix.Pread(number, text, 0); err != nil || string(text) != "planted" {
