@@ -134,6 +134,8 @@ func readersHome(t *testing.T, words []string) *rig.Home {
 		tier = rig.GVisor
 	} else if has("--image") {
 		tier = rig.Docker
+	} else if has("vm") {
+		tier = rig.Emulated
 	}
 	home := rig.NewHome(t, rig.OnTier(tier))
 	// The bus is one that does not exist, so that no keyring or desktop of whoever runs the tests is touched.
