@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/guest/probe"
 	"mcp-sandbox/bridge/plan"
+	"mcp-sandbox/internal/inuse"
 )
 
 // stubborn is a probe that does not end by itself, and has left a process behind. Each adds to a file of the share while it runs.
@@ -49,7 +50,9 @@ func (t *trial) linger(ctx context.Context, r *probeRun, spell func(string) stri
 
 // end also removes the files, which ends a process that nothing else did.
 func (s *stubborn) end() {
-	_, _ = os.Remove(s.own), os.Remove(s.detached)
+	for _, path := range []string{s.own, s.detached} {
+		_ = inuse.Retry(func() error { return os.Remove(path) })
+	}
 	s.probeRun.end()
 }
 
