@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -111,23 +110,10 @@ func (s *start) server(ctx context.Context, in *plan.Inputs, platform plan.Platf
 	if err != nil {
 		return nil, err
 	}
-	watcher.Equip(p)
-	hooks := s.hooks
-	hooks.Rules, hooks.Report, hooks.Event = watcher.Egress, watcher.Report, func(text string) { watcher.TellOnce(text) }
-	hooks.Refused, hooks.Stderr = watcher.RefusedPath, io.MultiWriter(watcher, hooks.Stderr)
-	var search sync.WaitGroup
-	search.Go(func() { watcher.NoteVariablesInCode(p) })
-	server, err := s.driver.Start(ctx, p, hooks)
-	search.Wait()
-	if unchecked, ok := errors.AsType[*driver.UncheckedError](err); ok {
-		if err = watcher.SearchInstead(p, unchecked.Why); err == nil {
-			server, err = s.driver.Start(ctx, p, hooks)
-		}
-	}
+	server, err := watcher.Start(ctx, s.driver, p, s.hooks)
 	if err != nil {
 		return nil, err
 	}
-	watcher.Attend(server)
 	return &Process{server, watcher, sync.OnceFunc(s.cleanUp)}, nil
 }
 

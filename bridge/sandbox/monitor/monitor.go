@@ -1,7 +1,7 @@
 // Package monitor stays with a server's sandbox while it runs. It applies changes of the policy (follower.go), lets in
 // what may come in (ports.go, pages.go), follows its shares (paths.go), finds the paths that it lacks (lookups.go,
 // programs.go, noise.go), notes what was refused (recorder.go), and tells the client about that (explain.go, answers.go).
-// It starts and ends no sandbox.
+// It chooses no driver, and ends no sandbox.
 package monitor
 
 import (
@@ -21,7 +21,7 @@ import (
 
 const lookEvery = 500 * time.Millisecond
 
-// Monitor stays with one sandbox. Call Equip, and then Attend.
+// Monitor stays with one sandbox. Call Start.
 type Monitor struct {
 	*follower
 	*recorder
@@ -71,8 +71,8 @@ func (m *Monitor) Equip(p *plan.Plan) {
 	}
 }
 
-// Attend begins once the server runs, and goes on until its sandbox ends.
-func (m *Monitor) Attend(s driver.Sandbox) {
+// attend begins once the server runs, and goes on until its sandbox ends.
+func (m *Monitor) attend(s driver.Sandbox) {
 	m.noteLimits()
 	m.notePathRules()
 	if reachable, ok := s.(driver.Inbound); ok && m.Policy.Traits().Egress {

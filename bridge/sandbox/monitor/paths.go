@@ -51,9 +51,9 @@ func (m *Monitor) RefusedPath(r wire.Refusal) {
 
 const searchedPaths = "the rules on paths hold when a request is delivered, and not at every moment"
 
-// SearchInstead is for a plan whose sandbox cannot check the server's calls, for the reason given. It has mounts take the
+// searchInstead is for a plan whose sandbox cannot check the server's calls, for the reason given. It has mounts take the
 // place of the plan's rules, and the shares searched around each request.
-func (m *Monitor) SearchInstead(p *plan.Plan, why string) error {
+func (m *Monitor) searchInstead(p *plan.Plan, why string) error {
 	m.unchecked, p.Unchecked = why, true
 	m.review, p.Mounts = review.Begin(p.Mounts, m.planted)
 	if err := review.RefuseSpellings(p.Mounts, why); err != nil {

@@ -20,13 +20,13 @@ func (m *Monitor) Start(ctx context.Context, d driver.Driver, p *plan.Plan, hook
 	server, err := d.Start(ctx, p, hooks)
 	search.Wait()
 	if unchecked, ok := errors.AsType[*driver.UncheckedError](err); ok {
-		if err = m.SearchInstead(p, unchecked.Why); err == nil {
+		if err = m.searchInstead(p, unchecked.Why); err == nil {
 			server, err = d.Start(ctx, p, hooks)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	m.Attend(server)
+	m.attend(server)
 	return server, nil
 }
