@@ -1,4 +1,4 @@
-# No target needs root, but for the two that say so.
+# No target needs root, but for those that say so.
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PREFIX  ?= $(HOME)/.local
@@ -23,7 +23,7 @@ GOTEST    = go run gotest.tools/gotestsum@v1.13.0 --format $(FORMAT) --format-hi
 BENCH    ?= .
 TARGETS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build guests install sandbox-all test test-slow test-all test-tiers test-vm test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
+.PHONY: build guests install sandbox-all test test-slow test-all test-tiers test-vm test-distros test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
 
 build: $(if $(filter linux,$(GOOS)),,guests)
 	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
@@ -73,6 +73,11 @@ test-vm:
 	CI=true MCP_SANDBOX_TEST_TIER=vm MCP_SANDBOX_TEST_PATIENCE=10m $(GOTEST) -parallel 2 -skip Engine \
 		-run '^Test(VM|Lifecycle|ServerCannotGetOut|InstallScriptCannotGetOut|HogsAreBounded|NetworkModes|PathRulesOutlastASave|SecretNeverReaches)' ./e2e
 
+# The main job and the containment suite in a Debian guest with systemd, cgroup v2 and AppArmor. It needs root, and is too slow for CI.
+test-distros:
+	.ci/setup-distros
+	go run ./e2e/distros -phase '$(PHASE)' $(if $(KEEP),-keep)
+
 # About a dozen short sandboxes on the real E2B, which bills for them.
 test-e2b-live:
 	@test -n "$$E2B_API_KEY" || { echo "set E2B_API_KEY to run these tests against the real service"; exit 1; }
@@ -80,7 +85,7 @@ test-e2b-live:
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	CGO_ENABLED=0 golangci-lint run --build-tags dist ./...
+	CGO_ENABLED=0 golangci-lint run --build-tags distros,dist ./...
 
 demo: build
 	bash e2e/demo.sh
