@@ -108,8 +108,9 @@ func TestLifecycleAStoppedEngineGivesErrorsUntilItIsBack_Slow(t *testing.T) {
 	for range 3 {
 		s.expectCallToFail(client, "boot", unrulyArguments{}, "engine", "not run", "hint: ")
 	}
-	_, err := s.TryConnect(s.bridge(), nil, nil)
-	s.expectIn(fmt.Sprint(err), "engine")
+	late := s.Connect(s.bridge(), nil)
+	s.expectCallToFail(late, "boot", unrulyArguments{}, "engine", "not run")
+	late.Close()
 	s.waitState("asleep")
 
 	engine.Start()
