@@ -23,7 +23,7 @@ GOTEST    = go run gotest.tools/gotestsum@v1.13.0 --format $(FORMAT) --format-hi
 BENCH    ?= .
 TARGETS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build guests install sandbox-all test test-slow test-all test-tiers test-vm test-distros test-e2b-live lint compat demo bench dist test-dist test-wine fixture clean
+.PHONY: build guests install sandbox-all test test-slow test-all test-tiers test-vm test-distros test-e2b-live lint compat demo bench dist test-dist test-wine test-arm64 fixture clean
 
 build: $(if $(filter linux,$(GOOS)),,guests)
 	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
@@ -108,6 +108,10 @@ test-dist:
 
 test-wine:
 	CI=true go test -tags dist -count=1 -timeout 30m -v -run TestUnderWine ./e2e
+
+# The guest's and the native backend's tests, and doctor --verify, on an emulated arm64 kernel. It fetches that from Debian.
+test-arm64:
+	.ci/test-arm64
 
 # Records what this version stores in e2e/testdata/state/NAME.txtar, for every later version to open.
 fixture:

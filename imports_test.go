@@ -35,7 +35,7 @@ func layers() []layer {
 		{packages: "bridge/backend", never: "internal/... os/... net/...", why: "a policy asks what a backend can do, and must not link a driver or do I/O for that"},
 		{packages: "bridge/network", never: "internal/... net/http/... crypto/tls", why: "everything names hosts, and naming one must not connect to it"},
 		{packages: "bridge/files/glob", never: "internal/...", notItself: "os/...", why: "the bridge and the guest must match a path alike, whatever is on either's disk"},
-		{packages: "bridge/files", why: "what nobody may share must not depend on a policy"},
+		{packages: "bridge/files", imports: "bridge/files/glob", why: "what nobody may share must not depend on a policy"},
 		{packages: "bridge/guest/...", imports: "bridge/guest/... bridge/files/glob", never: "internal/...", why: "the guest runs beside the attacker, and must know nothing of the host's state"},
 		{packages: "bridge/network/*", imports: "bridge/network bridge/guest/wire", never: "bridge/policy/...", why: "the ways in and out obey the rules that they are given"},
 		{packages: "bridge/secret/...", imports: "bridge/secret bridge/network", never: "bridge/network/egress", why: "adding a secret to a request must not decide which hosts are reached"},
