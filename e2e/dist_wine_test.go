@@ -117,7 +117,7 @@ func TestUnderWine(t *testing.T) {
 		t.Error("not every config was found")
 	}
 	w.run("sandbox-all", "--rewrite-only")
-	if out := w.run("scan", "--check"); !strings.Contains(out, fmt.Sprintf("%d sandboxed.", len(configs))) {
+	if out := w.run("scan", "--check"); !strings.Contains(out, fmt.Sprintf("%d sandboxed, 0 unsandboxed", len(configs))) {
 		t.Error("not every config was rewritten")
 	}
 	var config jsonConfig
