@@ -37,12 +37,8 @@ type Config struct {
 	Shares    []Share
 }
 
-// Share is a folder of this machine that the guest mounts by 9p. Files keep their owners.
-type Share struct {
-	Path    string
-	At      string // in the guest; Path if ""
-	Options string // more for mount, such as "cache=loose"
-}
+// Share is a folder of this machine that the guest mounts by 9p, at the same path. Files keep their owners.
+type Share struct{ Path string }
 
 // Guest is a running guest.
 type Guest struct {
@@ -101,8 +97,7 @@ func (g *Guest) boot(ctx context.Context, config Config) error {
 	}
 	script := "systemctl start docker.service"
 	for i, share := range config.Shares {
-		options := strings.TrimSuffix("trans=virtio,version=9p2000.L,msize=524288,"+share.Options, ",")
-		script += fmt.Sprintf(" && mount --mkdir -t 9p -o %s share%d %s", Quote(options), i, Quote(cmp.Or(share.At, share.Path)))
+		script += fmt.Sprintf(" && mount --mkdir -t 9p -o trans=virtio,version=9p2000.L,msize=524288 share%d %s", i, Quote(share.Path))
 	}
 	_, err = g.Run(Root, script)
 	return err

@@ -37,16 +37,6 @@ func (g *Guest) Run(as Account, script string) (string, error) {
 	return string(out), err
 }
 
-// Put copies what is in a folder of this machine into one of the guest's, where the account owns it.
-func (g *Guest) Put(as Account, from, to string) error {
-	const script = `set -o pipefail; tar -C "$0" -c . | "$@"`
-	unpack := g.Command(as, fmt.Sprintf("mkdir -p %[1]s && tar -C %[1]s --no-same-owner -xp", Quote(to)))
-	if out, err := exec.Command("bash", append([]string{"-c", script, from}, unpack.Args...)...).CombinedOutput(); err != nil {
-		return fmt.Errorf("copying %s to the guest: %w\n%s", from, err, out)
-	}
-	return nil
-}
-
 // Quote makes text one word of a script.
 func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
