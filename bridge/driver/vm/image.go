@@ -9,6 +9,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,7 +39,7 @@ func openImage(ctx context.Context, dir state.Dir, k kernel, emulated bool) (mad
 		return made, err
 	}
 	folder := dir.Path("cache", "vm-"+peek.Fingerprint(peek.Fingerprint(k.path, k.info), self))
-	made.initramfs, err = once(ctx, dir, folder, "initramfs", func() ([]byte, error) { return initramfs(ctx, k) })
+	made.initramfs, err = once(ctx, dir, folder, "initramfs", func(to *os.File) error { return writeInitramfs(ctx, to, k) })
 	if err != nil {
 		return made, err
 	}
@@ -47,18 +48,20 @@ func openImage(ctx context.Context, dir state.Dir, k kernel, emulated bool) (mad
 	if emulated {
 		name = "vmlinux"
 	}
-	made.kernel, err = once(ctx, dir, folder, name, func() ([]byte, error) {
+	made.kernel, err = once(ctx, dir, folder, name, func(to *os.File) error {
 		code, err := os.ReadFile(k.path)
-		if emulated {
-			code = unpacked(ctx, code)
+		if err != nil || emulated && unpack(ctx, to, code) {
+			return err
 		}
-		return code, cmp.Or(err, ctx.Err())
+		_, err = to.WriteAt(code, 0)
+		return cmp.Or(err, to.Truncate(int64(len(code))), ctx.Err())
 	})
 	return made, err
 }
 
-// once returns the resolved path of a file that one launch builds, while the others wait.
-func once(ctx context.Context, dir state.Dir, folder, name string, build func() ([]byte, error)) (string, error) {
+// once returns the resolved path of a file that one launch writes, while the others wait. The files are too large to
+// pass through the bridge's memory.
+func once(ctx context.Context, dir state.Dir, folder, name string, write func(*os.File) error) (string, error) {
 	path := filepath.Join(folder, name)
 	if peek.Exists(path) {
 		return filepath.EvalSymlinks(path)
@@ -69,41 +72,42 @@ func once(ctx context.Context, dir state.Dir, folder, name string, build func() 
 	}
 	defer unlock()
 	if !peek.Exists(path) {
-		data, err := build()
-		if err != nil {
-			return "", err
-		}
 		atomicfile.RemoveLeftovers(folder)
-		if err := atomicfile.Write(path, data); err != nil {
-			return "", hint.With(fmt.Errorf("preparing the virtual machine: %w", err), "make room in %s", dir.Root)
+		if err := cmp.Or(os.MkdirAll(folder, 0o700), atomicfile.Replace(path, nil, atomicfile.Options{Prepare: write})); err != nil {
+			return "", hint.Default(fmt.Errorf("preparing the virtual machine: %w", err), "make room in %s", dir.Root)
 		}
 		local.RemoveOld(filepath.Dir(folder), "vm-")
 	}
 	return filepath.EvalSymlinks(path)
 }
 
-// initramfs returns an archive of the guest and the modules. It is not compressed, which would only cost time.
-func initramfs(ctx context.Context, k kernel) ([]byte, error) {
+// writeInitramfs writes an archive of the guest and the modules. It is not compressed, which would only cost time.
+func writeInitramfs(ctx context.Context, to io.Writer, k kernel) error {
 	modules, err := k.modules(ctx)
 	if err = cmp.Or(err, checkStatic(ownProgram)); err != nil {
-		return nil, err
+		return err
 	}
-	guest, err := os.ReadFile(ownProgram)
-	var archive bytes.Buffer
-	w := cpio.NewWriter(&archive)
-	add := func(path string, mode cpio.FileMode, data []byte) {
-		header := &cpio.Header{Name: strings.TrimPrefix(path, "/"), Mode: mode, Size: int64(len(data))}
-		if err = cmp.Or(err, w.WriteHeader(header)); err == nil {
-			_, err = w.Write(data)
+	guest, err := os.Open(ownProgram)
+	if err != nil {
+		return err
+	}
+	defer guest.Close()
+	info, err := guest.Stat()
+	if err != nil {
+		return err
+	}
+	archive := cpio.NewWriter(to)
+	add := func(path string, mode cpio.FileMode, size int64, content io.Reader) {
+		if err = cmp.Or(err, archive.WriteHeader(&cpio.Header{Name: strings.TrimPrefix(path, "/"), Mode: mode, Size: size})); err == nil && size > 0 {
+			_, err = io.Copy(archive, content)
 		}
 	}
-	add(wire.InitPath, cpio.TypeReg|0o755, guest)
-	add(wire.ModulesDir, cpio.TypeDir|0o755, nil)
+	add(wire.InitPath, cpio.TypeReg|0o755, info.Size(), guest)
+	add(wire.ModulesDir, cpio.TypeDir|0o755, 0, nil)
 	for i, m := range modules {
-		add(fmt.Sprintf("%s/%03d-%s", wire.ModulesDir, i, m.name), cpio.TypeReg|0o644, m.code)
+		add(fmt.Sprintf("%s/%03d-%s", wire.ModulesDir, i, m.name), cpio.TypeReg|0o644, int64(len(m.code)), bytes.NewReader(m.code))
 	}
-	err = cmp.Or(err, w.Close())
-	return archive.Bytes(), err
+	return cmp.Or(err, archive.Close())
 }
 
 // checkStatic refuses a guest that needs libraries, since there are none until it has mounted them.

@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -109,23 +110,18 @@ func payloadOf(image []byte) []byte {
 	return image[start : end-4] // the size that gzip ends with is appended to the others
 }
 
-// unpacked returns the kernel in a bzImage if QEMU can boot that, and else the bzImage. To have an emulated processor
-// unpack it takes longer than all the rest of a boot.
-func unpacked(ctx context.Context, image []byte) []byte {
-	inner, err := decompress(ctx, payloadOf(image))
-	if err != nil {
-		return image
+// unpack writes the kernel that is in a bzImage, and reports whether QEMU can boot the result. It spares an emulated
+// processor that work.
+func unpack(ctx context.Context, to *os.File, image []byte) bool {
+	if decompress(ctx, to, payloadOf(image)) != nil {
+		return false
 	}
-	program, err := elf.NewFile(bytes.NewReader(inner))
-	if err != nil {
-		return image
-	}
-	// The end of the header of the note that names the entry for PVH: its type, and its name.
-	entry := []byte("\x12\x00\x00\x00Xen\x00")
-	if slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool {
-		return p.Type == elf.PT_NOTE && p.Off+p.Filesz <= uint64(len(inner)) && bytes.Contains(inner[p.Off:p.Off+p.Filesz], entry)
-	}) {
-		return inner
-	}
-	return image
+	program, err := elf.NewFile(to)
+	return err == nil && slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool {
+		if p.Type != elf.PT_NOTE {
+			return false
+		}
+		notes, _ := io.ReadAll(p.Open())
+		return bytes.Contains(notes, []byte("\x12\x00\x00\x00Xen\x00")) // the type and name of the one with the entry for PVH
+	})
 }

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mcp-sandbox/bridge/backend"
-	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/peek"
 )
@@ -56,8 +55,6 @@ func (d vmDriver) emulates() bool {
 func (d vmDriver) kvmFailedPath() string {
 	return d.machine.Dir.Path("cache", "vm-no-kvm-"+peek.Head("/proc/sys/kernel/random/boot_id", 8))
 }
-
-func (d vmDriver) noteKVMFailed() error { return atomicfile.Write(d.kvmFailedPath(), nil) }
 
 // Tier implements driver.Tiered.
 func (d vmDriver) Tier() string { return tier(d.emulates()) }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -91,10 +92,11 @@ func moduleName(path string) string {
 }
 
 func readModule(ctx context.Context, path string) (code []byte, needs []string, err error) {
+	var plain bytes.Buffer
 	if code, err = os.ReadFile(path); err == nil {
-		code, err = decompress(ctx, code)
+		err = decompress(ctx, &plain, code)
 	}
-	if err != nil {
+	if code = plain.Bytes(); err != nil {
 		return nil, nil, err
 	}
 	file, err := elf.NewFile(bytes.NewReader(code))
@@ -115,26 +117,26 @@ func readModule(ctx context.Context, path string) (code []byte, needs []string, 
 
 const gzipMagic = "\x1f\x8b"
 
-// decompress returns data itself if it is not compressed. It has the system's programs do the work, since the Go library
+// decompress writes data itself if it is not compressed. It has the system's programs do the work, since the Go library
 // for xz lacks the filter that kernels use, and a system has the program for its own modules.
-func decompress(ctx context.Context, data []byte) ([]byte, error) {
+func decompress(ctx context.Context, to io.Writer, data []byte) error {
 	for magic, name := range map[string]string{gzipMagic: "gzip", "\xfd7zXZ\x00": "xz", "\x28\xb5\x2f\xfd": "zstd"} {
 		if !bytes.HasPrefix(data, []byte(magic)) {
 			continue
 		}
 		program := systemProgram(name)
 		if program == "" {
-			return nil, hint.With(fmt.Errorf("it is compressed with %s, which is not installed", name), "install %s", name)
+			return hint.With(fmt.Errorf("it is compressed with %s, which is not installed", name), "install %s", name)
 		}
 		cmd := exec.CommandContext(ctx, program, "--decompress", "--stdout")
-		cmd.Stdin, cmd.Env, cmd.Dir = bytes.NewReader(data), []string{}, "/"
-		plain, err := cmd.Output()
-		if err != nil {
-			return nil, hint.With(fmt.Errorf("%s: %w", name, err), "install or unpack the kernel's package again")
+		cmd.Stdin, cmd.Stdout, cmd.Env, cmd.Dir = bytes.NewReader(data), to, []string{}, "/"
+		if err := cmd.Run(); err != nil {
+			return hint.With(fmt.Errorf("%s: %w", name, err), "install or unpack the kernel's package again")
 		}
-		return plain, nil
+		return nil
 	}
-	return data, nil
+	_, err := to.Write(data)
+	return err
 }
 
 // systemProgram never looks on a PATH, which an entry can set.

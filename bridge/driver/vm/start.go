@@ -15,6 +15,7 @@ import (
 	"mcp-sandbox/bridge/driver/local"
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/plan"
+	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/hint"
 )
 
@@ -61,21 +62,22 @@ func (d vmDriver) Open(ctx context.Context, r driver.Request, h driver.Hooks) (p
 func (d vmDriver) Start(ctx context.Context, p *plan.Plan, h driver.Hooks) (driver.Sandbox, error) {
 	emulated := d.emulates()
 	s, err := d.start(ctx, p, h, emulated)
+	if !emulated && errors.Is(err, errNoBoot) {
+		if !d.machine.Settings.VMEmulate.On() {
+			return nil, hint.With(fmt.Errorf("under KVM, %w", err), "KVM may not work here, as inside many virtual machines: try another vm_kernel, %s", orEmulate)
+		}
+		h.Event(fmt.Sprintf("under KVM, %v; so it is emulated, as vm_emulate allows", err))
+		if s, err = d.start(ctx, p, h, true); err == nil { // so the fault is KVM's, and not the kernel's
+			_ = atomicfile.Write(d.kvmFailedPath(), nil) // without it, the next start waits again
+		}
+	}
 	switch {
 	case errors.Is(err, local.ErrGuestFailed):
 		return nil, cmp.Or(d.Check(ctx, driver.Request{}, h.Progress), err) // which knows how to mend the usual cause
-	case !errors.Is(err, errNoBoot):
-		return s, err
-	case emulated:
+	case errors.Is(err, errNoBoot):
 		return nil, hint.With(err, otherKernel)
-	case !d.machine.Settings.VMEmulate.On():
-		return nil, hint.With(fmt.Errorf("under KVM, %w", err), "KVM may not work here, as inside many virtual machines: try another vm_kernel, %s", orEmulate)
 	}
-	h.Event(fmt.Sprintf("under KVM, %v; so it is emulated, as vm_emulate allows", err))
-	if err := d.noteKVMFailed(); err != nil {
-		return nil, err
-	}
-	return d.Start(ctx, p, h)
+	return s, err
 }
 
 func (d vmDriver) start(ctx context.Context, p *plan.Plan, h driver.Hooks, emulated bool) (driver.Sandbox, error) {

@@ -92,13 +92,19 @@ func TestModulesAreFoundCompressedBuiltInOrNotAtAll(t *testing.T) {
 func TestAKernelIsUnpackedOnlyIfItCanBeBootedSo(t *testing.T) {
 	image, err := os.ReadFile(debianKernel(t).path)
 	must(t, err)
-	if got := unpacked(t.Context(), image); !bytes.HasPrefix(got, []byte("\x7fELF")) {
+	unpacks := func(image []byte) bool {
+		to, err := os.CreateTemp(t.TempDir(), "")
+		must(t, err)
+		defer to.Close()
+		return unpack(t.Context(), to, image)
+	}
+	if !unpacks(image) {
 		t.Error("Debian's kernel was left packed")
 	}
 	program, err := os.ReadFile("/bin/sh") // which has no entry for PVH
 	must(t, err)
 	for _, payload := range [][]byte{program, []byte("\x02\x21\x4c\x18 packed with lz4")} {
-		if other := bzImage("1.0 (x)", payload); !bytes.Equal(unpacked(t.Context(), other), other) {
+		if unpacks(bzImage("1.0 (x)", payload)) {
 			t.Errorf("the payload %.8q was taken for a kernel", payload)
 		}
 	}
@@ -129,16 +135,17 @@ func FuzzAReleaseNamesOneFolder(f *testing.F) {
 func TestOneOfManyStartsBuildsAFileAndAFailureLeavesNone(t *testing.T) {
 	dir := state.In(t.TempDir())
 	folder := dir.Path("cache", "vm-test")
-	if _, err := once(t.Context(), dir, folder, "file", func() ([]byte, error) { return []byte("half"), io.ErrUnexpectedEOF }); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, err := once(t.Context(), dir, folder, "file", func(*os.File) error { return io.ErrUnexpectedEOF }); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Fatal(err)
 	}
 	var builds atomic.Int32
 	var starts sync.WaitGroup
 	for range 8 {
 		starts.Go(func() {
-			path, err := once(t.Context(), dir, folder, "file", func() ([]byte, error) {
+			path, err := once(t.Context(), dir, folder, "file", func(to *os.File) error {
 				builds.Add(1)
-				return []byte("whole"), nil
+				_, err := to.WriteString("whole")
+				return err
 			})
 			if data, _ := os.ReadFile(path); err != nil || string(data) != "whole" {
 				t.Errorf("got %q, %v", data, err)
