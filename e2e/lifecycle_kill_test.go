@@ -49,8 +49,8 @@ func (s *stage) callEach(clients []*rig.Client) {
 func TestLifecycleKillSwitchLeavesNoneAndResumeNeedsNoRestart(t *testing.T) {
 	rig.EachBackend(t, func(t *testing.T, backend rig.Backend) {
 		s := newStage(t, rig.On(backend))
-		clients := s.connectMany(20)
-		if servers := s.sandboxed(); len(servers) != 20 {
+		clients := s.connectMany(s.starts(20))
+		if servers := s.sandboxed(); len(servers) != len(clients) {
 			t.Fatalf("%d servers are live", len(servers))
 		}
 		inFlight := callAside(clients[0], "slow", unrulyArguments{N: 600})

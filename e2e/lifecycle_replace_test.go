@@ -84,8 +84,9 @@ func TestLifecycleADeathAtALimitNamesTheSetting(t *testing.T) {
 
 //nolint:staticcheck // sampling is deprecated, and still in use
 func TestLifecycleEveryCallGetsOneAnswerAcrossReplacements_Slow(t *testing.T) {
-	const callers, replacements = 50, 10
+	const callers = 50
 	onEachStage(t, func(t *testing.T, s *stage) {
+		replacements := s.starts(10)
 		for _, version := range []string{legacyMCP, modernMCP} {
 			// The SDK would hide a second answer, so the wire is recorded on both sides of the bridge.
 			tap := []string{"-c", `tee sent | "$@" | tee received`, "sh", s.CLI}

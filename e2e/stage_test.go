@@ -133,6 +133,14 @@ func (s *stage) seconds(n int) int {
 	return n
 }
 
+// starts returns how many sandboxes a test starts in place of n. Under emulation each takes seconds of a processor.
+func (s *stage) starts(n int) int {
+	if s.Backend == rig.VM {
+		return n / 5
+	}
+	return n
+}
+
 // opaque reports whether the host sees one process for all that is in a sandbox.
 func (s *stage) opaque() bool { return s.Tier == rig.GVisor || s.Backend == rig.VM }
 

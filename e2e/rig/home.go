@@ -55,6 +55,7 @@ func NewHome(t testing.TB, options ...Option) *Home {
 		option(h)
 	}
 	h.settleTier()
+	h.build.Race = h.build.Race && h.Backend != VM // the CLI is the guest too, and emulation slows that enough
 	// Not t.TempDir: its names are too long for socket paths, and other users cannot enter it.
 	parent, err := os.MkdirTemp(runDir(), "")
 	check(t, err)
