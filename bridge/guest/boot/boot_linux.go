@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -101,22 +100,4 @@ func mountHost() error {
 		mount(wire.CachedFiles, "9p", wire.CachedFiles, unix.MS_RDONLY, options+"loose"),
 		mount(wire.LiveFiles, "9p", wire.LiveFiles, 0, options+"mmap"), // with none, SQLite could not map a file
 	)
-}
-
-// limit makes the server's cgroup. The machine has somewhat more memory, so that the guest outlives the server's excesses.
-func limit(to wire.Boot) error {
-	set := func(file, value string) error { return os.WriteFile(file, []byte(value), 0o644) }
-	err := cmp.Or(
-		set(cgroups+"/cgroup.subtree_control", "+memory +pids"),
-		os.Mkdir(serverCgroup, 0o755),
-		set(serverCgroup+"/memory.max", strconv.FormatInt(to.Memory, 10)),
-		set(serverCgroup+"/pids.max", strconv.Itoa(to.Processes)),
-	)
-	if err == nil && to.CPUs > 0 {
-		err = cmp.Or(set(cgroups+"/cgroup.subtree_control", "+cpu"), set(serverCgroup+"/cpu.max", fmt.Sprint(int(to.CPUs*100000), " 100000")))
-	}
-	if err != nil {
-		return fmt.Errorf("making the server's cgroup: %w", err)
-	}
-	return nil
 }
