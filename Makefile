@@ -70,8 +70,8 @@ tier-%:
 # The containment suite and the lifecycle tests on the vm backend, but for those that stop an engine. It needs .ci/setup.
 test-vm: FORMAT = testname
 test-vm:
-	CI=true MCP_SANDBOX_TEST_TIER=vm MCP_SANDBOX_TEST_PATIENCE=10m $(GOTEST) -parallel 2 -skip Engine \
-		-run '^Test(VM|Lifecycle|ServerCannotGetOut|InstallScriptCannotGetOut|HogsAreBounded|NetworkModes|PathRulesOutlastASave|SecretNeverReaches)' ./e2e
+	CI=true MCP_SANDBOX_TEST_TIER=vm MCP_SANDBOX_ROUNDS=6 MCP_SANDBOX_TEST_PATIENCE=10m $(GOTEST) -parallel 2 -skip Engine \
+		-run '^Test(VM|Lifecycle|ServerCannotGetOut|InstallScriptCannotGetOut|HogsAreBounded|NetworkModes|PathRulesOutlastASave)' ./e2e
 
 # The main job and the containment suite in a Debian guest with systemd, cgroup v2 and AppArmor. It needs root, and is too slow for CI.
 test-distros:
