@@ -64,7 +64,7 @@ func openImage(ctx context.Context, dir state.Dir, k kernel, emulated bool) (mad
 func once(ctx context.Context, dir state.Dir, folder, name string, write func(*os.File) error) (string, error) {
 	path := filepath.Join(folder, name)
 	if peek.Exists(path) {
-		return filepath.EvalSymlinks(path)
+		return peek.Real(path)
 	}
 	unlock, err := dir.Lock(ctx, "vm")
 	if err != nil {
@@ -78,7 +78,7 @@ func once(ctx context.Context, dir state.Dir, folder, name string, write func(*o
 		}
 		local.RemoveOld(filepath.Dir(folder), "vm-")
 	}
-	return filepath.EvalSymlinks(path)
+	return peek.Real(path)
 }
 
 // writeInitramfs writes an archive of the guest and the modules. It is not compressed, which would only cost time.
