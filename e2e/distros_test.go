@@ -94,6 +94,10 @@ func TestInDebianTheSelfTestPassesWithEveryLimit(t *testing.T) {
 		for _, c := range selfTest(t, home, 0).Checks {
 			status[c.Name] = c.Status
 		}
-		wantFindings(t, status, map[string]string{"memory limit": "ok", "memory limit, for shared memory": "ok", "process limit": "ok", "CPU limit": "ok"})
+		wantFindings(t, status, map[string]string{"memory limit": "ok", "memory limit, for shared memory": "ok", "process limit": "ok"})
+		// Its control needs most of a processor, which a busy host lacks. TestInDebianABusyLoop... shows the limit there too.
+		if cpu := status["CPU limit"]; cpu != "ok" && cpu != "untried" {
+			t.Errorf("the CPU limit is %q", cpu)
+		}
 	})
 }
