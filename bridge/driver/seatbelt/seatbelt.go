@@ -13,7 +13,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"runtime"
 
 	"mcp-sandbox/bridge/backend"
@@ -24,6 +23,7 @@ import (
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/verify"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/wipe"
 )
 
@@ -159,5 +159,5 @@ func ownProgram() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(self)
+	return peek.Real(self)
 }
