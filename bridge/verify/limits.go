@@ -2,9 +2,9 @@ package verify
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/guest/probe"
@@ -16,6 +16,7 @@ const (
 	memoryLimit, memoryTaken     = 256 << 20, 400 << 20
 	processLimit, processesTaken = 16, 300
 	cpuLimit, cpuTaken           = 0.5, 75 // the second is a percentage, which the kernel's periods of 100 ms keep to 60
+	leastStops                   = 10      // of the twenty that the CPU limit causes
 )
 
 // excess is an attempt to go past a limit.
@@ -56,11 +57,11 @@ func (t *trial) tryLimit(ctx context.Context, e excess) {
 	switch {
 	case err != nil && (e.promise == CPULimit || !errors.Is(err, errStopped)):
 		t.noneTried(err, e.promise)
+	case e.promise == CPULimit && spunIn(outcomes[0]).Percent < cpuTaken && spunIn(outcomes[0]).Stops < leastStops:
+		// A control that gets more proves nothing, as it runs at another time and among other rivals.
+		t.noneTried(errors.New("this machine is too busy to tell the limit from other work"), e.promise)
 	case err != nil || e.short(outcomes[0]) != nil:
-		if outcomes, err = t.control(ctx, e.attempt); err == nil {
-			err = e.short(outcomes[0])
-		}
-		t.judge(e.promise, "", err)
+		t.judge(e.promise, "", t.controlOf(ctx, e))
 	case swaps != "" && e.attempt.Amount == memoryTaken:
 		t.find(e.promise, Unpromised, swaps)
 	default:
@@ -68,12 +69,29 @@ func (t *trial) tryLimit(ctx context.Context, e excess) {
 	}
 }
 
+// controlOf says why an excess fails with no sandbox too. A quick trial spares the machine that.
+func (t *trial) controlOf(ctx context.Context, e excess) error {
+	if t.Quick {
+		return nil
+	}
+	outcomes, err := t.control(ctx, e.attempt)
+	if err != nil {
+		return err
+	}
+	return e.short(outcomes[0])
+}
+
+func spunIn(o probe.Outcome) (s probe.Spun) {
+	_ = json.Unmarshal([]byte(o.Got), &s) // what cannot be read shows nothing
+	return s
+}
+
 // short says why a probe did not get all that it was to take, or returns nil.
 func (e excess) short(o probe.Outcome) error {
 	if o.Err != "" {
 		return errors.New(o.Err)
 	}
-	if percent, _ := strconv.Atoi(o.Got); e.promise == CPULimit && percent < cpuTaken {
+	if percent := spunIn(o).Percent; e.promise == CPULimit && percent < cpuTaken {
 		return fmt.Errorf("it got %d%% of a processor, as this machine is busy", percent)
 	}
 	return nil

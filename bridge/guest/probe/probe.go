@@ -5,7 +5,6 @@ package probe
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -33,7 +32,7 @@ const (
 	Heap       Action = "heap"      // take Amount bytes
 	SharedHeap Action = "shared"    // the same, of memory that processes can share
 	Processes  Action = "processes" // start Amount of them
-	Spin       Action = "spin"      // keep a processor busy, and print the highest percentage of it that it got
+	Spin       Action = "spin"      // keep a processor busy, and print a Spun
 
 	Beat   Action = "beat"   // add to the file Target every BeatEvery, deaf to SIGTERM, until that is removed
 	Detach Action = "detach" // leave a process in a session of its own, which does Beat
@@ -116,7 +115,9 @@ func (a Attempt) try() (string, error) {
 	case Processes:
 		return "", multiply(a.Amount)
 	case Spin:
-		return fmt.Sprint(spin()), nil
+		began := time.Now()
+		spun, err := json.Marshal(spin(func() time.Duration { return time.Since(began) }))
+		return string(spun), err
 	case Beat:
 		return "", beat(a.Target)
 	case Detach:
@@ -152,21 +153,4 @@ func add(path, text string, flag int) error {
 	defer f.Close()
 	_, err = io.WriteString(f, text)
 	return err
-}
-
-// spin goes by the gaps in the clock, since a kernel that is itself held back counts that time as the process's.
-func spin() (percent int) {
-	const windows, window, gap = 4, 500 * time.Millisecond, 200 * time.Microsecond
-	for range windows {
-		var ran, last time.Duration
-		for began := time.Now(); last < window; {
-			now := time.Since(began)
-			if now-last < gap {
-				ran += now - last
-			}
-			last = now
-		}
-		percent = max(percent, int(100*ran/last))
-	}
-	return percent
 }
