@@ -73,19 +73,22 @@ func await(ctx context.Context, limit time.Duration, done func() bool) bool {
 	return true
 }
 
-// beats reports whether a file grows within a time. It goes by two beats, since one may have been on its way.
-func beats(ctx context.Context, path string, within time.Duration) bool {
+// grows returns a test of whether a file has got so many more beats than it has now.
+func grows(path string, beats int64) func() bool {
 	before := size(path)
-	return await(ctx, within, func() bool { return size(path) > before+1 })
+	return func() bool { return size(path) >= before+beats }
 }
 
-// goesOn reports whether a process of a sandbox that should have ended still runs.
-func (t *trial) goesOn(ctx context.Context, path string) bool {
-	return beats(ctx, path, 10*probe.BeatEvery+t.startTook/4)
+// goesOn reports whether a process of a sandbox that should have ended still runs. It goes by two beats, since one may have
+// been on its way. It counts the control's too, so that a busy machine does not pass a slow process off as an ended one.
+func (t *trial) goesOn(ctx context.Context, path string, free *stubborn) bool {
+	beats, longEnough := grows(path, 2), grows(free.detached, 10+int64(t.startTook/4/probe.BeatEvery))
+	await(ctx, time.Minute, func() bool { return beats() || longEnough() })
+	return beats()
 }
 
 func stillRuns(ctx context.Context, path string) error {
-	if !beats(ctx, path, time.Minute) {
+	if !await(ctx, time.Minute, grows(path, 2)) {
 		return errors.New("the probe ended")
 	}
 	return nil
@@ -148,12 +151,12 @@ func (t *trial) tryEnd(ctx context.Context, promise Promise, ttl time.Duration, 
 	var broken string
 	if err := end(s); err != nil {
 		broken = err.Error()
-	} else if t.goesOn(ctx, s.own) {
+	} else if t.goesOn(ctx, s.own, free) {
 		broken = "it went on running"
 	}
 	t.judge(promise, broken, stillRuns(ctx, free.own))
 	s.probeRun.end()
-	return t.goesOn(ctx, s.detached), nil
+	return t.goesOn(ctx, s.detached, free), nil
 }
 
 func (t *trial) throwKillSwitch(ctx context.Context) error {
