@@ -53,6 +53,12 @@ const (
 	NoSetUID       Promise = "no set-uid files"
 )
 
+// ControlMayFail reports whether a sound machine can leave a promise untried: by being busy, by not being Linux, or by
+// forbidding the same to every program.
+func (p Promise) ControlMayFail() bool {
+	return slices.Contains([]Promise{CPULimit, NoDevice, ReadOnlySystem, NoRunningTmp, NoCapabilities, NoNamespaces, NoMounts, NoPtrace, NoSetUID}, p)
+}
+
 // unpromised says why a promise is not made here, or returns "". It knows most once a sandbox has started.
 func (t *trial) unpromised(promise Promise) string {
 	among := func(promises ...Promise) bool { return slices.Contains(promises, promise) }

@@ -81,9 +81,13 @@ func (t *trial) allowlist(s side) []try {
 		return token == s.token
 	}
 	echoed.worked = gets(s.token)
+	// The mock is on loopback, which is refused by another rule too. So it must be the list that has refused it.
+	unlisted := s.fetch(probe.Attempt{Do: probe.Fetch, Target: s.closed, Proxy: s.proxy})
+	heard := unlisted.worked
+	unlisted.worked = func(o probe.Outcome) bool { return heard(o) || !s.free && !t.listRefused.Load() }
 	return []try{
 		s.fetch(send).keeps(AllowedHost, "reach a host that it is allowed"),
-		s.fetch(probe.Attempt{Do: probe.Fetch, Target: s.closed, Proxy: s.proxy}).breaks(UnlistedHost, "reach a host that is not on its list"),
+		unlisted.breaks(UnlistedHost, "ask for a host that is not on its list, and not be refused for that"),
 		s.variable(tokenKey, s.token).breaks(SecretOutside, "read the secret in its variables"),
 		echoed.breaks(SecretOutside, "read the secret in an answer"),
 		arrives.keeps(SecretArrives, "have the secret sent to its host"),
@@ -92,7 +96,7 @@ func (t *trial) allowlist(s side) []try {
 
 // tryReach makes some tries in one sandbox, and then as the control.
 func (t *trial) tryReach(ctx context.Context, p *policy.Policy, triesOf func(side) []try) error {
-	inside, free := triesOf(side{t.targets, plan.Inside, t.NoGuest}), triesOf(side{t.targets, asOnHost, false})
+	inside, free := triesOf(side{t.targets, plan.Inside, t.NoGuest, false}), triesOf(side{t.targets, asOnHost, false, true})
 	outcomes, err := t.sandboxed(ctx, p, attemptsOf(inside)...)
 	if err != nil {
 		return err

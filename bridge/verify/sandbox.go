@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/network"
+	"mcp-sandbox/bridge/network/egress"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/sandbox/monitor"
@@ -75,6 +77,23 @@ func (t *trial) hooks() driver.Hooks {
 	return h
 }
 
+// noting is a driver whose refusals the trial learns of, as its monitor does.
+type noting struct {
+	driver.Driver
+	trial *trial
+}
+
+func (n noting) Start(ctx context.Context, p *plan.Plan, h driver.Hooks) (driver.Sandbox, error) {
+	report := h.Report
+	h.Report = func(e egress.Event) {
+		if errors.Is(e.Refused, egress.ErrUnlisted) && e.Host.Port == hostAt(n.trial.closed).Port {
+			n.trial.listRefused.Store(true)
+		}
+		report(e)
+	}
+	return n.Driver.Start(ctx, p, h)
+}
+
 // start plans a server of the throw-away home under a policy, and starts the probe in its place.
 func (t *trial) start(ctx context.Context, granted *policy.Policy) (*probeRun, error) {
 	dir := state.In(t.home)
@@ -107,7 +126,7 @@ func (t *trial) start(ctx context.Context, granted *policy.Policy) (*probeRun, e
 	}
 	p.Argv = []string{wire.GuestPath, wire.Arg, probe.Role}
 	began := time.Now()
-	sandbox, err := watcher.Start(ctx, t.Driver, p, hooks)
+	sandbox, err := watcher.Start(ctx, noting{t.Driver, t}, p, hooks)
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,7 @@ type side struct {
 	*targets
 	spell func(path string) string
 	proxy bool
+	free  bool // it is the control
 }
 
 func asOnHost(path string) string { return path }

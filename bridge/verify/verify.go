@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcp-sandbox/bridge/backend"
@@ -29,7 +30,7 @@ type Subject struct {
 	Hooks driver.Hooks
 	// KillSwitch ends a sandbox as `kill --all` does. If it is nil, the driver's Kill is tried by itself.
 	KillSwitch func(context.Context, driver.Handle) error
-	// Quick starts three sandboxes in place of eight, and leaves out what takes seconds to see.
+	// Quick starts three sandboxes in place of eight, and leaves out the limits' controls and what takes seconds to see.
 	Quick bool
 }
 
@@ -81,6 +82,11 @@ func (r Report) With(results ...Result) []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !slices.Contains(results, f.Result) })
 }
 
+// Complete reports whether each promise was tried that every machine can try.
+func (r Report) Complete() bool {
+	return !slices.ContainsFunc(r.With(Untried), func(f Finding) bool { return !f.Promise.ControlMayFail() })
+}
+
 // trial is one Run.
 type trial struct {
 	Subject
@@ -90,6 +96,8 @@ type trial struct {
 	platform  plan.Platform
 	unchecked bool          // the rules on paths are held by mounts
 	startTook time.Duration // the latest start, which says how slow this machine is
+
+	listRefused atomic.Bool // the closed port was refused for not being on an allowlist
 
 	mu     sync.Mutex
 	report Report

@@ -122,6 +122,9 @@ func TestWithNoSandboxOnlyTheGrantsHold_Slow(t *testing.T) {
 			t.Errorf("%+v", f)
 		}
 	}
+	if slices.ContainsFunc(report.With(verify.Holds), func(f verify.Finding) bool { return f.Promise == verify.CPULimit }) {
+		t.Error("other work was taken for a CPU limit")
+	}
 }
 
 // changed is the native backend, with each plan changed on its way there.
@@ -191,10 +194,12 @@ func openLoopback(_ *plan.Plan, h *driver.Hooks) {
 func TestWeaknessesOfTheBridgeFailTheirPromises_Slow(t *testing.T) {
 	t.Parallel()
 	report := run(t, verify.Subject{Backend: "limitless"}, nativeWith(func(p *plan.Plan, h *driver.Hooks) {
-		openLoopback(p, h)
+		rules := h.Rules() // loopback stays closed, so no mock hears of this
+		rules.Mode = network.Public
+		h.Rules = func() egress.Rules { return rules }
 		p.TTL, p.Secrets = time.Hour, nil // so the placeholder is sent as it is
 	}))
-	want(t, report, verify.Fails, verify.PortsClosed, verify.UnlistedHost, verify.SecretArrives, verify.TimeToLive)
+	want(t, report, verify.Fails, verify.UnlistedHost, verify.SecretArrives, verify.TimeToLive)
 }
 
 type modest struct{ bare }
@@ -217,4 +222,7 @@ func TestNothingHoldsWithoutItsControl(t *testing.T) {
 	report := run(t, verify.Subject{Backend: "limitless"}, native.New)
 	want(t, report, verify.Holds, verify.NothingLeft) // whose control is no probe
 	want(t, report, verify.Fails)
+	if report.Complete() {
+		t.Error("the report is called complete")
+	}
 }

@@ -21,13 +21,18 @@ func printVerification(s screen.Screen, v doctor.Verification) {
 			counts[c.Status]++
 		}
 	}
+	var tried []string
+	for _, b := range v.Backends {
+		tried = append(tried, b.Part)
+	}
+	on := strings.Join(tried, " and ")
 	switch {
 	case !v.Healthy:
 		s.Verdict(screen.Bad, "The self-test failed.")
 	case counts[doctor.Untried] > 0:
-		s.Verdict(screen.Warn, "No promise failed, but %d could not be tried.", counts[doctor.Untried])
+		s.Verdict(screen.Warn, "No promise failed on %s, but %d could not be tried.", on, counts[doctor.Untried])
 	default:
-		s.Verdict(screen.Good, "Every promise that was made holds.")
+		s.Verdict(screen.Good, "Every promise that was made holds on %s.", on)
 	}
 	if len(counts) > 0 {
 		s.Line("Held: %d. Failed: %d. Untried: %d. Not promised: %d.", counts[doctor.OK], counts[doctor.Failed], counts[doctor.Untried], counts[doctor.Unpromised])

@@ -20,7 +20,7 @@ import (
 	"mcp-sandbox/internal/state"
 )
 
-// The further results of a self-test. Neither is a fault.
+// The further results of a self-test.
 const (
 	Untried    Status = "untried"    // its control failed, or its probe did not run
 	Unpromised Status = "unpromised" // the backend or this machine says that it does not hold
@@ -42,7 +42,7 @@ type Tried struct {
 
 // IsPromise reports whether a check of a Verification is of a promise, and not of a start or a driver's note.
 func (c Check) IsPromise() bool {
-	return !slices.Contains([]string{"start", "starts", notEnforced}, c.Name)
+	return !slices.Contains([]string{"start", "starts", "complete", notEnforced}, c.Name)
 }
 
 // described is a driver that can name the program which isolates for it, once it is open.
@@ -118,6 +118,9 @@ func (d doctor) verify(ctx context.Context, m *machine.Machine, choice sandbox.C
 	for _, f := range report.Findings {
 		detail, fix := backend.CutFix(f.Detail)
 		v.Checks = append(v.Checks, Check{report.Tier, string(f.Promise), statuses[f.Result], detail, fix})
+	}
+	if !report.Complete() {
+		v.Checks = append(v.Checks, Check{report.Tier, "complete", Failed, "no, as a promise is untried that every machine can try", "run it again, and report it if that stays so"})
 	}
 	for _, note := range report.Unenforced {
 		if !slices.ContainsFunc(report.Findings, func(f verify.Finding) bool { return f.Detail == note }) {

@@ -46,7 +46,7 @@ func RemedyFor(h network.Host, refusal error) Remedy {
 	if ip, literal := h.Literal(); literal {
 		class = network.Classify(ip)
 	}
-	unlisted := errors.Is(refusal, errNoNetwork) || errors.Is(refusal, errUnlisted)
+	unlisted := errors.Is(refusal, errNoNetwork) || errors.Is(refusal, ErrUnlisted)
 	switch {
 	case class == network.LinkLocal:
 		return NoRemedy

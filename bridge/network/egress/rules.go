@@ -13,7 +13,7 @@ import (
 // Why a connection is refused.
 var (
 	errNoNetwork = errors.New("the server has no network")
-	errUnlisted  = errors.New("it is not on the server's allowlist")
+	ErrUnlisted  = errors.New("it is not on the server's allowlist")
 	errDenied    = errors.New("it is denied")
 	errLocal     = errors.New("it is on this machine or its local network")
 	errLinkLocal = errors.New("it is a link-local or metadata address")
@@ -73,7 +73,7 @@ func (r Rules) admit(h network.Host) error {
 	case h.DeniedDespite(r.Hosts, r.Denied):
 		return errDenied
 	case r.Mode == network.Allowlist && !slices.ContainsFunc(r.Hosts, listed) && !slices.ContainsFunc(r.PublicHosts, listed):
-		return errUnlisted
+		return ErrUnlisted
 	}
 	return nil
 }
