@@ -49,7 +49,11 @@ func TestDoctorTriesEachTier(t *testing.T) {
 		wantFindings(t, found, map[string]string{
 			tier + ": your files are hidden": "ok", tier + ": your local ports are closed": "ok", tier + ": its files are yours": "ok",
 			tier + ": memory limit": memory, tier + ": process limit": "ok",
+			tier + ": no network device": "ok", // though the host may have none either
 		})
+		if said := found[tier+": no mounts"]; said != "" {
+			t.Errorf("%s lists what is left to --verify: %s", tier, said)
+		}
 	}
 	home.WaitClean()
 }

@@ -22,6 +22,14 @@ import (
 // notEnforced names the check for each thing that a driver says it cannot enforce.
 const notEnforced = "not enforced"
 
+// isListed reports whether plain doctor names a promise that holds. It names any that fails, and --verify names all.
+func isListed(p verify.Promise) bool {
+	return slices.Contains([]verify.Promise{
+		verify.FilesHidden, verify.PortsClosed, verify.NoDevice, verify.ReadOnlySystem, verify.NoRunningTmp, verify.NoCapabilities,
+		verify.NoNamespaces, verify.NoPtrace, verify.ShareWritten, verify.MemoryLimit, verify.ProcessLimit,
+	}, p)
+}
+
 // try returns what holds on a backend, or why no sandbox starts there.
 func (d doctor) try(ctx context.Context, m *machine.Machine, choice sandbox.Choice) ([]Check, error) {
 	subject, err := all.New(choice.Backend, m)
@@ -50,13 +58,14 @@ func (d doctor) try(ctx context.Context, m *machine.Machine, choice sandbox.Choi
 		gap, limit := limits[f.Promise]
 		fix, declared := fixes[gap]
 		switch {
+		case f.Result == verify.Fails && !limit:
+			check.Status, check.Detail, check.Fix = Failed, "this does not hold: "+f.Detail, "use another backend, engine or runtime"
+		case !isListed(f.Promise), f.Result == verify.Unpromised && !limit:
+			continue
 		case f.Result == verify.Holds && declared:
 			check.Status, check.Detail, check.Fix = Warning, "it stops a process's heap, but not shared memory", fix
 		case f.Result == verify.Holds:
-		case f.Result == verify.Fails && !limit:
-			check.Status, check.Detail, check.Fix = Failed, "this does not hold: "+f.Detail, "use another backend, engine or runtime"
-		case !limit:
-			continue // there is nothing to mend, and --verify lists it
+		case f.Result == verify.Untried && f.Promise.ControlMayFail(): // it was seen from inside, and only the host cannot compare
 		case f.Result == verify.Untried:
 			check.Status, check.Detail = Warning, "it could not be tried: "+f.Detail
 		case !backend.TraitsOf(choice.Backend).Limits:
