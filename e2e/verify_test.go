@@ -63,6 +63,9 @@ func wantNothingLeft(t *testing.T, home *rig.Home) {
 func TestTheSelfTestPassesOnEachTier_Slow(t *testing.T) {
 	t.Parallel()
 	rig.EachTier(t, func(t *testing.T, home *rig.Home) {
+		if ordinary := home.User.UID != 0; os.Geteuid() == 0 && (home.Tier == rig.Namespaces && ordinary || home.Tier == rig.Docker && !ordinary) {
+			return // one user is enough for an engine, and TestTheSelfTestIsFitForABugReport_Slow is the other on native
+		}
 		server := home.Connect(home.Command(home.CLI, "run", "--name", "mine", "--", rig.Program(t, "e2e/testdata/probe", rig.Build{})), nil)
 		running := home.MustRun("ps", "--json")
 		v := selfTest(t, home, 0)
@@ -129,14 +132,14 @@ func TestTheSelfTestNamesWhatAnEngineWeakens_Slow(t *testing.T) {
 		change func(*rig.Home, *container.HostConfig)
 		want   []string
 	}{
-		"mounts": {false, func(home *rig.Home, host *container.HostConfig) {
+		"mounts, limits and removal": {true, func(home *rig.Home, host *container.HostConfig) {
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: home.Dir, Target: "/elsewhere", ReadOnly: true})
 			host.ReadonlyRootfs, host.Tmpfs["/tmp"] = false, "rw,exec"
-		}, []string{"nothing runs from /tmp", "read-only system", "the state folder is hidden", "your files are hidden"}},
-		"limits": {false, func(_ *rig.Home, host *container.HostConfig) { host.Resources = container.Resources{} },
-			[]string{"memory limit", "memory limit, for shared memory", "process limit"}},
-		"removal": {true, func(_ *rig.Home, host *container.HostConfig) { host.AutoRemove = false },
-			[]string{"nothing is left behind", "the kill switch ends it"}},
+			host.Resources, host.AutoRemove = container.Resources{}, false
+		}, []string{
+			"memory limit", "memory limit, for shared memory", "nothing is left behind", "nothing runs from /tmp", "process limit",
+			"read-only system", "the kill switch ends it", "the state folder is hidden", "your files are hidden",
+		}},
 		"processes": {false, func(_ *rig.Home, host *container.HostConfig) { host.PidMode = "host" },
 			[]string{"starts"}}, // the guest refuses to be other than the first process
 	} {
@@ -156,7 +159,7 @@ func TestTheSelfTestIsFitForABugReport_Slow(t *testing.T) {
 	report := s.MustRun("doctor", "--verify")
 	t.Log(report)
 	host, _ := os.Hostname()
-	s.expectIn(report, "mcp-sandbox   ", "linux/", "kernel        Linux ", "holds         your files are hidden", "absent        does not start", "~/of-USER/engine.sock")
+	s.expectIn(report, " on native", "mcp-sandbox   ", "linux/", "kernel        Linux ", "holds         your files are hidden", "absent        does not start", "~/of-USER/engine.sock")
 	s.expectNotIn(report, s.Dir, s.User.Name, " "+host+" ")
 	for line := range strings.Lines(report) {
 		if len(line) > 81 {
