@@ -47,10 +47,10 @@ jobs:
         run: |
           CGO_ENABLED=0 go build -o "$HOME/.local/bin/" ./cmd/mcp-sandbox
           echo "$HOME/.local/bin" >> "$GITHUB_PATH"
-      - name: Run the command that doctor gives for AppArmor, which blocks native
+      - name: Run the command that doctor gives for AppArmor, if that blocks native
         run: |
           mcp-sandbox doctor --json > "$RUNNER_TEMP/doctor.json" || true # it exits with 1 where no backend works
-          fix=$(jq -er '.checks[] | select(.part == "native" and .name == "starts") | .fix // empty | select(startswith("run: "))' "$RUNNER_TEMP/doctor.json")
+          fix=$(jq -r '.checks[] | select(.part == "native" and .name == "starts") | .fix // empty | select(startswith("run: "))' "$RUNNER_TEMP/doctor.json")
           bash -exo pipefail -c "${fix#run: }"
       - run: mcp-sandbox doctor --verify --backend native
       - run: mcp-sandbox doctor --verify --backend container --pull
