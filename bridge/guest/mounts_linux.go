@@ -53,6 +53,15 @@ func checkMounts(control io.ReadWriter, spec wire.Spec) (other string, err error
 	return "", err
 }
 
+// fakeownerMagic marks the file system that Docker Desktop lays over its shares.
+const fakeownerMagic = 0x6a656a63
+
+// onShare knows virtiofs and sshfs, which are both FUSE. 9p says nothing, as gVisor calls every mount that.
+func onShare(path string) bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(path, &fs) == nil && (fs.Type == unix.FUSE_SUPER_MAGIC || fs.Type == fakeownerMagic)
+}
+
 func sightOf(path string) wire.Sight {
 	var st unix.Stat_t
 	_ = unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS, new(unix.Statx_t)) // renews what a share has cached
@@ -62,7 +71,7 @@ func sightOf(path string) wire.Sight {
 	write := unix.Access(path, unix.W_OK)
 	return wire.Sight{
 		Found: true, Device: st.Dev, Owner: int(st.Uid), Modified: time.Unix(st.Mtim.Unix()).UTC(), Changed: time.Unix(st.Ctim.Unix()).UTC(),
-		ReadOnly: errors.Is(write, unix.EROFS), Closed: errors.Is(write, unix.EACCES),
+		Shared: onShare(path), ReadOnly: errors.Is(write, unix.EROFS), Closed: errors.Is(write, unix.EACCES),
 		Dead: st.Mode&unix.S_IFMT == unix.S_IFIFO || st.Mode&unix.S_IFMT == unix.S_IFSOCK && refuses(path),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -54,17 +55,20 @@ const (
 
 // comparison tells whether a guest on another kernel has this machine's files. Inodes have other numbers there, and nothing
 // may be written into a user's folder. So it goes by the times of each mount's last change, which another folder of the
-// same name does not have. A folder that is in use may instead have an entry whose times agree.
+// same name does not have. A folder that is in use may instead have an entry whose times agree. Docker Desktop can keep
+// old times for good, so on what is known to be a share, names are enough.
 type comparison struct {
 	mounts   []wire.Mount
 	state    string   // the state folder, resolved
 	optional []string // sources that are writable only for the sake of logs
-	asUser   bool     // the server has the user's rights, and not those of an image's account
+	asUser   bool     // the server has the user's rights, and not those of an image's account, and a share's owners mean something
 	look     func(paths []string) ([]wire.Sight, error)
 }
 
 func newComparison(dir state.Dir, p *plan.Plan, outer Spec) comparison {
-	return comparison{mounts: outer.Mounts, state: dir.Root, optional: append([]string{p.Logs.Mount}, p.Logs.Folders...), asUser: outer.Platform.UID == p.Platform.UID}
+	// The shares of macOS and Windows make owners up, and may show root for minutes.
+	asUser := outer.Platform.UID == p.Platform.UID && runtime.GOOS == "linux"
+	return comparison{mounts: outer.Mounts, state: dir.Root, optional: append([]string{p.Logs.Mount}, p.Logs.Folders...), asUser: asUser}
 }
 
 // settle answers a guest that has asked for a comparison, and lets it go on if nothing is wrong.
@@ -143,17 +147,18 @@ func (c comparison) compare(same []bool) ([]wire.Sight, error) {
 	}
 	for i, m := range c.mounts {
 		seen := sights[i]
+		seen.Shared = seen.Shared || shared[seen.Device]
 		switch {
 		case same[i]:
-		case !seen.Found, sharesState && files.Within(m.Source, c.state): // the server cannot get to the first
+		case !seen.Found, (sharesState || seen.Shared) && files.Within(m.Source, c.state): // the server cannot get to the first
 			same[i] = true
 		case before[i] == nil:
 		case before[i].IsDir():
-			if same[i], err = c.sharesAnEntry(m, seen.Device); err != nil {
+			if same[i], err = c.sharesAnEntry(m, seen); err != nil {
 				return nil, err
 			}
 		default:
-			same[i] = shared[seen.Device] || before[i].Mode().Type() == fs.ModeSocket || writtenMeanwhile(m.Source, before[i], seen)
+			same[i] = seen.Shared || before[i].Mode().Type() == fs.ModeSocket || writtenMeanwhile(m.Source, before[i], seen)
 		}
 	}
 	return sights, nil
@@ -161,15 +166,14 @@ func (c comparison) compare(same []bool) ([]wire.Sight, error) {
 
 // sharesAnEntry reports whether something in a mounted folder is the same. An entry on another device says nothing of the
 // folder: a virtual machine has a /home of its own, with the user's home mounted in it.
-func (c comparison) sharesAnEntry(m wire.Mount, device uint64) (bool, error) {
-	folder, err := os.Open(m.Source)
-	if err != nil {
-		return false, nil //nolint:nilerr // only its own times can tell
+func (c comparison) sharesAnEntry(m wire.Mount, top wire.Sight) (bool, error) {
+	var names []string
+	if folder, err := os.Open(m.Source); err == nil {
+		names, _ = folder.Readdirnames(mostEntries)
+		folder.Close()
 	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(mostEntries)
 	if len(names) == 0 {
-		return false, nil
+		return top.Shared, nil
 	}
 	paths := make([]string, len(names))
 	for i, name := range names {
@@ -177,7 +181,7 @@ func (c comparison) sharesAnEntry(m wire.Mount, device uint64) (bool, error) {
 	}
 	sights, err := c.look(paths)
 	for i, seen := range sights {
-		if own, _ := os.Lstat(filepath.Join(m.Source, names[i])); err == nil && seen.Device == device && agree(own, seen) {
+		if own, _ := os.Lstat(filepath.Join(m.Source, names[i])); err == nil && (top.Shared && seen.Found || seen.Device == top.Device && agree(own, seen)) {
 			return true, nil
 		}
 	}

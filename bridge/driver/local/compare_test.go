@@ -22,13 +22,26 @@ func TestComparisonTellsTheHostsFolderFromAnother(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	if err := os.Mkdir(filepath.Join(top, "empty"), 0o700); err != nil {
+		t.Fatal(err)
+	}
 	stale := func(s *wire.Sight) { s.Modified = s.Modified.Add(-time.Minute) }
 	elsewhere := func(s *wire.Sight) { stale(s); s.Device++ }
 	copied := func(s *wire.Sight) { s.Changed = s.Changed.Add(time.Hour) }
 	sshfs := func(s *wire.Sight) { s.Modified = s.Modified.Truncate(time.Second); s.Changed = s.Modified }
+	byFUSE := func(s *wire.Sight) { elsewhere(s); s.Shared = true }
+	missing := func(s *wire.Sight) { *s = wire.Sight{} }
 	closed := func(s *wire.Sight) { s.Closed = true }
 	readOnly := func(s *wire.Sight) { s.ReadOnly = true }
 	type view map[string]func(*wire.Sight)
+	// apart puts the whole folder on a device that shows nothing else, with a change to it and to each entry.
+	apart := func(folder, todo, done func(*wire.Sight)) view {
+		moved := func(change func(*wire.Sight)) func(*wire.Sight) {
+			return func(s *wire.Sight) { change(s); s.Device = 1 }
+		}
+		return view{"notes": moved(folder), "notes/todo": moved(todo), "notes/done": moved(done)}
+	}
+	asIs := func(*wire.Sight) {}
 	for name, test := range map[string]struct {
 		share    string
 		readOnly bool
@@ -36,14 +49,19 @@ func TestComparisonTellsTheHostsFolderFromAnother(t *testing.T) {
 		want     []FaultKind
 	}{
 		"the same":                     {share: "notes"},
-		"through sshfs":                {share: "notes", seen: view{"notes": sshfs, "notes/todo": stale, "notes/done": stale}},
-		"in use":                       {share: "notes", seen: view{"notes": stale, "notes/todo": stale}},
+		"through sshfs":                {share: "notes", seen: apart(sshfs, stale, stale)},
+		"in use":                       {share: "notes", seen: apart(stale, stale, asIs)},
 		"our own folder out of date":   {share: "notes", seen: view{"state/home": stale, "state/home/a": stale}},
 		"a file out of date":           {share: "notes/todo", seen: view{"notes/todo": stale}},
 		"read-only, as it is meant":    {share: "notes", readOnly: true, seen: view{"notes": readOnly}},
 		"another file":                 {share: "notes/todo", seen: view{"notes/todo": elsewhere}, want: []FaultKind{Other}},
-		"another folder of that share": {share: "notes", seen: view{"notes": stale, "notes/todo": stale, "notes/done": stale}, want: []FaultKind{Other}},
-		"a copy":                       {share: "notes", seen: view{"notes": copied, "notes/todo": copied, "notes/done": copied}, want: []FaultKind{Other}},
+		"all out of date, beside ours": {share: "notes", seen: view{"notes": stale, "notes/todo": stale, "notes/done": stale}},
+		"all out of date, by FUSE":     {share: "notes", seen: apart(byFUSE, byFUSE, byFUSE)},
+		"empty and out of date":        {share: "empty", seen: view{"empty": stale}},
+		"empty and elsewhere":          {share: "empty", seen: view{"empty": elsewhere}, want: []FaultKind{Other}},
+		"empty only in the share":      {share: "notes", seen: apart(byFUSE, missing, missing), want: []FaultKind{Other}},
+		"another folder":               {share: "notes", seen: apart(stale, stale, stale), want: []FaultKind{Other}},
+		"a copy":                       {share: "notes", seen: apart(copied, copied, copied), want: []FaultKind{Other}},
 		"the folder above a share":     {share: "notes", seen: view{"notes": elsewhere}, want: []FaultKind{Other}},
 		"shared read-only":             {share: "notes", seen: view{"notes": readOnly}, want: []FaultKind{ReadOnly}},
 		"under another owner":          {share: "notes", seen: view{"state/home": closed}, want: []FaultKind{Closed}},

@@ -12,6 +12,7 @@ type Sight struct {
 	Device            uint64
 	Owner             int
 	Modified, Changed time.Time
+	Shared            bool // its file system is of a kind that brings a host's files into a virtual machine
 	ReadOnly          bool // its mount or its file system is
 	Closed            bool // its owner and mode keep the server from writing
 	Dead              bool // it is a socket or a pipe that leads to nobody
