@@ -39,7 +39,11 @@ func (r *relay) release() {
 	r.poke()
 }
 
+// refuseHeld is for a start that has failed.
 func (r *relay) refuseHeld(why *fault) {
+	if r.session.terms.ours && len(r.held.frames) == 0 {
+		r.announce(changeOf(methodTools)) // a client with an empty list has nothing to call, and learns why only by listing again
+	}
 	for _, f := range r.takeHeld() {
 		r.answerAlone(f, why)
 	}

@@ -229,6 +229,9 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 	r.remember(s, c, m)
 	r.recovered(s)
 	r.pokeAtEOF()
+	if empty := r.promisedList(c, m); empty != nil {
+		return empty
+	}
 	if c.forms {
 		return elicit.LabelResponse(m.Raw)
 	}

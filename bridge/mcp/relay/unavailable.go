@@ -74,6 +74,14 @@ func (r *relay) answerUnseen(f jsonrpc.Frame, u Unavailable) bool {
 	return true
 }
 
+// promisedList returns the answer that replaces m, if the server lacks a list that our own handshake has offered.
+func (r *relay) promisedList(c *call, m *jsonrpc.Message) []byte {
+	if !r.session.terms.ours || emptyLists[c.method] == "" || m.Error == nil || m.Err().Code != jsonrpc.CodeNoMethod {
+		return nil
+	}
+	return jsonrpc.NewResult(m.ID, []byte(emptyLists[c.method]))
+}
+
 func ownHandshake(version string, u Unavailable) []byte {
 	cause, _, _ := strings.Cut(u.Error(), ": ")
 	result := []byte(`{"capabilities":{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"listChanged":true}},` +

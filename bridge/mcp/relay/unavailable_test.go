@@ -151,3 +151,43 @@ func TestServerThatWasNeverSeenStaysConnectedAndGetsItsToolsOnceTheEngineIsBack(
 	})
 	visit(t, dir, (*harness).openAsleep) // what was kept is the server's own
 }
+
+// openUnseen connects a client to a server that has never run, and lists one kind, while the engine is stopped.
+func (h *harness) openUnseen(list string) {
+	h.Helper()
+	var back atomic.Bool
+	h.finishStart(started{err: engineDown(&back)})
+	h.askStopped(`"id":0,"method":"initialize",`+handshake, `"title":"no engine"`)
+	h.client.send(`"method":"notifications/initialized"`)
+	h.askStopped(`"id":1,`+list, `:[]`)
+	back.Store(true)
+	time.Sleep(backEvery)
+}
+
+func TestClientWithOurHandshakeLearnsThatItsServerCannotStart(t *testing.T) {
+	visit(t, state.In(t.TempDir()), func(h *harness) {
+		h.openUnseen(listTools)
+		h.finishStart(started{err: errors.New("no such folder")})
+		h.client.expect(methodListChanged)
+		h.client.send(`"id":2,` + listTools)
+		h.finishStart(started{err: errors.New("no such folder")})
+		h.client.expect(`"id":2`, "no such folder")
+		h.client.send(`"id":3,"method":"ping"`)
+		h.client.expect(`"id":3`) // and no further notice, which would have it list without end
+	})
+}
+
+func TestListThatOnlyOurHandshakePromisedStaysEmpty(t *testing.T) {
+	const listPrompts, unknown = `"method":"prompts/list"`, `"error":{"code":-32601,"message":"no such method"}`
+	visit(t, state.In(t.TempDir()), func(h *harness) {
+		h.openUnseen(listPrompts)
+		b := h.boot()
+		b.reply(b.expect(handshake), welcome)
+		b.expect("notifications/initialized")
+		b.reply(b.expect(listPrompts), unknown)
+		h.client.expect("notifications/prompts/list_changed")
+		pass(h.client, b.peer, `"id":2,`+listPrompts)
+		b.send(`"id":2,` + unknown)
+		h.client.expect(`"id":2`, `"prompts":[]`)
+	})
+}
