@@ -23,6 +23,9 @@ import (
 	"mcp-sandbox/internal/hint"
 )
 
+// startWithin is for a container's start, the slow step when a client starts all its servers on a machine that has just woken.
+const startWithin = 3 * answerWithin
+
 type sandbox struct {
 	engine     *Engine
 	spec       local.Spec
@@ -110,7 +113,7 @@ func (s *sandbox) Start(ctx context.Context, p *wire.Process) (io.ReadWriteClose
 	if s.noMemory {
 		p.Data = uint64(s.spec.Memory)
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	ctx, cancel := context.WithTimeout(ctx, startWithin)
 	defer cancel()
 	attached, err := s.attach(ctx)
 	if err != nil {
