@@ -211,6 +211,13 @@ print("rows", db.execute("select count(*) from t").fetchone()[0])
 `)
 	s.expectIn(sh("python3 -S db.py"), "wal", "rows 1")
 	s.expectIn(finish(t, home, s.Command("sh", "-c", "cd work && python3 db.py")).Stdout, "rows 2")
+
+	// From Linux 6.4 on, 9p would cache a file for as long as any process has it open.
+	s.Write("work/held", "old")
+	s.expectIn(sh("exec 3<>held 4>>log; cat held; echo written >&4; sleep 600 >/dev/null 2>&1 &"), "old")
+	s.expectIn(s.Read("work/log"), "written")
+	s.Write("work/held", "edited on the host")
+	s.expectIn(sh("cat held"), "edited on the host")
 }
 
 func TestVMIsNeverPickedAndSaysWhatItLacks(t *testing.T) {

@@ -3,17 +3,17 @@
 package rig
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 )
 
-const (
-	// QEMU is the program that the vm backend runs.
-	QEMU = "qemu-system-x86_64"
-	// VMKernel leads to Debian's kernel, in its package as .ci/setup has unpacked it.
-	VMKernel = "/var/tmp/mcp-sandbox-test/vm/vmlinuz"
-)
+// QEMU is the program that the vm backend runs.
+const QEMU = "qemu-system-x86_64"
+
+// VMKernel leads to Debian's kernel, in its package as .ci/setup has unpacked it, unless another is asked for.
+var VMKernel = cmp.Or(os.Getenv("MCP_SANDBOX_TEST_KERNEL"), "/var/tmp/mcp-sandbox-test/vm/vmlinuz")
 
 // onlyVM reports whether the tests of each backend and tier are to run on vm in their place. They take too long there
 // to do so unasked.

@@ -98,6 +98,8 @@ func mountHost() error {
 	const options = "trans=virtio,version=9p2000.L,msize=512000,cache="
 	return cmp.Or(
 		mount(wire.CachedFiles, "9p", wire.CachedFiles, unix.MS_RDONLY, options+"loose"),
-		mount(wire.LiveFiles, "9p", wire.LiveFiles, 0, options+"mmap"), // with none, SQLite could not map a file
+		// With none, SQLite could not map a file. From Linux 6.4 on, mmap alone would also cache reads and hold back
+		// writes. Older kernels do neither, and ignore directio.
+		mount(wire.LiveFiles, "9p", wire.LiveFiles, 0, options+"mmap,directio"),
 	)
 }
