@@ -20,51 +20,68 @@ import (
 
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/peek"
+	"mcp-sandbox/internal/state"
 )
 
 // otherKernel says how to get a kernel that works, without root.
-const otherKernel = "download a generic kernel's packages, unpack them with dpkg-deb -x, and run mcp-sandbox config set vm_kernel FOLDER/boot/vmlinuz-VERSION"
+func otherKernel(dir state.Dir) string {
+	return fmt.Sprintf("download a generic kernel's packages, unpack them into %[1]s (dpkg-deb -x), and run mcp-sandbox config set vm_kernel %[1]s/boot/vmlinuz-VERSION", kernelFolder(dir))
+}
+
+// kernelFolder is for a kernel of the user's own. No server can be given it.
+func kernelFolder(dir state.Dir) string { return dir.Path("kernel") }
 
 // kernel is a bzImage that can be read.
 type kernel struct {
 	path    string
 	info    fs.FileInfo
 	release string // as uname -r has it
+	instead string // how to get another
 }
 
 // findKernel returns the kernel at the setting's path, or else the one that this machine runs.
-func findKernel(setting string) (kernel, error) {
+func findKernel(dir state.Dir, setting string) (kernel, error) {
 	if setting != "" {
-		return openKernel(setting)
+		return openKernel(dir, setting)
 	}
 	var system unix.Utsname
 	_ = unix.Uname(&system) // which fails only for a bad address
 	release := unix.ByteSliceToString(system.Release[:])
-	for _, path := range []string{"/boot/vmlinuz-" + release, "/lib/modules/" + release + "/vmlinuz", "/boot/vmlinuz", "/vmlinuz"} {
-		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-			return openKernel(path)
+	upgraded, _ := filepath.Glob("/lib/modules/*/vmlinuz") // Arch removes the kernel that is running
+	for _, path := range append([]string{"/boot/vmlinuz-" + release, "/lib/modules/" + release + "/vmlinuz", "/boot/vmlinuz", "/vmlinuz"}, upgraded...) {
+		if _, err := os.Stat(path); err == nil {
+			return openKernel(dir, path)
 		}
 	}
-	return kernel{}, hint.With(fmt.Errorf("the vm backend has no kernel to boot, as there is no /boot/vmlinuz-%s", release), otherKernel)
+	return kernel{}, hint.With(fmt.Errorf("the vm backend has no kernel to boot, as it finds no /boot/vmlinuz-%s", release), "%s", otherKernel(dir))
 }
 
-func openKernel(path string) (k kernel, err error) {
-	k.path = peek.Resolved(path)
+func openKernel(dir state.Dir, path string) (k kernel, err error) {
+	k.path, k.instead = peek.Resolved(path), otherKernel(dir)
 	if k.info, err = os.Stat(k.path); err == nil {
 		err = unix.Access(k.path, unix.R_OK)
 	}
+	folder := kernelFolder(dir)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return k, hint.With(fmt.Errorf("you may not read the kernel %s", k.path),
-			"sudo install -m 644 %s ~/vmlinuz, and mcp-sandbox config set vm_kernel ~/vmlinuz; or %s", k.path, otherKernel)
+			"mkdir -p %[1]s, sudo install -m 644 %[2]s %[1]s/vmlinuz, and mcp-sandbox config set vm_kernel %[1]s/vmlinuz; or %[3]s", folder, k.path, k.instead)
 	case err != nil:
-		return k, hint.With(fmt.Errorf("the vm backend's kernel: %w", err), otherKernel)
+		return k, k.unfit(fmt.Errorf("the vm backend's kernel: %w", err))
 	}
 	if k.release = releaseOf([]byte(peek.Head(k.path, 1<<17))); k.release == "" {
-		return k, hint.With(fmt.Errorf("%s is not a Linux kernel for amd64", k.path), otherKernel)
+		return k, k.unfit(fmt.Errorf("%s is not a Linux kernel for amd64", k.path))
+	}
+	// Whoever writes the kernel or its modules has the secrets and the shares of every server that boots it.
+	inside := func(folder string) bool { return strings.HasPrefix(k.path, peek.Resolved(folder)+"/") }
+	if dir.Home != "" && inside(dir.Home) && !inside(folder) {
+		return k, hint.With(fmt.Errorf("the kernel %s is in your home folder, where a server with a share could replace it", k.path),
+			"move it and any modules that came with it to %s, and set vm_kernel again", folder)
 	}
 	return k, nil
 }
+
+func (k kernel) unfit(err error) error { return hint.With(err, "%s", k.instead) }
 
 // Places in a bzImage, from the kernel's Documentation/arch/x86/boot.rst.
 const (

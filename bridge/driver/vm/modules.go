@@ -54,11 +54,11 @@ func (k kernel) modules(ctx context.Context) ([]module, error) {
 				continue
 			}
 			if have = append(have, name); files[name] == "" {
-				return hint.With(fmt.Errorf("the kernel %s has no %s, built in or in %s", k.path, name, folder), otherKernel)
+				return k.unfit(fmt.Errorf("the kernel %s has no %s, built in or in %s", k.path, name, folder))
 			}
 			code, needs, err := readModule(ctx, files[name])
 			if err != nil {
-				return fmt.Errorf("reading %s: %w", files[name], err)
+				return hint.Default(fmt.Errorf("reading %s: %w", files[name], err), "%s", k.instead)
 			}
 			if err := add(needs); err != nil {
 				return err
@@ -79,7 +79,7 @@ func (k kernel) moduleFolder() (string, error) {
 			return folder, nil
 		}
 	}
-	return "", hint.With(fmt.Errorf("the modules of the kernel %s are neither in /lib/modules/%s nor in ../lib/modules beside it", k.path, k.release), otherKernel)
+	return "", k.unfit(fmt.Errorf("the modules of the kernel %s are neither in /lib/modules/%s nor in ../lib/modules beside it", k.path, k.release))
 }
 
 // moduleName returns the name of the module in a file, or "".
@@ -101,18 +101,23 @@ func readModule(ctx context.Context, path string) (code []byte, needs []string, 
 	}
 	file, err := elf.NewFile(bytes.NewReader(code))
 	if err != nil {
-		return nil, nil, hint.With(fmt.Errorf("it is no module: %w", err), otherKernel)
+		return nil, nil, fmt.Errorf("it is no module: %w", err)
 	}
 	var info []byte
 	if section := file.Section(".modinfo"); section != nil {
 		info, err = section.Data()
 	}
-	for field := range strings.SplitSeq(string(info), "\x00") {
+	return code, dependencies(string(info)), err
+}
+
+// dependencies returns the modules that a .modinfo section asks for, spelt as by moduleName.
+func dependencies(info string) (needs []string) {
+	for field := range strings.SplitSeq(info, "\x00") {
 		if list, ok := strings.CutPrefix(field, "depends="); ok {
 			needs = strings.Fields(strings.NewReplacer(",", " ", "-", "_").Replace(list))
 		}
 	}
-	return code, needs, err
+	return needs
 }
 
 const gzipMagic = "\x1f\x8b"

@@ -37,7 +37,7 @@ func (d vmDriver) Check(ctx context.Context, r driver.Request, progress io.Write
 // parts finds what a machine takes, and names all that is missing at once.
 func (d vmDriver) parts() (qemu string, k kernel, err error) {
 	qemu, qemuErr := findQEMU()
-	k, kernelErr := findKernel(d.machine.Settings.VMKernel)
+	k, kernelErr := findKernel(d.machine.Dir, d.machine.Settings.VMKernel)
 	missing := []error{qemuErr, kernelErr}
 	if !d.emulates() {
 		missing = append(missing, checkKVM(kvmDevice, cpuInfo()))
@@ -75,7 +75,7 @@ func (d vmDriver) Start(ctx context.Context, p *plan.Plan, h driver.Hooks) (driv
 	case errors.Is(err, local.ErrGuestFailed):
 		return nil, cmp.Or(d.Check(ctx, driver.Request{}, h.Progress), err) // which knows how to mend the usual cause
 	case errors.Is(err, errNoBoot):
-		return nil, hint.With(err, otherKernel)
+		return nil, hint.With(err, "%s", otherKernel(d.machine.Dir))
 	}
 	return s, err
 }

@@ -43,7 +43,7 @@ func debianKernel(t *testing.T) kernel {
 	if _, err := os.Stat(rig.VMKernel); err != nil {
 		rig.Missing(t, "Debian's kernel at "+rig.VMKernel)
 	}
-	k, err := findKernel(rig.VMKernel)
+	k, err := findKernel(state.In(t.TempDir()), rig.VMKernel)
 	must(t, err)
 	return k
 }
@@ -69,7 +69,7 @@ func TestModulesAreFoundCompressedBuiltInOrNotAtAll(t *testing.T) {
 	// As Fedora and Arch have it: the kernel lies among its modules.
 	folder := filepath.Join(t.TempDir(), k.release)
 	must(t, os.MkdirAll(folder+"/kernel", 0o755))
-	other := kernel{path: folder + "/vmlinuz", release: k.release}
+	other := kernel{path: folder + "/vmlinuz", release: k.release, instead: k.instead}
 	_, err = other.modules(t.Context())
 	wantError(t, err, "are neither in", "vm_kernel")
 	must(t, os.WriteFile(folder+"/modules.builtin", []byte("kernel/drivers/virtio/virtio-mmio.ko\n"), 0o644))
@@ -130,6 +130,38 @@ func FuzzAReleaseNamesOneFolder(f *testing.F) {
 			t.Errorf("got the release %q", release)
 		}
 	})
+}
+
+func FuzzAModuleNeedsOnlyPlainNames(f *testing.F) {
+	f.Add("license=GPL\x00depends=9pnet,virtio-ring\x00softdep=x\x00", "netfs")
+	f.Add("depends=\x00depends=,, ,\x00", "a-b")
+	f.Fuzz(func(t *testing.T, info, name string) {
+		for _, need := range dependencies(info) {
+			if need == "" || strings.ContainsAny(need, ",- \x00") {
+				t.Errorf("got the name %q", need)
+			}
+		}
+		if name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") == "" {
+			if got := dependencies(info + "\x00depends=9p," + name + "\x00x=depends=y"); !slices.Equal(got, []string{"9p", moduleName(name + ".ko.xz")}) {
+				t.Errorf("got %q for %q", got, name)
+			}
+		}
+	})
+}
+
+func TestAKernelIsRefusedWhereAShareOfTheHomeHasIt(t *testing.T) {
+	dir := state.In(t.TempDir())
+	place := func(folder string) string {
+		must(t, os.MkdirAll(folder, 0o700))
+		must(t, os.WriteFile(folder+"/vmlinuz", bzImage("1.0 (x)", nil), 0o644))
+		return folder + "/vmlinuz"
+	}
+	_, err := findKernel(dir, place(dir.Home+"/kernel/boot"))
+	wantError(t, err, "could replace it", kernelFolder(dir))
+	for _, folder := range []string{kernelFolder(dir) + "/boot", t.TempDir()} {
+		_, err = findKernel(dir, place(folder))
+		must(t, err)
+	}
 }
 
 func TestOneOfManyStartsBuildsAFileAndAFailureLeavesNone(t *testing.T) {
