@@ -48,6 +48,10 @@ func denial(r *files.Rules, flag, dir string) []string {
 // denyPath takes a path or a pattern away, and hides it in any shared folder that holds it.
 func denyPath(r *files.Rules, p *Policy, flag, dir string) error {
 	denied := denial(r, flag, dir)
+	// What cannot be shared needs no denial, but an older version may have stored a share of it.
+	if files.OffDrive(denied[0]) && p.unshare(append(denied, mountFlag(r, flag, dir).Path)) {
+		return nil
+	}
 	if err := cmp.Or(checkSpelling(flag), files.CheckDenial(denied[0])); err != nil {
 		return err
 	}
@@ -55,11 +59,17 @@ func denyPath(r *files.Rules, p *Policy, flag, dir string) error {
 		return err
 	}
 	p.DeniedPaths = appendNew(p.DeniedPaths, denied...)
-	named := patterns(append(denied, mountFlag(r, flag, dir).Path)...)
+	p.unshare(append(denied, mountFlag(r, flag, dir).Path))
+	return nil
+}
+
+// unshare removes the shares that these paths or patterns cover, and reports whether there were any.
+func (p *Policy) unshare(denied []string) bool {
+	named, before := patterns(denied...), len(p.Shares)
 	p.Shares = slices.DeleteFunc(p.Shares, func(s Share) bool {
 		return named.Covers(filepath.ToSlash(s.Path)) || named.Covers(filepath.ToSlash(files.Resolve(s.Path)))
 	})
-	return nil
+	return len(p.Shares) < before
 }
 
 // undenyPath takes back what denyPath stored for the same flag, and reports whether there was any.

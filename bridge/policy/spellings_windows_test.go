@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy/system"
+	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/winpath"
 )
 
@@ -127,6 +128,31 @@ func TestWhatCannotBeMadeSafeIsRefusedByName(t *testing.T) {
 	for _, denied := range []string{`C:secrets`, `C:\a:stream`, `\\?\Volume{1}\a`} {
 		if _, err := system.Parse("policy.toml", fmt.Appendf(nil, "version = 1\ndenied_paths = ['%s']", denied), home); err == nil {
 			t.Errorf("the machine policy takes %s", denied)
+		}
+	}
+}
+
+// An older version took a network path for a share, and did not see where a junction or a drive from subst leads.
+func TestAStoredShareThatIsNowRefusedNamesACommandThatMendsIt(t *testing.T) {
+	home, r := copyHome(t, "My Work/a")
+	const network = `\\nas.invalid\team\docs`
+	for stored, c := range map[Share]struct {
+		told string
+		mend func(*files.Rules, *Policy, Change) error
+		left int
+	}{
+		{Path: network, Resolved: network}:             {"mcp-sandbox deny s --path", Deny, 0},
+		{Path: home + `\My Work`, Resolved: `S:\work`}: {"mcp-sandbox allow s --path", Allow, 1},
+	} {
+		p := &Policy{Shares: []Share{stored}}
+		if _, err := NewView(r, "s", p, naming(stored.Path)); err == nil || !strings.Contains(hint.Text(err), c.told) {
+			t.Errorf("%s: %v", stored.Path, err)
+		}
+		if err := c.mend(r, p, Change{Paths: []string{stored.Path}, Dir: home}); err != nil {
+			t.Fatal(err)
+		}
+		if view, err := NewView(r, "s", p, naming(stored.Path)); err != nil || len(view.Mounts()) != c.left || len(p.DeniedPaths) > 0 {
+			t.Errorf("%s is mended to %v, without %v: %v", stored.Path, p.Shares, p.DeniedPaths, err)
 		}
 	}
 }

@@ -52,6 +52,10 @@ func NewView(r *files.Rules, name string, p *Policy, e Invocation) (*View, error
 	}
 	for _, s := range slices.Concat(p.PluginShares(), p.Shares) {
 		resolved := files.Resolve(s.Path)
+		if files.OffDrive(resolved) { // older versions stored such shares
+			return nil, hint.With(Refusal{"", s.Path, r.Forbid(resolved)}.Err(name),
+				"to start without it: mcp-sandbox deny %s --path %s", cmp.Or(name, "NAME"), plain.Word(s.Path))
+		}
 		info, err := os.Stat(resolved)
 		if err != nil {
 			continue // an unplugged drive, say; the server reports it as it would have
