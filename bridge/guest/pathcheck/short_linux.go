@@ -18,7 +18,7 @@ import (
 // stands for nothing now, though it may come to at any moment.
 func checkShort(name string) (vacant bool, err error) {
 	base := path.Base(name)
-	if !glob.MayBeShort(base) {
+	if !glob.MayBeShort(base) || lacksShortNames(path.Dir(name)) {
 		return false, nil
 	}
 	fd, err := openExact(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY, 0)
@@ -34,6 +34,19 @@ func checkShort(name string) (vacant bool, err error) {
 		return true, nil
 	}
 	return false, unix.EACCES
+}
+
+// lacksShortNames reports whether a folder is on one of Linux's own file systems, which are spared a listing at each call.
+func lacksShortNames(dir string) bool {
+	fd, err := openExact(dir, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	const zfs = 0x2fc12fc1
+	own := []uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, zfs, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC}
+	var fs unix.Statfs_t
+	return unix.Fstatfs(fd, &fs) == nil && slices.Contains(own, uint32(fs.Type))
 }
 
 // spelledOut reports whether the path of an open file has no short name in it.
