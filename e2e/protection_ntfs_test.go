@@ -19,14 +19,13 @@ func (s *workStage) mountNTFS() {
 	if rig.NeedIsolation(t); os.Getuid() != 0 {
 		rig.Missing(t, "root, to mount an NTFS volume")
 	}
-	run := func(program string, args ...string) {
-		if out, err := exec.Command(rig.Need(t, program), args...).CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", program, err, out)
-		}
-	}
 	s.check(os.Truncate(image, 4<<20))
-	run("mkntfs", "--force", "--fast", image)
-	run("lowntfs-3g", "-o", "ignore_case", image, s.Path("work"))
+	if out, err := exec.Command(rig.Need(t, "mkntfs"), "--force", "--fast", image).CombinedOutput(); err != nil {
+		t.Fatalf("mkntfs: %v\n%s", err, out)
+	}
+	if out, err := exec.Command(rig.Need(t, "lowntfs-3g"), "-o", "ignore_case", image, s.Path("work")).CombinedOutput(); err != nil {
+		rig.Missing(t, "FUSE, to mount an NTFS volume: "+string(out))
+	}
 	t.Cleanup(func() { _ = unix.Unmount(s.Path("work"), unix.MNT_DETACH) })
 	for _, name := range []string{".env", "private notes/diary", ".git/config"} {
 		s.Write("work/"+name, "the key")
