@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/driver/seatbelt"
 	"mcp-sandbox/bridge/network/egress"
@@ -223,10 +225,16 @@ func TestAStartThatFailsRunsNothingAndSaysWhy(t *testing.T) {
 	}
 }
 
-func TestTheServerHasNoPipeOfOursAndSandboxExecNoVariableOfIts(t *testing.T) {
+func TestTheServerHasNoDescriptorOfOursAndSandboxExecNoVariableOfIts(t *testing.T) {
 	h := newHome(t)
+	secret, err := os.Open(h.put("secret", ""))
+	h.must(err)
+	defer secret.Close()
+	leaked, err := unix.FcntlInt(secret.Fd(), unix.F_DUPFD, 20) // as a client may leave one to its bridge
+	h.must(err)
+	defer unix.Close(leaked)
 	h.put(standInName, strings.Replace(standIn, "while", `/usr/bin/env >"$0.env"; while`, 1))
-	p := h.shell(`for fd in 3 4 5 6 7 8 9; do (eval ": <&$fd") 2>/dev/null && echo $fd; done; echo $OWN`)
+	p := h.shell(fmt.Sprintf(`for fd in 3 4 5 6 7 8 9 %d; do [ -e /dev/fd/$fd ] && echo $fd; done; echo $OWN`, leaked))
 	p.Env["OWN"] = "given"
 	box, err := h.driver().Start(t.Context(), p, quietHooks())
 	h.must(err)

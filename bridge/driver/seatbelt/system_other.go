@@ -13,7 +13,7 @@ func systemProbes(probeOrder) []probe         { return nil }
 func ownSession() *syscall.SysProcAttr        { return nil }
 func ownGroup() *syscall.SysProcAttr          { return nil }
 func become(string, []string, []string) error { return errMacOnly }
-func inherited(int) *os.File                  { return nil }
+func closeOnExec(int)                         {}
 func terminate(int)                           {}
 func kill(process)                            {}
 func exitCode(state *os.ProcessState) int     { return state.ExitCode() }

@@ -14,11 +14,7 @@ func ownGroup() *syscall.SysProcAttr   { return &syscall.SysProcAttr{Setpgid: tr
 
 func become(program string, argv, env []string) error { return syscall.Exec(program, argv, env) }
 
-// inherited returns a descriptor that this process was started with, and that no child is to get unasked.
-func inherited(fd int) *os.File {
-	syscall.CloseOnExec(fd)
-	return os.NewFile(uintptr(fd), "pipe")
-}
+func closeOnExec(fd int) { syscall.CloseOnExec(fd) }
 
 func terminate(pid int) { _ = syscall.Kill(pid, syscall.SIGTERM) }
 

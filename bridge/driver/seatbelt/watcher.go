@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -91,6 +92,29 @@ func Main(args []string) {
 	os.Exit(0)
 }
 
+// inherited returns a descriptor that this process was started with, and that no child is to get unasked.
+func inherited(fd int) *os.File {
+	closeOnExec(fd)
+	return os.NewFile(uintptr(fd), "pipe")
+}
+
+// withholdDescriptors keeps from every child what the client has left open in the bridge. A profile has no say over a file
+// or a socket that is open already.
+func withholdDescriptors() error {
+	open, err := os.Open("/dev/fd")
+	if err != nil {
+		return err
+	}
+	defer open.Close()
+	names, err := open.Readdirnames(0)
+	for _, name := range names {
+		if fd, _ := strconv.Atoi(name); fd >= ordersFD {
+			closeOnExec(fd)
+		}
+	}
+	return err
+}
+
 // launch reports "" once it is confined, and then only why it could not become the server.
 func launch(orders, reports *os.File) error {
 	var c command
@@ -119,7 +143,11 @@ func watch(orders, reports *os.File) error {
 		Path: first.Argv[0], Args: first.Argv, Env: []string{}, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		ExtraFiles: []*os.File{inherited(launcherOrdersFD), inherited(launcherReportsFD)}, SysProcAttr: ownGroup(),
 	}
-	if err := server.Start(); err != nil {
+	err := withholdDescriptors()
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
 		return wire.Send(reports, watchReport{Error: err.Error()})
 	}
 	closeAll(append(server.ExtraFiles, os.Stdin, os.Stdout)...) // so that the bridge sees the server close them
