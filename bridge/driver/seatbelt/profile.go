@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/files/glob"
 )
@@ -59,17 +61,26 @@ func (p *profile) arguments() []string {
 	return append(args, "--")
 }
 
-// filters returns a filter of that kind for each value.
+// filters returns a filter of that kind for each value. A rule sees a path in the Unicode form that it has on the disk,
+// which need not be the plan's, so a path gets a filter for each.
 func (p *profile) filters(kind string, values ...string) string {
-	var all []string
+	var forms, all []string
 	for _, value := range values {
+		if forms = append(forms, value); kind != "regex" {
+			forms = append(forms, norm.NFC.String(value), norm.NFD.String(value))
+		}
+	}
+	for _, value := range sortedSet(forms) {
 		i := slices.Index(p.params, value)
 		if i < 0 {
 			i, p.params = len(p.params), append(p.params, value)
 		}
 		all = append(all, fmt.Sprintf(`(%s (param "P%d"))`, kind, i))
 	}
-	return strings.Join(all, " ")
+	if len(all) > 1 {
+		return "(require-any " + strings.Join(all, " ") + ")"
+	}
+	return strings.Join(all, "")
 }
 
 // rule adds nothing without a filter, as such a rule would hold everywhere.
@@ -88,7 +99,7 @@ func (p *profile) matching(root string, patterns []string, end string) string {
 	for _, pattern := range patterns {
 		regexes = append(regexes, regexBelow(root, pattern)+end)
 	}
-	return fmt.Sprintf("(require-all %s (require-any %s))", p.filters("subpath", root), p.filters("regex", regexes...))
+	return fmt.Sprintf("(require-all %s %s)", p.filters("subpath", root), p.filters("regex", regexes...))
 }
 
 func newProfile(a access) *profile {
@@ -107,7 +118,7 @@ func newProfile(a access) *profile {
 	for _, spelled := range a.passed {
 		passed = append(passed, hops(spelled)...)
 	}
-	p.rule("allow", "file-read-metadata file-test-existence", p.filters("literal", sortedSet(passed)...))
+	p.rule("allow", "file-read-metadata file-test-existence", p.filters("literal", passed...))
 	p.rule("allow", "network-outbound", fmt.Sprintf(`(remote tcp "localhost:%d")`, a.proxyPort))
 	p.rule("allow", "network-outbound", p.filters("literal", a.sockets...))
 	p.rule("allow", "network-bind network-inbound network-outbound", p.filters("subpath", a.temp))
@@ -199,7 +210,7 @@ func (p *profile) keepInPlace(places []place) {
 			p.rule("deny", moves, fmt.Sprintf("(require-all (require-any (vnode-type DIRECTORY) (vnode-type SYMLINK)) %s)", p.matching(each.path, ways, exactly)))
 		}
 	}
-	p.rule("deny", moves, p.filters("literal", sortedSet(fixed)...))
+	p.rule("deny", moves, p.filters("literal", fixed...))
 }
 
 // waysTo returns patterns for the folders that must be where they are for the given ones to match.
@@ -209,7 +220,7 @@ func waysTo(patterns glob.Set) (ways []string) {
 			ways = append(ways, way)
 		}
 	}
-	return sortedSet(ways)
+	return ways
 }
 
 // above returns the folders that hold a path, but for the root.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/unicode/norm"
+
 	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/machine"
@@ -76,7 +78,7 @@ func TestAServerWithNoShareGetsItsCodeItsHomeAndTheProxy(t *testing.T) {
 		ask("network-outbound", "tcp localhost:1"), ask("network-outbound", "udp localhost:"+port), ask("network-outbound", "/private/var/run/mDNSResponder"),
 		ask("network-outbound", private+"/socket"), ask("network-bind", "tcp localhost:"+port),
 		ask("signal", "others"), ask("process-info-pidinfo", "others"), ask("sysctl-read", "kern.procargs2"), ask("sysctl-read", "kern.proc.all"),
-		ask("lsopen", ""), ask("appleevent-send", ""), ask("system-fcntl", "80"), ask("system-fcntl", "110"))
+		ask("lsopen", ""), ask("appleevent-send", ""), ask("system-fcntl", "64"), ask("system-fcntl", "80"), ask("system-fcntl", "110"))
 	for _, name := range strings.Fields("coreservices.launchservicesd lsd.open coreservices.appleevents SecurityServer securityd.xpc secd pasteboard.1 trustd.agent dnssd.service") {
 		s.refuse(ask("mach-lookup", "com.apple."+name))
 	}
@@ -84,7 +86,7 @@ func TestAServerWithNoShareGetsItsCodeItsHomeAndTheProxy(t *testing.T) {
 
 func TestTheRulesInsideSharesHoldWhateverTheirNames(t *testing.T) {
 	var plain string
-	for _, name := range []string{"plain", `a") (allow default) ("`, "new\nline; x", `back\slash [a-z]* (x|y)+$`, "=-Dé 秘"} {
+	for _, name := range []string{"plain", `a") (allow default) ("`, "new\nline; x", `back\slash [a-z]* (x|y)+$`, "=-Dø 秘"} {
 		h := newHome(t)
 		share, shown := h.at(name), h.at("shown")
 		for _, file := range []string{name + "/notes", name + "/.git/config", name + "/deep/down/secret", "shown/notes", name + "2/notes"} {
@@ -111,6 +113,20 @@ func TestTheRulesInsideSharesHoldWhateverTheirNames(t *testing.T) {
 		} else if len(text) != len(plain) || strings.Contains(text, h.Home) {
 			t.Errorf("the name %q has changed the profile's text", name)
 		}
+	}
+}
+
+// A Mac finds a file by either form of its name, and a rule sees the one on the disk.
+func TestTheRulesOfAShareHoldInBothUnicodeFormsOfItsName(t *testing.T) {
+	h := newHome(t)
+	h.put("caf\u00e9/re\u0301sume\u0301/file", "")
+	s := h.launch(func(p *policy.Policy) {
+		p.Shares = []policy.Share{{Path: h.at("caf\u00e9")}, {Path: h.at("caf\u00e9/re\u0301sume\u0301"), ReadOnly: true}}
+	}, "--", h.put("code/server", printer))
+	for _, form := range []norm.Form{norm.NFC, norm.NFD} {
+		share, inner := form.String(h.at("café")), form.String(h.at("café/résumé"))
+		s.grant(create(share+"/new"), read(inner+"/file"))
+		s.refuse(mkdir(share+"/.git"), write(inner+"/file"), move(inner, share+"/x"))
 	}
 }
 
