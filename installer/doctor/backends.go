@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 
 	"mcp-sandbox/bridge/backend"
@@ -49,7 +50,7 @@ func (d doctor) backends(ctx context.Context, m *machine.Machine, policies []*po
 		case absent[c.Backend] && !isNeeded:
 			continue // it would only fail in the same way
 		case !backend.TraitsOf(c.Backend).Automatic && !isNeeded:
-			checks = append(checks, d.unused(ctx, m, c.Backend)...)
+			checks = append(checks, d.unused(ctx, m, c.Backend, runtime.GOOS)...)
 			continue
 		}
 		name := backend.Describe(c.Backend, c.Runtime, false)
@@ -73,15 +74,17 @@ func (d doctor) backends(ctx context.Context, m *machine.Machine, policies []*po
 	return checks
 }
 
-// unused says what a backend that nothing asks for would need. It says nothing of one that is for another system.
-func (d doctor) unused(ctx context.Context, m *machine.Machine, name string) []Check {
+// unused says what a backend that nothing asks for would need. It says nothing of one that is for another system, and
+// leaves an experimental one alone, since to check that is to run it.
+func (d doctor) unused(ctx context.Context, m *machine.Machine, name, system string) []Check {
+	traits := backend.TraitsOf(name)
 	unused, err := all.New(name, m)
-	if err == nil {
+	if err == nil && !traits.Experimental {
 		err = unused.Check(ctx, driver.Request{}, d.progress)
 	}
 	part := backend.Describe(name, "", false)
 	switch {
-	case errors.Is(err, errors.ErrUnsupported):
+	case errors.Is(err, errors.ErrUnsupported), cmp.Or(traits.System, system) != system:
 		return nil
 	case err != nil:
 		return []Check{fromError(part, "starts", Absent, err)}
