@@ -141,7 +141,7 @@ func TestContainment_Slow(t *testing.T) {
 		}
 	}
 	cli := filepath.Join(t.TempDir(), "mcp-sandbox")
-	build := exec.Command("go", "build", "-o", cli, "../../cmd/mcp-sandbox")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", cli, "../../cmd/mcp-sandbox")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if said, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, said)
