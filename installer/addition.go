@@ -49,7 +49,7 @@ func (in *Installer) SandboxNew(ctx context.Context, additions []Addition, opts 
 	for _, step := range plan.steps() {
 		step.Result, step.edit = Added, nil // the edit was of a draft
 	}
-	plan.describe(in.state.Home)
+	plan.describe(in.state)
 	plan.conclude()
 	return plan, nil
 }

@@ -12,6 +12,7 @@ import (
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer/configfile"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
 )
 
 // Result is what became, or in a dry run would become, of an entry.
@@ -58,7 +59,7 @@ type Step struct {
 	Policy  string   `json:"policy,omitempty"`
 	Backend string   `json:"backend,omitempty"`
 	Reach   string   `json:"reach,omitempty"`
-	// Caveat is set if Backend is experimental.
+	// Caveat is set if Backend, or the one that its first launch will take, is experimental.
 	Caveat backend.Caveat `json:"caveat,omitempty"`
 	// Secrets is nil for an entry with no policy.
 	Secrets *policy.SecretPlaces `json:"secrets,omitempty"`
@@ -187,7 +188,8 @@ func (p *Plan) OK() bool {
 }
 
 // describe fills in what is known only when all steps are done.
-func (p *Plan) describe(home string) {
+func (p *Plan) describe(dir state.Dir) {
+	settings, _ := dir.Settings() // broken ones have stopped the plan
 	// A file that was planned again has new steps, and it is those that count.
 	final := map[entryID]*Step{}
 	for _, s := range p.steps() {
@@ -200,8 +202,8 @@ func (p *Plan) describe(home string) {
 			}
 		}
 		if s.policy != nil {
-			s.Backend, s.Reach = s.policy.Backend, s.server.scrub(s.policy.Under(s.ceiling).Reach(home))
-			s.Caveat = backend.CaveatOf(s.Backend)
+			s.Backend, s.Reach = s.policy.Backend, s.server.scrub(s.policy.Under(s.ceiling).Reach(dir.Home))
+			s.Caveat = s.server.caveat(s.policy, settings)
 			s.Secrets = new(s.policy.SecretPlaces(s.server.wants.Command.Args, s.server.wants.Env))
 		}
 	}

@@ -40,7 +40,7 @@ func (in *Installer) SandboxAll(ctx context.Context, sel Selection, opts Options
 	if err != nil {
 		return nil, err
 	}
-	plan.describe(in.state.Home)
+	plan.describe(in.state)
 	plan.conclude()
 	return plan, nil
 }

@@ -8,10 +8,12 @@ import (
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/bridge/secret"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/installer/executable"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/state"
 )
 
 // Status is what a scan finds an entry to be.
@@ -142,6 +144,7 @@ func (sc *scanner) scan(sel Selection) (*Report, error) {
 	}
 	report := &Report{Files: []*File{}, Looked: found.Looked, WatchDirs: found.WatchDirs}
 	watch := append(found.WatchFiles, sc.recordPath(), sc.state.SettingsPath())
+	settings, _ := sc.state.Settings() // status reports broken ones
 	for _, config := range found.Files {
 		file := &File{
 			Config:  Config{Client: config.Client.ID, Path: config.Path, Scope: config.Scope, Warnings: config.Warnings, config: config},
@@ -154,7 +157,9 @@ func (sc *scanner) scan(sel Selection) (*Report, error) {
 			s := sc.server(config, entry)
 			file.Servers[i] = s
 			sc.explainTracked(s)
-			s.Caveat = s.caveat()
+			if s.Status == Sandboxed {
+				s.Caveat = s.caveat(s.policy, settings)
+			}
 			if s.prefix.byName() {
 				watch = append(watch, executable.Namesakes(config.Project)...)
 			}
@@ -174,15 +179,17 @@ func (sc *scanner) scan(sel Selection) (*Report, error) {
 	return report, nil
 }
 
-func (s *Server) caveat() backend.Caveat {
-	switch {
-	case s.Status != Sandboxed:
-	case s.policy != nil && backend.Chosen(s.policy.Backend):
-		return backend.CaveatOf(s.policy.Backend)
-	case s.prefix.removable(): // its first launch takes the entry's word
-		return backend.CaveatOf(s.prefix.run.Backend)
+// caveat is for the backend that the server has under p, which may be nil. With none, its first launch takes the entry's
+// word, and then the settings'.
+func (s *Server) caveat(p *policy.Policy, settings state.Settings) backend.Caveat {
+	var asked sandbox.Choice
+	if p != nil {
+		asked = choiceOf(p)
 	}
-	return ""
+	if !backend.Chosen(asked.Backend) && s.prefix.removable() {
+		asked.Backend = s.prefix.run.Where()
+	}
+	return backend.CaveatOf(sandbox.Wanted(settings, asked, s.wants.Command))
 }
 
 func (s *Server) mask() secret.Mask {

@@ -41,7 +41,7 @@ func NewChooser(m *machine.Machine, progress io.Writer) *Chooser {
 // Choose returns the backend for a server, having made sure that it works here and pulled its image. A backend
 // that is asked for is never exchanged for another.
 func (c *Chooser) Choose(ctx context.Context, command launch.Command, asked Choice) (string, error) {
-	candidates := []string{wanted(c.machine.Settings, asked, command)}
+	candidates := []string{Wanted(c.machine.Settings, asked, command)}
 	if !backend.Chosen(candidates[0]) {
 		candidates = suited(command)
 	} else if command.Kind == launch.Image && !backend.TraitsOf(candidates[0]).Images {
@@ -58,7 +58,7 @@ func (c *Chooser) Choose(ctx context.Context, command launch.Command, asked Choi
 		}
 		failure = err
 	}
-	if !backend.Chosen(wanted(c.machine.Settings, asked, command)) {
+	if !backend.Chosen(Wanted(c.machine.Settings, asked, command)) {
 		failure = withOffer(failure, runtime.GOOS)
 	}
 	return "", failure
@@ -72,8 +72,8 @@ func withOffer(failure error, system string) error {
 	return failure
 }
 
-// wanted returns the backend that the flags and the settings ask for, which may be auto.
-func wanted(settings state.Settings, asked Choice, command launch.Command) string {
+// Wanted returns the backend that the flags and the settings ask for, which may be auto.
+func Wanted(settings state.Settings, asked Choice, command launch.Command) string {
 	name := asked.Backend
 	if name == "" && asked.Image+asked.Runtime == "" && command.Kind != launch.Image {
 		name = settings.Backend
@@ -139,7 +139,7 @@ func (c *Chooser) try(ctx context.Context, command launch.Command, choice Choice
 // chooseBackend gives a backend to a launch whose policy has none.
 func chooseBackend(ctx context.Context, m *machine.Machine, a *policy.Admitted) (err error) {
 	command, asked := a.Invocation.Command, Choice{a.Run.Where(), a.Policy.Image, a.Policy.Runtime}
-	name := wanted(m.Settings, asked, command)
+	name := Wanted(m.Settings, asked, command)
 	ceiling, err := a.ReadSystem()
 	if err != nil {
 		return err

@@ -144,7 +144,7 @@ func (p configPrinter) sandboxTable(plan *installer.Plan, dryRun bool) {
 				name += " (as " + s.Policy + ")"
 			}
 			if s.Reach != "" {
-				where = cmp.Or(backend.Label(s.Backend), backend.Auto)
+				where = cmp.Or(string(s.Caveat), s.Backend, backend.Auto)
 			} else if s.Status == installer.Unsandboxed || s.Status == installer.Exempt {
 				reach = "all that you can"
 			}

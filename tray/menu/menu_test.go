@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"mcp-sandbox/assets/icons"
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/running"
 	"mcp-sandbox/installer/bare"
 	"mcp-sandbox/installer/guard"
@@ -70,6 +71,21 @@ func TestMenuReadsAsDocumented(t *testing.T) {
 	}
 	if offers(m, SandboxOne) != 0 || offers(m, Ignore) != 1 {
 		t.Error("an entry out of reach should offer Ignore alone")
+	}
+}
+
+func TestAnExperimentalBackendIsCalledSoInTheSummaryAndInItsRow(t *testing.T) {
+	now, tier := time.Now(), backend.Label(backend.Seatbelt)
+	sandbox := runningRow("notes", now.Add(time.Hour))
+	sandbox.Backend, sandbox.Tier = backend.Seatbelt, tier
+	m := Build(State{
+		Now: now, Live: running.Status{Sandboxes: []running.Sandbox{sandbox}},
+		Verdict: manage.Verdict{Protected: true, Sandboxed: 1, Caveats: map[backend.Caveat]int{backend.CaveatOf(backend.Seatbelt): 1}},
+	})
+	for _, text := range []string{m.Summary, top(m)[0].Title, top(m)[2].Title} {
+		if !strings.Contains(text, "seatbelt (experimental)") {
+			t.Errorf("got %q", text)
+		}
 	}
 }
 
