@@ -70,7 +70,8 @@ func TestAServerWithNoShareGetsItsCodeItsHomeAndTheProxy(t *testing.T) {
 	s.grant(run(program), run(self), run("/bin/sh"), read("/System/Library/x"), read("/opt/homebrew/etc/openssl@3/openssl.cnf"), read("/usr/local/etc/openssl@3/cert.pem"),
 		create(private+"/a/.git"), create(temp+"/x"), write("/dev/null"), list("/"), stat(h.Home), stat(h.Root),
 		ask("network-outbound", "tcp localhost:"+port), ask("network-bind", temp+"/socket"), ask("signal", "same-sandbox"),
-		ask("sysctl-read", "hw.ncpu"), ask("mach-lookup", "com.apple.system.opendirectoryd.libinfo"))
+		ask("sysctl-read", "hw.ncpu"), ask("sysctl-read", "sysctl.name2oid"), ask("sysctl-read", "kern.sysv.semmns"),
+		ask("mach-lookup", "com.apple.system.opendirectoryd.libinfo"))
 	s.refuse(read(key), list(h.Home), write(program), write(self), write("/usr/local/bin/x"), read("/usr/local/etc/npmrc"), read("/System/Volumes/Data"+key),
 		list(h.Root), read(h.Path("servers", "it.toml")), read(h.Path("homes", "it2", "x")), create(h.Path("seatbelt", "passed.toml")), write(h.Path("seatbelt", "passed.toml")),
 		read("/private/var/folders/x"), create("/private/tmp/x"), read("/private/etc/master.passwd"), move(private, temp+"/x"),

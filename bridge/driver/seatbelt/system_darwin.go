@@ -42,6 +42,11 @@ func processes() (table []process, err error) {
 func systemProbes(o probeOrder) []probe {
 	all := []probe{
 		{"it can look up users", mayDo("mach-lookup", byGlobalName, "com.apple.system.opendirectoryd.libinfo"), true},
+		// Otherwise the probe for other processes' arguments would fail before it had asked for them.
+		{"it can read a sysctl by its name", func() error {
+			_, err := unix.Sysctl("kern.ostype")
+			return err
+		}, true},
 		{"it cannot open an app", mayDo("lsopen", byNothing, ""), false},
 		{"it cannot send an Apple event", mayDo("appleevent-send", byNothing, ""), false},
 		{"it cannot give launchd a job", mayDo("job-creation", byNothing, ""), false},
