@@ -237,9 +237,9 @@ func TestVMIsNeverPickedAndSaysWhatItLacks(t *testing.T) {
 	s.expectNoStart(s.runArgs(), "is not a Linux kernel", "dpkg-deb -x")
 	s.check(os.Chmod(s.Path("vmlinuz"), 0))
 	s.expectNoStart(s.runArgs(), "you may not read the kernel", "sudo install")
-	wantFindings(t, examine(t, s.Home, 0), map[string]string{"vm: starts": "absent sudo install"})
+	wantFindings(t, examine(t, s.Home, 0), map[string]string{"vm: starts": "absent mkdir -p"})
 	s.MustRun("config", "set", "backend", "vm")
-	wantFindings(t, examine(t, s.Home, 1), map[string]string{"vm: starts": "failed sudo install"})
+	wantFindings(t, examine(t, s.Home, 1), map[string]string{"vm: starts": "failed mkdir -p"})
 
 	s.MustRun("config", "set", "vm_kernel", rig.VMKernel)
 	s.MustRun("config", "set", "vm_emulate", "false")
