@@ -56,6 +56,8 @@ func (e *Engine) readInfo(ctx context.Context) error {
 }
 
 func (e *Engine) get(ctx context.Context, path string, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
 	host, tcp := strings.CutPrefix(e.Address, "tcp://")
 	if !tcp {
 		host = client.DummyHost

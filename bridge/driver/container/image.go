@@ -73,8 +73,6 @@ func (e *Engine) platform(found image.InspectResponse) plan.Platform {
 }
 
 func (e *Engine) learn(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
-	defer cancel()
 	if err := e.readInfo(ctx); err != nil {
 		return e.unreachable(err)
 	}
