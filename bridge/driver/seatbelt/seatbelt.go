@@ -9,7 +9,6 @@ package seatbelt
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"io"
 	"maps"
 	"os"
@@ -31,13 +30,6 @@ import (
 const label = backend.Seatbelt + " (experimental)"
 
 const useDocker = "install Docker or Podman, and use --backend container"
-
-type unsupported string
-
-func (u unsupported) Error() string { return string(u) }
-func (unsupported) Unwrap() error   { return errors.ErrUnsupported }
-
-const errMacOnly = unsupported("the backend " + label + " exists only on macOS")
 
 // seatbelt starts sandboxes, whether or not they are known to hold.
 type seatbelt struct {

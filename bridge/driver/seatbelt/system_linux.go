@@ -9,8 +9,6 @@ import (
 
 // Linux has no Seatbelt. This file is what lets the supervision and the self-test be tested there.
 
-func systemVersion() (string, error) { return "", errMacOnly }
-
 func processes() (table []process, err error) {
 	entries, err := os.ReadDir("/proc")
 	for _, entry := range entries {

@@ -7,7 +7,6 @@ import (
 	"syscall"
 )
 
-func systemVersion() (string, error)          { return "", errMacOnly }
 func processes() ([]process, error)           { return nil, errMacOnly }
 func systemProbes(probeOrder) []probe         { return nil }
 func ownSession() *syscall.SysProcAttr        { return nil }
