@@ -68,7 +68,7 @@ func (f family) end(ctx context.Context) error {
 			return err
 		}
 		for _, p := range running {
-			kill(p)
+			kill(p.PID, p.group)
 		}
 		select {
 		case <-ctx.Done():

@@ -14,6 +14,6 @@ func ownGroup() *syscall.SysProcAttr          { return nil }
 func become(string, []string, []string) error { return errMacOnly }
 func closeOnExec(int)                         {}
 func terminate(int)                           {}
-func kill(process)                            {}
+func kill(int, int)                           {}
 func exitCode(state *os.ProcessState) int     { return state.ExitCode() }
 func readNow(*os.File, []byte) (int, error)   { return 0, errMacOnly }

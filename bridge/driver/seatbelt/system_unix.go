@@ -19,11 +19,11 @@ func closeOnExec(fd int) { syscall.CloseOnExec(fd) }
 func terminate(pid int) { _ = syscall.Kill(pid, syscall.SIGTERM) }
 
 // kill takes the whole group, which also gets a child that is born meanwhile.
-func kill(p process) {
-	if p.group > 1 && p.group != syscall.Getpgrp() {
-		_ = syscall.Kill(-p.group, syscall.SIGKILL)
+func kill(pid, group int) {
+	if group > 1 && group != syscall.Getpgrp() {
+		_ = syscall.Kill(-group, syscall.SIGKILL)
 	}
-	_ = syscall.Kill(p.PID, syscall.SIGKILL)
+	_ = syscall.Kill(pid, syscall.SIGKILL)
 }
 
 func exitCode(state *os.ProcessState) int {
