@@ -56,9 +56,9 @@ var (
 	colourCode = regexp.MustCompile("\x1b\\[[0-9;]+m")
 	drawnOver  = regexp.MustCompile(".*" + regexp.QuoteMeta(eraseLine))
 	// Only two kinds of line may be too wide. One is a path. The other is a command, whose
-	// verb is followed only by a name and by flags with their values, or the one that enforce gives an administrator.
+	// verb is followed only by a name and by flags with their values, a setting with its value, or the one that enforce gives an administrator.
 	lonePath    = regexp.MustCompile(`^ *~?/[^ ,;]*[^ ,;:]$`)
-	loneCommand = regexp.MustCompile(`^ *install -D -m 644 \S+ \S+$|^ *mcp-sandbox [a-z-]+( --?[a-z=-]* ('[^']*'|\S+)| --[a-z=-]+)*( [^ ']+| '[^']*')?( --?[a-z=-]* ('[^']*'|\S+)| --[a-z=-]+)*$`)
+	loneCommand = regexp.MustCompile(`^ *install -D -m 644 \S+ \S+$|^ *mcp-sandbox config set [a-z_]+ \S+$|^ *mcp-sandbox [a-z-]+( --?[a-z=-]* ('[^']*'|\S+)| --[a-z=-]+)*( [^ ']+| '[^']*')?( --?[a-z=-]* ('[^']*'|\S+)| --[a-z=-]+)*$`)
 )
 
 // widthOf knows the wide characters of this test only, so that it shares no fault with the product.
