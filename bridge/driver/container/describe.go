@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 )
 
 // Describe names the engine that Open has found, for a bug report.
-func (e *Engine) Describe(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
-	defer cancel()
+func (e *Engine) Describe(context.Context) string {
 	name := "Docker"
-	if version, err := e.api.ServerVersion(ctx); err != nil {
-		name = "version"
-	} else if len(version.Components) > 0 && strings.Contains(version.Components[0].Name, "Podman") {
-		name = "Podman"
+	if e.info.BuildahVersion != "" {
+		name = podman
 	}
 	return fmt.Sprintf("%s %s on %s, runtime %s, cgroup version %s",
 		name, e.info.ServerVersion, e.info.OperatingSystem, cmp.Or(e.Runtime, e.info.DefaultRuntime), cmp.Or(e.info.CgroupVersion, "1"))
