@@ -95,7 +95,7 @@ compat: FORMAT = testname
 compat:
 	MCP_SANDBOX_COMPAT=1 MCP_SANDBOX_COMPAT_ROWS='$(ROWS)' CI=true $(GOTEST) -run '^TestCompat$$/^($(or $(SERVERS),.*))$$' ./e2e
 
-# It needs .ci/setup, and the Debian packages bubblewrap, socat, ripgrep and time.
+# It needs .ci/setup and .ci/setup-bench. BENCH narrows it.
 bench:
 	go test ./e2e/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
 

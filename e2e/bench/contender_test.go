@@ -3,32 +3,50 @@
 package bench
 
 import (
-	"bufio"
 	"bytes"
-	"fmt"
+	"encoding/json"
 	"io"
+	"net/http"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"mcp-sandbox/e2e/rig"
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+func TestMain(m *testing.M) {
+	code := rig.Main(m)
+	printTables()
+	os.Exit(code)
+}
 
-const srtPackage rig.Package = "@anthropic-ai/sandbox-runtime@0.0.84"
-
-// The ways to run a server.
 const (
-	bare      = "node"
-	npx       = "npx -y"
-	srt       = "srt"
-	docker    = "docker run"
-	native    = "native"
-	container = "container"
+	srtPackage rig.Package = "@anthropic-ai/sandbox-runtime@0.0.84"
+	// image has the newest Node, from .ci/setup-bench.
+	image = "127.0.0.1:5055/node:newest"
+)
+
+// The ways to run a server, as the tables name them. docs/benchmarks.md describes each.
+const (
+	bare         = "`node`"
+	bareCached   = "`node` with a compile cache"
+	copier       = "a Go program that only copies"
+	npx          = "`npx -y`"
+	srt          = "`srt`"
+	docker       = "`docker run`"
+	dockerCached = "`docker run` with a compile cache"
+	dockerApart  = "`docker run`, engine apart"
+	dockerGVisor = "`docker run` on gVisor"
+	copierApart  = "`docker run`, engine apart, with that Go program inside"
+	copierGVisor = "`docker run` on gVisor, with that Go program inside"
+
+	native          = "`native`"
+	nativeUnknown   = "`native`, with no catalog row"
+	container       = "`container`"
+	containerApart  = "`container`, engine apart"
+	containerGVisor = "`container` on gVisor"
 )
 
 // contender launches one server in one way.
@@ -38,98 +56,157 @@ type contender struct {
 	argv []string
 }
 
-// contenders returns the named ways to run a package, each launched once so that its caches are warm.
-// share, if not empty, is a folder that the server is given.
-func contenders(b *testing.B, pkg rig.Package, bin, share string, names ...string) []contender {
-	script, args := pkg.Bin(b, bin), strings.Fields(share)
-	var all []contender
+// newHome is rig.NewHome with the newest Node and npm.
+func newHome(b *testing.B, options ...rig.Option) *rig.Home {
+	node := rig.Runtime(b, "node")
+	b.Setenv("PATH", filepath.Dir(node)+":"+os.Getenv("PATH"))
+	home := rig.NewHome(b, options...)
+	if home.Engine != nil {
+		home.MustRun("config", "set", "images.node", image)
+	} else if home.Backend == rig.Native {
+		home.MustRun("config", "set", "node", node)
+	}
+	return home
+}
+
+// sandboxed is the contender that launches what sandbox-all makes of an entry.
+func sandboxed(b *testing.B, name string, home *rig.Home, command ...string) contender {
+	type entry struct {
+		Command string   `json:"command"`
+		Args    []string `json:"args"`
+	}
+	written, err := json.Marshal(entry{command[0], command[1:]})
+	must(b, err)
+	writeConfig(home, []string{`"server": ` + string(written)})
+	home.MustRun("sandbox-all")
+	var config struct{ MCPServers struct{ Server entry } }
+	must(b, json.Unmarshal([]byte(home.Read(configFile)), &config))
+	return contender{name, home, append([]string{config.MCPServers.Server.Command}, config.MCPServers.Server.Args...)}
+}
+
+const configFile = ".cursor/mcp.json"
+
+func writeConfig(home *rig.Home, entries []string) {
+	home.Write(configFile, `{"mcpServers": {`+strings.Join(entries, ",\n")+"}}")
+}
+
+// contenders returns the named ways to run a package, each launched once so that its caches are warm. Those that install
+// nothing run a copy of what the native backend has installed. share, if not empty, is a folder that the server is given.
+func contenders(b *testing.B, pkg rig.Package, share string, names ...string) (all []contender) {
+	args := strings.Fields(share)
+	installs := append([]string{"npx", "-y", pkg.Spec()}, args...)
+	first := sandboxed(b, native, newHome(b, rig.On(rig.Native)), installs...)
+	owner := newHome(b)
+	code := owner.Path("code")
+	modules := filepath.Join(code, "node_modules")
+	must(b, os.CopyFS(modules, os.DirFS(installedIn(b, first.home))))
+	node := append([]string{"node", filepath.Join(modules, pkg.Name(), "dist/index.js")}, args...)
+
 	for _, name := range names {
-		c := contender{name: name, home: rig.NewHome(b)}
+		c := contender{name, newHome(b), node}
 		switch name {
-		case bare:
-			c.argv = []string{"node", script}
+		case bareCached:
+			c.home.Env = append(c.home.Env, "NODE_COMPILE_CACHE="+c.home.Path("cache"))
+		case copier:
+			c.argv = append([]string{rig.Program(b, "e2e/testdata/copy", rig.Build{})}, node...)
 		case npx:
-			c.argv = []string{"npx", "-y", pkg.Spec()}
+			c.argv = installs
 		case srt:
 			for _, tool := range []string{"bwrap", "socat", "rg"} {
 				rig.Need(b, tool)
 			}
 			settings := c.home.Write("srt.json", `{"network":{"allowedDomains":[],"deniedDomains":[]},"filesystem":{"denyRead":[],"allowWrite":[],"denyWrite":[]}}`)
-			c.argv = []string{srtPackage.Bin(b, "srt"), "--settings", settings, "node", script}
-		case docker:
-			c.argv = slices.Concat([]string{rig.Need(b, "docker"), "--host", rig.SharedEngine(b).Address}, strings.Fields(`run -i --rm --log-driver none
-				--security-opt no-new-privileges --cap-drop ALL --user 1000:1000 --read-only --tmpfs /tmp:rw,noexec,nosuid,size=64m
-				--network none --pids-limit 64 --memory 1g --cpus 1.5`), []string{"-v", pkg.Dir(b) + ":" + pkg.Dir(b) + ":ro"})
-			if share != "" {
-				c.argv = append(c.argv, "-v", share+":"+share)
-			}
-			c.argv = append(c.argv, rig.Image, "node", script)
-		default:
-			c.home = rig.NewHome(b, rig.On(rig.Backend(name)))
-			c.argv = []string{c.home.CLI, "run", "--name", "server", "--", "npx", "-y", pkg.Spec()}
+			c.argv = append([]string{srtPackage.Bin(b, "srt"), "--settings", settings}, node...)
+		case docker, dockerCached, dockerApart, dockerGVisor:
+			c.argv = append(dockerRun(b, c, code, share), node...)
+		case copierApart, copierGVisor:
+			must(b, os.Link(rig.Program(b, "e2e/testdata/copy", rig.Build{}), filepath.Join(code, name)))
+			c.argv = slices.Concat(dockerRun(b, c, code, share), []string{filepath.Join(code, name)}, node)
+		case native:
+			c = first
+		case nativeUnknown: // the catalog goes by a package's name
+			c = sandboxed(b, name, newHome(b, rig.On(rig.Native)), "npx", "-y", "unknown@npm:"+pkg.Spec())
+		case container:
+			c = sandboxed(b, name, newHome(b, rig.On(rig.Container)), installs...)
+		case containerApart:
+			c = sandboxed(b, name, newHome(b, rig.OnEngine(engineApart(b))), installs...)
+		case containerGVisor:
+			c = sandboxed(b, name, newHome(b, rig.OnTier(rig.GVisor)), installs...)
 		}
-		c.argv = append(c.argv, args...)
 		c.connect(b).close()
+		if name == npx || name == container {
+			others := versionsIn(b, modules)
+			for path, own := range versionsIn(b, installedIn(b, c.home)) {
+				if own != others[path] {
+					b.Fatalf("%s has %s at %s, and the rest at %s", name, path, own.Version, others[path].Version)
+				}
+			}
+		}
 		all = append(all, c)
 	}
 	return all
 }
 
-// session is the least client that can be: what it adds to each figure is the same, and small.
-type session struct {
-	b      *testing.B
-	cmd    *exec.Cmd
-	in     io.WriteCloser
-	out    *bufio.Reader
-	stderr rig.Output
-	ids    int
+func dockerRun(b *testing.B, c contender, code, share string) []string {
+	engine := rig.SharedEngine(b)
+	flags := strings.Fields(`run -i --rm --log-driver none --security-opt no-new-privileges --cap-drop ALL --user 1000:1000 --read-only
+		--tmpfs /tmp:rw,noexec,nosuid,size=64m --network none --pids-limit 64 --memory 1g --cpus 1.5 -e LANG -v ` + code + ":" + code + ":ro")
+	switch c.name {
+	case dockerApart, copierApart:
+		engine = engineApart(b)
+	case dockerGVisor, copierGVisor:
+		flags = append(flags, "--runtime", "runsc", "--pids-limit", "512") // its own threads count
+	case dockerCached:
+		must(b, os.Chmod(c.home.Mkdir("cache"), 0o777))
+		flags = append(flags, "-v", c.home.Path("cache")+":/cache", "-e", "NODE_COMPILE_CACHE=/cache")
+	}
+	if share != "" {
+		flags = append(flags, "-v", share+":"+share)
+	}
+	return slices.Concat([]string{rig.Need(b, "docker"), "--host", engine.Address}, flags, []string{image})
 }
 
-// connect launches the server, opens it and lists its tools.
-func (c contender) connect(b *testing.B) *session {
-	s := &session{b: b, cmd: c.home.Command(c.argv[0], c.argv[1:]...)}
-	s.cmd.Stderr = &s.stderr
-	s.in, _ = s.cmd.StdinPipe()
-	out, _ := s.cmd.StdoutPipe()
-	s.out = bufio.NewReaderSize(out, 16<<20)
-	if err := s.cmd.Start(); err != nil {
+// engineApart returns the engine behind a relay that names another kernel, as one in a virtual machine would. No pipe reaches
+// into such an engine's containers.
+func engineApart(b *testing.B) *rig.Engine {
+	engine := rig.SharedEngine(b)
+	relay := engine.Relay()
+	relay.ModifyResponse = func(r *http.Response) error {
+		if !strings.HasSuffix(r.Request.URL.Path, "/info") {
+			return nil
+		}
+		info, err := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(bytes.Replace(info, []byte(`"KernelVersion":"`), []byte(`"KernelVersion":"other-`), 1)))
+		r.Header.Del("Content-Length")
+		return err
+	}
+	return engine.Behind(b, relay)
+}
+
+// installedIn returns the node_modules that npx or the bridge has filled in a home.
+func installedIn(b *testing.B, home *rig.Home) string {
+	ours, _ := filepath.Glob(home.State("store/*/*/node_modules"))
+	theirs, _ := filepath.Glob(home.Path(".npm/_npx/*/node_modules"))
+	found := append(ours, theirs...)
+	if len(found) != 1 {
+		b.Fatalf("the installs in %s are %v", home.Dir, found)
+	}
+	return found[0]
+}
+
+type lockedPackage struct{ Version string }
+
+func versionsIn(b *testing.B, modules string) map[string]lockedPackage {
+	var lock struct{ Packages map[string]lockedPackage }
+	data, err := os.ReadFile(filepath.Join(modules, ".package-lock.json"))
+	must(b, err)
+	must(b, json.Unmarshal(data, &lock))
+	return lock.Packages
+}
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
 		b.Fatal(err)
 	}
-	s.request("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)
-	_, _ = io.WriteString(s.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
-	if list := s.request("tools/list", "{}"); !bytes.Contains(list, []byte("inputSchema")) {
-		b.Fatalf("%s listed no tools: %s", c.name, list)
-	}
-	return s
-}
-
-// request returns the next answer, which is valid until the next request.
-func (s *session) request(method, params string) []byte {
-	s.ids++
-	fmt.Fprintf(s.in, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", s.ids, method, params)
-	for {
-		line, err := s.out.ReadSlice('\n')
-		if err != nil {
-			s.b.Fatalf("%v: %v\n%s", s.cmd, err, &s.stderr)
-		}
-		switch head, tail := line[:min(len(line), 64)], line[max(0, len(line)-64):]; {
-		case bytes.Contains(head, []byte(`"method"`)):
-		case !bytes.Contains(head, []byte(`"result"`)), bytes.Contains(tail, []byte(`"isError":true`)):
-			s.b.Fatalf("%v: %.500s", s.cmd, line)
-		default:
-			return line
-		}
-	}
-}
-
-func (s *session) call(tool, arguments string) []byte {
-	return s.request("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments))
-}
-
-func (s *session) echo() { s.call("echo", `{"message":"hi"}`) }
-
-func (s *session) close() {
-	_ = s.in.Close()
-	defer time.AfterFunc(rig.Patience, func() { _ = s.cmd.Process.Kill() }).Stop()
-	_ = s.cmd.Wait()
 }

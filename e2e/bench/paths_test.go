@@ -41,25 +41,23 @@ func BenchmarkPathRules(b *testing.B) {
 	}
 	owner.Write("files/0/.env", "KEY=1")
 	share := owner.Path("files")
-	timed := func(title string, all []contender, tool, arguments, want string, targets ...target) {
+	timed := func(title string, all []contender, tool, arguments, want string) {
 		all[1].home.MustRun("deny", "server", "--path", "**/.env")
-		f := measure(title, "ms")
+		f := measure(title, "ms", atMost(1.3, native, bare))
 		timeCalls(b, f, all, 9, 1, func(s *session) {
 			if result := s.call(tool, arguments); !bytes.Contains(result, []byte(want)) {
 				b.Fatalf("no %s in %.300s", want, result)
 			}
 		})
-		f.print(targets...)
 	}
-	goal := target{native, bare, "at most 1.3"}
-	filesystem := contenders(b, rig.Filesystem, "mcp-server-filesystem", share, bare, native)
-	timed("A walk of 10,000 files, with a denied glob", filesystem, "directory_tree", fmt.Sprintf(`{"path":%q}`, share), "9999.js", goal)
-	timed("A search of their names", filesystem, "search_files", fmt.Sprintf(`{"path":%q,"pattern":"**/9999.js"}`, share), "9999.js", goal)
+	filesystem := contenders(b, rig.Filesystem, share, bare, native)
+	timed("A walk of 10,000 files, with a denied glob", filesystem, "directory_tree", fmt.Sprintf(`{"path":%q}`, share), "9999.js")
+	timed("A search of their names", filesystem, "search_files", fmt.Sprintf(`{"path":%q,"pattern":"**/9999.js"}`, share), "9999.js")
 
-	home := rig.NewHome(b, rig.On(rig.Native))
+	home := newHome(b, rig.On(rig.Native))
 	command := []string{"node", home.Write("searcher.js", searcher), share}
-	readers := []contender{{bare, home, command}, {native, home, append([]string{home.CLI, "run", "--name", "server", "--"}, command...)}}
+	readers := []contender{{bare, home, command}, sandboxed(b, native, home, command...)}
 	readers[1].connect(b).close()
-	timed("A search of their text, by Node", readers, "read", "{}", `"found":10,`, goal)
-	timed("A search of their text, by grep", readers, "grep", "{}", `"found":10,`, goal)
+	timed("A search of their text by Node", readers, "read", "{}", `"found":10,`)
+	timed("A search of their text by grep", readers, "grep", "{}", `"found":10,`)
 }

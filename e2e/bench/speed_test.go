@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,68 +13,40 @@ import (
 	"mcp-sandbox/e2e/rig"
 )
 
-func BenchmarkEverything(b *testing.B) {
-	all := contenders(b, rig.Everything, "mcp-server-everything", "", bare, npx, srt, docker, native, container)
-	without := func(names ...string) []contender {
-		return slices.DeleteFunc(slices.Clone(all), func(c contender) bool { return slices.Contains(names, c.name) })
-	}
-	b.Run("launch", func(b *testing.B) { launch(b, all) })
-	b.Run("round trip", func(b *testing.B) { roundTrip(b, without(npx)) })
-	b.Run("memory", func(b *testing.B) { memory(b, without(srt, docker)) })
-}
-
-func launch(b *testing.B, all []contender) {
-	list, result := measure("Launch to tool list, seen before", "ms"), measure("Launch to first tool result", "ms")
-	interleave(11, all, func(c contender) {
+func BenchmarkLaunch(b *testing.B) {
+	list := measure("Launch to tool list, seen before", "ms", atMost(0.02, native, npx), atMost(0.02, container, npx))
+	result := measure("Launch to first result", "ms",
+		atMost(1.05, native, bare), atMost(0.6, native, srt), atMost(1, container, docker),
+		compare(native, bareCached), compare(container, dockerCached), compare(nativeUnknown, bare))
+	shuffled(31, contenders(b, rig.Everything, "", bare, bareCached, npx, srt, docker, dockerCached, native, nativeUnknown, container), func(c contender) {
 		began := time.Now()
 		s := c.connect(b)
-		list.add(c.name, millisecondsSince(began))
+		list.addTime(c.name, began)
 		s.echo()
-		result.add(c.name, millisecondsSince(began))
+		result.addTime(c.name, began)
 		s.close()
 	})
-	list.print(target{native, npx, "at most 0.05"}, target{container, npx, "at most 0.05"})
-	result.print(target{native, bare, "at most 1.15"}, target{native, npx, "below 1"}, target{native, srt, "below 1"},
-		target{container, docker, "at most 1.15"}, target{container, npx, "below 1"})
 }
 
-// timeCalls keeps all contenders open, and times call on each in turn.
-func timeCalls(b *testing.B, f *figures, all []contender, rounds, perTurn int, call func(*session)) {
-	sessions := map[string]*session{}
-	for _, c := range all {
-		s := c.connect(b)
-		defer s.close()
-		for range perTurn {
-			call(s)
-		}
-		sessions[c.name] = s
-	}
-	interleave(rounds, all, func(c contender) {
-		for range perTurn {
-			began := time.Now()
-			call(sessions[c.name])
-			f.add(c.name, millisecondsSince(began))
-		}
-	})
-}
-
-func roundTrip(b *testing.B, all []contender) {
-	f := measure("Round trip of a small call", "ms")
-	timeCalls(b, f, all, 20, 100, (*session).echo)
-	f.print(target{native, bare, "at most 2"}, target{container, docker, "at most 1.3"})
+func BenchmarkSmallCall(b *testing.B) {
+	f := measure("A small call", "ms",
+		atMost(1.25, native, bare), compare(copier, bare), compare(nativeUnknown, bare), atMost(1, container, docker),
+		atMost(1.1, containerApart, dockerApart), compare(copierApart, dockerApart),
+		atMost(1.1, containerGVisor, dockerGVisor), compare(copierGVisor, dockerGVisor))
+	timeCalls(b, f, contenders(b, rig.Everything, "", bare, copier, srt, docker, dockerApart, dockerGVisor, copierApart, copierGVisor,
+		native, nativeUnknown, container, containerApart, containerGVisor), 60, 50, (*session).echo)
 }
 
 func BenchmarkLargeResult(b *testing.B) {
 	// The server puts the text in its result twice.
 	owner := rig.NewHome(b)
 	file := owner.Write("files/large.txt", strings.Repeat(strings.Repeat("x", 63)+"\n", 4<<20/64))
-	f := measure("An 8 MiB result", "ms")
-	timeCalls(b, f, contenders(b, rig.Filesystem, "mcp-server-filesystem", owner.Path("files"), bare, docker, native, container), 10, 3, func(s *session) {
+	f := measure("An 8 MiB result", "ms", compare(native, bare), compare(container, docker), compare(containerApart, dockerApart))
+	timeCalls(b, f, contenders(b, rig.Filesystem, owner.Path("files"), bare, docker, dockerApart, native, container, containerApart), 10, 3, func(s *session) {
 		if result := s.call("read_text_file", fmt.Sprintf(`{"path":%q}`, file)); len(result) < 8<<20 {
 			b.Fatalf("the result has %d bytes", len(result))
 		}
 	})
-	f.print(target{native, bare, "at most 1.5"}, target{container, bare, "at most 1.5"})
 }
 
 // downloader starts a download at the tool "start", and says at "echo" how many bytes a finished one had.
@@ -101,12 +71,14 @@ func BenchmarkDownload(b *testing.B) {
 		}
 	}))
 	defer origin.Close()
-	home := rig.NewHome(b, rig.On(rig.Native))
+	home := newHome(b, rig.On(rig.Native))
 	command := []string{"node", home.Write("downloader.js", downloader), origin.URL}
-	speed, calls := measure("A 200 MB download", "MB/s"), measure("A call during the download", "ms")
-	interleave(9, []contender{{bare, home, command}, {native, home, append([]string{home.CLI, "run", "--"}, command...)}}, func(c contender) {
+	speed, calls := measure("A 200 MB download", "MB/s", atLeast(0.8, native, bare), compare(container, bare)), measure("A call during it", "ms")
+	all := []contender{{bare, home, command}, sandboxed(b, native, home, command...), sandboxed(b, container, newHome(b, rig.On(rig.Container)), command...)}
+	shuffled(15, all, func(c contender) {
 		s := c.connect(b)
 		defer s.close()
+		s.echo() // which wakes it
 		began := time.Now()
 		for answer := s.call("start", "{}"); !strings.Contains(string(answer), fmt.Sprint(megabytes*1000*1000)); {
 			if time.Sleep(2 * time.Millisecond); time.Since(began) > rig.Patience {
@@ -114,37 +86,8 @@ func BenchmarkDownload(b *testing.B) {
 			}
 			asked := time.Now()
 			answer = s.call("echo", "{}")
-			calls.add(c.name, millisecondsSince(asked))
+			calls.addTime(c.name, asked)
 		}
 		speed.add(c.name, megabytes/time.Since(began).Seconds())
 	})
-	speed.print(target{native, bare, "at least 0.2"})
-	calls.print()
-}
-
-func BenchmarkManyEntries(b *testing.B) {
-	spent, held := measure("Time with many entries", "ms"), measure("Peak memory with many entries", "MiB")
-	interleave(5, []int{200, 2000}, func(n int) {
-		home := rig.NewHome(b, rig.On(rig.Native))
-		defer os.RemoveAll(home.State())
-		entries := make([]string, n)
-		for i := range entries {
-			entries[i] = fmt.Sprintf(`"server-%d": {"command": "npx", "args": ["-y", "package-%d"], "env": {"TOKEN": "t"}}`, i, i)
-		}
-		home.Write(".cursor/mcp.json", `{"mcpServers": {`+strings.Join(entries, ",\n")+"}}")
-		for _, args := range [][]string{{"sandbox-all", "--rewrite-only"}, {"scan", "--check"}} {
-			// time's own small process stands between, as a child's peak would otherwise start from ours.
-			began, name := time.Now(), fmt.Sprint(args[0], " ", n)
-			result := home.Start(home.Command(rig.Need(b, "time"), append([]string{"-f", "%M", "-o", home.Path("peak"), home.CLI}, args...)...)).Wait()
-			spent.add(name, millisecondsSince(began))
-			var kilobytes float64
-			if _, err := fmt.Sscan(home.Read("peak"), &kilobytes); err != nil || result.Code != 0 {
-				b.Fatal(result)
-			}
-			held.add(name, kilobytes/1024)
-		}
-	})
-	for _, f := range []*figures{spent, held} {
-		f.print(target{"scan 2000", "scan 200", "at most 12"}, target{"sandbox-all 2000", "sandbox-all 200", "at most 12"})
-	}
 }
