@@ -83,6 +83,16 @@ func (cs *calls) take(key jsonrpc.Key) *call {
 	return c
 }
 
+// has reports whether a call matches. It is asked at each answer, so it stops at the first.
+func (cs *calls) has(match func(*call) bool) bool {
+	for _, c := range cs.byID {
+		if match(c) {
+			return true
+		}
+	}
+	return false
+}
+
 // where returns the calls that match, oldest first.
 func (cs *calls) where(match func(*call) bool) []*call {
 	var found []*call

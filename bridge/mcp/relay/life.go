@@ -186,7 +186,7 @@ func (r *relay) exited(s *server, exit Exit) *fault {
 	if !r.opened || !s.proven {
 		why.code = codeNoStart
 	}
-	unanswered := len(r.calls.where(isWork)) > 0 || len(r.held.frames) > 0
+	unanswered := r.calls.has(isWork) || len(r.held.frames) > 0
 	switch {
 	case !r.quitting.IsZero(), s.final && exit.Cause == nil && !unanswered:
 	case !r.opened && exit.Code == 0 && exit.Cause == nil && !unanswered:

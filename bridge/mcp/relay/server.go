@@ -144,7 +144,7 @@ func (r *relay) fromServer(s *server, m *jsonrpc.Message) []byte {
 	case m.Kind == jsonrpc.Request:
 		r.asked = true
 		// One that asks unprompted keeps the answer.
-		if m.Method == methodRoots && len(r.calls.where(isToolCall)) == 0 {
+		if m.Method == methodRoots && !r.calls.has(isToolCall) {
 			r.session.rooted = true
 		}
 		r.pokeAtEOF()

@@ -65,7 +65,7 @@ func (r *relay) enforce(s *server, now time.Time) {
 
 // rest tells the sandbox when its last open request has ended.
 func (r *relay) rest(s *server) {
-	if !s.resting && len(r.calls.where(isWork)) == 0 {
+	if !s.resting && !r.calls.has(isWork) {
 		s.resting = true
 		s.sandbox.Review(false)
 	}
@@ -76,7 +76,7 @@ func (r *relay) retire(s *server, now time.Time, limits Limits) {
 	idle := limits.Idle > 0 && now.Sub(r.used) >= limits.Idle
 	left := limits.Deadline.Sub(now)
 	near := left <= min(limits.TTL/10, time.Minute)
-	if !idle && !near || s.waitsForClient() || len(r.calls.where(isWork)) > 0 {
+	if !idle && !near || s.waitsForClient() || r.calls.has(isWork) {
 		return
 	}
 	why := expired(limits)
@@ -91,7 +91,7 @@ func (r *relay) retireOutdated(s *server) {
 	if s.phase != serving {
 		return
 	}
-	if why := s.sandbox.Limits().Outdated; why != nil && !s.waitsForClient() && len(r.calls.where(isWork)) == 0 {
+	if why := s.sandbox.Limits().Outdated; why != nil && !s.waitsForClient() && !r.calls.has(isWork) {
 		r.stop(s, &fault{codeLost, why}, exitGrace)
 	}
 }
