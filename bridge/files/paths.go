@@ -15,7 +15,20 @@ import (
 
 // Resolve follows the links in as much of path as exists. Rules go by its result, which on Windows is also the one
 // spelling of the many that a file has.
-func Resolve(path string) string {
+func Resolve(path string) string { return resolve(path, Resolve) }
+
+// resolver returns Resolve for one survey of many paths, most of them absent, that have their folders in common.
+func resolver() (remembering func(string) string) {
+	known := map[string]string{}
+	return func(path string) string {
+		if _, ok := known[path]; !ok {
+			known[path] = resolve(path, remembering)
+		}
+		return known[path]
+	}
+}
+
+func resolve(path string, resolveParent func(string) string) string {
 	if onWindows && filepath.IsAbs(path) {
 		return winpath.Resolve(path, peek.Real)
 	}
@@ -26,7 +39,7 @@ func Resolve(path string) string {
 		}
 	}
 	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(Resolve(parent), filepath.Base(path))
+		return filepath.Join(resolveParent(parent), filepath.Base(path))
 	}
 	return path
 }

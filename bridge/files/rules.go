@@ -40,9 +40,10 @@ func NewRules(dir state.Dir, configs, pathFolders []string) *Rules {
 		r.engines = []string{Resolve(socket)}
 	}
 	r.engines = append(r.engines, Resolve("/var/run/docker.sock"), "/run/podman/podman.sock", fmt.Sprintf("/run/user/%d/docker.sock", os.Getuid()))
+	resolveFolder := resolver()
 	for _, c := range configs {
 		// Both a link and the file behind it decide what the client reads.
-		named := filepath.Join(Resolve(filepath.Dir(c)), filepath.Base(c))
+		named := filepath.Join(resolveFolder(filepath.Dir(c)), filepath.Base(c))
 		if peek.Exists(c) {
 			r.Configs = append(r.Configs, Resolve(c))
 		}

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 
 	"github.com/tidwall/gjson"
+
+	"mcp-sandbox/internal/lazy"
 )
 
 // syntaxError says why the scanner stopped where it did, without quoting the line.
@@ -31,13 +32,13 @@ type sketch struct {
 }
 
 // token matches a string, which may be cut off, a mark, or any other word.
-var token = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|[{}\[\],:]|[^"{}\[\],:\s]+`)
+var token = lazy.Regexp(`"(?:[^"\\]|\\.)*"?|[{}\[\],:]|[^"{}\[\],:\s]+`)
 
 // sketches reads the objects or the batch that text begins with, as far as it can.
 func sketches(text []byte) (all []sketch) {
 	var o outline
 	o.add(text)
-	tokens := token.FindAllString(string(o.text), -1)
+	tokens := token().FindAllString(string(o.text), -1)
 	top, depth := 1, 0
 	if len(tokens) > 0 && tokens[0] == "[" {
 		top = 2
@@ -106,9 +107,9 @@ func salvage(line []byte) (messages []Message) {
 }
 
 var (
-	envelopeStart = regexp.MustCompile(`\{\s*["'](jsonrpc|id|result|error)["']\s*:`)
+	envelopeStart = lazy.Regexp(`\{\s*["'](jsonrpc|id|result|error)["']\s*:`)
 	// envelopeEnd is how the npm SDK ends an answer. It is found even after a stray quote or a line break.
-	envelopeEnd = regexp.MustCompile(`"jsonrpc": ?"2\.0", ?"id": ?(-?\d+|"[^"\\]*")\}\s*$`)
+	envelopeEnd = lazy.Regexp(`"jsonrpc": ?"2\.0", ?"id": ?(-?\d+|"[^"\\]*")\}\s*$`)
 )
 
 // Resembles reports whether a line in which Parse found no request or response may be a spoiled answer, and the id
@@ -116,7 +117,7 @@ var (
 func Resembles(line []byte) (id ID, ok bool) {
 	const window = 2 * maxName
 	var s sketch
-	start := envelopeStart.FindIndex(line[:min(len(line), window)])
+	start := envelopeStart().FindIndex(line[:min(len(line), window)])
 	if start != nil {
 		text := line[start[0]:]
 		if bytes.ContainsRune(line[start[0]:start[1]], '\'') { // as Python prints a dict
@@ -126,7 +127,7 @@ func Resembles(line []byte) (id ID, ok bool) {
 			s = all[0]
 		}
 	}
-	end := envelopeEnd.FindSubmatch(line[max(0, len(line)-window):])
+	end := envelopeEnd().FindSubmatch(line[max(0, len(line)-window):])
 	switch {
 	case s.method != nil:
 		return "", false

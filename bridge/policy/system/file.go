@@ -31,7 +31,7 @@ func inForce() string {
 // Reader returns a machine policy as it is at each call.
 type Reader func() (Policy, error)
 
-// Follow is Load for one who asks often. A call costs one system call, unless the file has changed.
+// Follow is Load for one who asks often. A call costs a system call or two, unless the file has changed.
 func Follow(homes ...string) Reader {
 	var (
 		mu     sync.Mutex
@@ -43,6 +43,9 @@ func Follow(homes ...string) Reader {
 	return func() (Policy, error) {
 		mu.Lock()
 		defer mu.Unlock()
+		if _, err := os.Lstat(filepath.Dir(file)); errors.Is(err, fs.ErrNotExist) { // as on most machines
+			return Policy{}, nil
+		}
 		now, err := os.Stat(file)
 		if err != nil || failed != nil || !peek.Unchanged(seen, now) || seen.Mode() != now.Mode() {
 			seen = now
