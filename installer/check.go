@@ -6,9 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/launch"
@@ -18,6 +23,9 @@ import (
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/lazy"
 )
+
+// mostAtOnce bounds the servers that are installed and started together, each of which may take a few hundred MiB.
+const mostAtOnce = 4
 
 // startup is how a server fared when it was started.
 type startup struct {
@@ -48,12 +56,43 @@ func (m *sandboxAll) tryFirst(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i, step := range stored {
-		if ctx.Err() == nil {
-			m.start(ctx, step, i+1, len(stored))
-		}
-	}
+	m.startAll(ctx, stored)
 	return ctx.Err()
+}
+
+// startAll starts the steps' servers, a few at a time, and returns whether each listed its tools. It leaves out those that
+// it had not come to when ctx ended.
+func (m *sandboxAll) startAll(ctx context.Context, steps []*Step) map[*Step]bool {
+	var names []string
+	byPolicy := map[string][]*Step{} // those of one share a home and a history, so they take turns
+	for _, step := range steps {
+		if byPolicy[step.Policy] == nil {
+			names = append(names, step.Policy)
+		}
+		byPolicy[step.Policy] = append(byPolicy[step.Policy], step)
+	}
+	var (
+		group  errgroup.Group
+		begun  atomic.Int64
+		mu     sync.Mutex
+		worked = map[*Step]bool{}
+	)
+	group.SetLimit(min(runtime.NumCPU()+1, mostAtOnce))
+	for _, name := range names {
+		group.Go(func() error {
+			for _, step := range byPolicy[name] {
+				if ctx.Err() == nil {
+					listed := m.start(ctx, step, int(begun.Add(1)), len(steps))
+					mu.Lock()
+					worked[step] = listed
+					mu.Unlock()
+				}
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none returns an error
+	return worked
 }
 
 // checkAll starts the servers that are due, and records which worked.
@@ -62,12 +101,10 @@ func (m *sandboxAll) checkAll(ctx context.Context, plan *Plan) error {
 	if len(due) == 0 {
 		return nil
 	}
-	worked := map[*Step]bool{}
-	for i, step := range due {
-		if ctx.Err() != nil {
+	worked := m.startAll(ctx, due)
+	for _, step := range due {
+		if _, started := worked[step]; !started {
 			step.Result, step.Reason = Failing, "interrupted before it was started (hint: mcp-sandbox sandbox-all)"
-		} else {
-			worked[step] = m.start(ctx, step, i+1, len(due))
 		}
 	}
 	unlock, err := m.state.Lock(context.WithoutCancel(ctx), configsLock)
@@ -103,7 +140,9 @@ func (m *sandboxAll) start(ctx context.Context, step *Step, n, total int) bool {
 	command := append([]string{m.program}, step.run.Args()...)
 	process := m.process(s, command)
 	key := fingerprint([]string{step.Policy, process.Dir, fmt.Sprint(process.Env)}, s.Command)
+	m.checking.Lock()
 	v, done := m.checked[key]
+	m.checking.Unlock()
 	if !done {
 		m.Progress.Begin(n, total, "Starting %s in its sandbox", s.Name)
 		began := time.Now()
@@ -113,7 +152,9 @@ func (m *sandboxAll) start(ctx context.Context, step *Step, n, total int) bool {
 			v.tools, v.err = m.sandboxes.check(ctx, process, m.Progress)
 		}
 		v.refused = m.refusedSince(began, step.Policy)
+		m.checking.Lock()
 		m.checked[key] = v
+		m.checking.Unlock()
 	}
 	note := func(line string) {
 		if line = s.scrub(line); !slices.Contains(step.Notes, line) {

@@ -3,7 +3,9 @@ package installer
 import (
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 )
 
 func TestNoLockIsHeldForAPullOrAServer(t *testing.T) {
@@ -21,10 +23,25 @@ func TestNoLockIsHeldForAPullOrAServer(t *testing.T) {
 	}
 }
 
+func TestServersAreStartedSideBySide(t *testing.T) {
+	d := newHome(t)
+	d.put(cursorFile, servers(npx("a", "one"), npx("b", "two")))
+	meet := make(chan struct{})
+	d.bridge.onCheck = func() {
+		select {
+		case meet <- struct{}{}:
+		case <-meet:
+		case <-time.After(time.Minute):
+			t.Error("one server waited for the other")
+		}
+	}
+	d.results(d.sandboxAll(Options{}), Rewritten, Rewritten)
+}
+
 func TestAnUndoWhileAServerStartsIsKeptAndReported(t *testing.T) {
 	d := newHome(t)
 	d.put(cursorFile, servers(npx("a", "pkg"), npx("b", "pkg")))
-	d.bridge.onCheck = func() { d.undo("a") }
+	d.bridge.onCheck = sync.OnceFunc(func() { d.undo("a") })
 	plan := d.sandboxAll(Options{})
 	d.results(plan, Left, Rewritten)
 	d.statuses(Unsandboxed, Sandboxed)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/policy"
@@ -54,6 +55,7 @@ type sandboxAll struct {
 	sandboxes sandboxes
 	surveyed  bool
 	program   string             // the path to write into entries
+	checking  sync.Mutex         // guards checked
 	checked   map[string]startup // by policy, so that a server in three clients starts once
 
 	additions map[string][]newentry.Server // by the real path of their file; nil but for SandboxNew
