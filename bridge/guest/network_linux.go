@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -42,7 +43,7 @@ const (
 	tellPause = 50 * time.Millisecond
 )
 
-func serveNetwork(session *yamux.Session, spec wire.Spec, raiseLoopback bool, settled func() wire.Answer) (*network, error) {
+func serveNetwork(session *yamux.Session, spec wire.Spec, raiseLoopback bool) (*network, error) {
 	if raiseLoopback {
 		if err := loopbackUp(); err != nil {
 			return nil, fmt.Errorf("raising the loopback device: %w", err)
@@ -59,6 +60,7 @@ func serveNetwork(session *yamux.Session, spec wire.Spec, raiseLoopback bool, se
 		last:      netip.MustParsePrefix(standIns).Addr(),
 		listeners: map[uint16]*net.TCPListener{},
 	}
+	n.openers.load, _ = os.Open("/proc/loadavg") // without it, every answer has /proc listed
 	dns, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: dnsPort})
 	if err != nil {
 		return nil, err
@@ -69,7 +71,7 @@ func serveNetwork(session *yamux.Session, spec wire.Spec, raiseLoopback bool, se
 	if err != nil {
 		return nil, fmt.Errorf("installing the browser's stand-in: %w", err)
 	}
-	go n.takeOrders(opener, settled)
+	go n.takeOrders(opener)
 	go func() {
 		for range n.resets.Seen {
 			n.tellClosed()
@@ -192,10 +194,16 @@ func (n *network) carry(conn *net.TCPConn) {
 	n.mu.Lock()
 	host := n.hostAt(ip)
 	n.mu.Unlock()
-	stream, answer := n.ask(wire.Question{Host: host, Port: target.Port()})
-	if !answer.OK {
-		_, _ = conn.SetLinger(0), conn.Close()
-		return
+	question := wire.Question{Host: host, Port: target.Port()}
+	if socket, err := conn.SyscallConn(); err == nil {
+		_ = socket.Control(func(fd uintptr) { question.Socket = int(fd) })
 	}
-	wire.Splice(stream, stream, conn)
+	switch stream, answer := n.ask(question); {
+	case !answer.OK:
+		_, _ = conn.SetLinger(0), conn.Close()
+	case answer.Taken:
+		_, _ = stream.Close(), conn.Close()
+	default:
+		wire.Splice(stream, stream, conn)
+	}
 }

@@ -56,13 +56,24 @@ func passPages(l *net.TCPListener, bridge io.ReadWriter) {
 }
 
 // openers knows the newest process that has been looked at.
-type openers struct{ newest atomic.Int64 }
+type openers struct {
+	newest atomic.Int64
+	load   *os.File // /proc/loadavg, which ends in the number of the last process or thread that was made
+	last   atomic.Int64
+}
 
 // openerTime is how long an answer of the server waits for its openers.
 const openerTime = time.Second
 
 // await waits for the openers that have started since the last call. Servers start one, and say at once that the page is open.
 func (o *openers) await() {
+	var load [128]byte
+	size, _ := o.load.ReadAt(load[:], 0)
+	text := strings.TrimSpace(string(load[:size]))
+	// gVisor's number is always 0.
+	if last, _ := strconv.ParseInt(text[strings.LastIndexByte(text, ' ')+1:], 10, 64); last != 0 && o.last.Swap(last) == last {
+		return
+	}
 	proc, err := os.Open("/proc")
 	if err != nil {
 		return

@@ -10,7 +10,7 @@ import (
 )
 
 // takeOrders serves the streams that the bridge opens once the server runs.
-func (n *network) takeOrders(opener *net.TCPListener, settled func() wire.Answer) {
+func (n *network) takeOrders(opener *net.TCPListener) {
 	for {
 		stream, err := n.session.AcceptStream()
 		if err != nil {
@@ -24,9 +24,6 @@ func (n *network) takeOrders(opener *net.TCPListener, settled func() wire.Answer
 			case order.Ports != nil:
 				n.setPorts(*order.Ports)
 				_ = wire.Send(stream, wire.Answer{OK: true})
-			case order.Settle:
-				n.settle()
-				_ = wire.Send(stream, settled())
 			case order.Serves != 0:
 				listening, _ := wire.Listening()
 				_ = wire.Send(stream, wire.Answer{OK: listening[order.Serves] && !n.listensOn(order.Serves)})

@@ -41,7 +41,6 @@ func (s *server) takeCalls(listener int, p wire.Process) error {
 		r.Path = r.Path[:min(len(r.Path), wire.LongestRefused)]
 		select {
 		case s.refusals <- r:
-			s.queued.Add(1)
 		default:
 		}
 	})

@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/yamux"
-
 	"mcp-sandbox/bridge/guest/boot"
 	"mcp-sandbox/bridge/guest/wire"
 )
@@ -62,10 +60,7 @@ func runAsInit(role string) (err error) {
 	if err != nil {
 		return fmt.Errorf("starting the server: %w", err)
 	}
-	session, err := yamux.Server(stdio(), wire.Config())
-	if err != nil {
-		return err
-	}
+	session := wire.GuestEnd(stdio())
 	go func() {
 		<-session.CloseChan()
 		os.Exit(0)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"mcp-sandbox/bridge/guest/memory"
 	"mcp-sandbox/bridge/guest/wire"
 )
 
@@ -32,45 +33,53 @@ func serve(role string, session *yamux.Session, server *server, clock *clock) er
 		return err
 	}
 	if started.Error == "" {
-		go obey(control, server, clock)
+		hits, reports := countHits(role), make(chan wire.Report)
+		go report(control, server.refusals, reports)
+		go obey(control, server, clock, func(number uint64) {
+			network.settle()
+			reports <- wire.Report{Settled: &wire.Settled{Number: number, Hits: hits()}}
+		})
+		memory.ReleaseSoon()
 		awaitOutput := carryStdio(server, stdio, stderr)
-		end := wire.Report{Code: reportRefusals(control, server), Expired: clock.expired.Load()}
+		end := wire.Report{Code: server.wait(), Expired: clock.expired.Load()}
 		if end.Code != 0 {
-			end.Hit = limitsHit(role).Since(nil)
+			end.Hit = hits().Since(nil)
 		}
 		network.tellClosed() // which may be why it has ended
 		awaitOutput()
-		_ = wire.Send(control, end)
+		reports <- end
 	}
 	select {} // the bridge hangs up once it has read everything
 }
 
-// limitsHit counts what can be seen from inside. On the native backend the bridge has the cgroup.
-func limitsHit(role string) wire.Hits {
-	hits := wire.Hits{}
+// countHits returns a function that counts what can be seen from inside. On the native backend the bridge has the cgroup.
+func countHits(role string) func() wire.Hits {
+	var counters wire.Counters
 	if role != Native {
-		hits = wire.CountHits("/sys/fs/cgroup", "/sys/fs/cgroup/memory", "/sys/fs/cgroup/pids")
+		counters = wire.OpenCounters("/sys/fs/cgroup", "/sys/fs/cgroup/memory", "/sys/fs/cgroup/pids")
 	}
-	var tmp syscall.Statfs_t
-	if syscall.Statfs("/tmp", &tmp) == nil && tmp.Blocks > 0 && tmp.Bavail == 0 {
-		hits[wire.Tmp] = 1
+	return func() wire.Hits {
+		hits := wire.Hits{}
+		counters.Raise(hits)
+		var tmp syscall.Statfs_t
+		if syscall.Statfs("/tmp", &tmp) == nil && tmp.Blocks > 0 && tmp.Bavail == 0 {
+			hits[wire.Tmp] = 1
+		}
+		return hits
 	}
-	return hits
 }
 
-// reportRefusals passes on the server's refusals until it has exited, and returns its exit code.
-func reportRefusals(control io.Writer, server *server) int {
-	exited := make(chan int, 1)
-	go func() { exited <- server.wait() }()
+// report sends the server's refusals as they come, and each of others after the refusals that came before it.
+func report(control io.Writer, refusals <-chan wire.Refusal, others <-chan wire.Report) {
 	for {
 		select {
-		case r := <-server.refusals:
+		case r := <-refusals:
 			_ = wire.Send(control, wire.Report{Refusal: &r})
-		case code := <-exited:
-			if len(server.refusals) == 0 {
-				return code
+		case other := <-others:
+			for range len(refusals) {
+				_ = wire.Send(control, wire.Report{Refusal: new(<-refusals)})
 			}
-			exited <- code
+			_ = wire.Send(control, other)
 		}
 	}
 }
@@ -108,9 +117,7 @@ func start(role string, session *yamux.Session, control io.ReadWriter, server *s
 		openToAll(spec.Process.Dir, spec.Inodes)
 	}
 	if err == nil {
-		n, err = serveNetwork(session, spec, role != Container, func() wire.Answer {
-			return wire.Answer{OK: true, Refusals: server.queued.Load(), Hits: limitsHit(role)}
-		})
+		n, err = serveNetwork(session, spec, role != Container)
 	}
 	if err == nil {
 		err = shield(role, spec.Process)
@@ -121,7 +128,7 @@ func start(role string, session *yamux.Session, control io.ReadWriter, server *s
 	return n, server.release(spec.Process)
 }
 
-func obey(control io.Reader, server *server, clock *clock) {
+func obey(control io.Reader, server *server, clock *clock, settle func(number uint64)) {
 	for {
 		var c wire.Command
 		if wire.Receive(control, wire.FromBridge, &c) != nil {
@@ -129,6 +136,9 @@ func obey(control io.Reader, server *server, clock *clock) {
 		}
 		if c.Remaining != 0 {
 			clock.set(c.Remaining)
+		}
+		if c.Settle != 0 {
+			go settle(c.Settle)
 		}
 		if c.Terminate {
 			_ = syscall.Kill(-server.pid, syscall.SIGTERM)

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -29,7 +28,6 @@ type server struct {
 	order, report         *os.File
 	renames               io.ReadWriter
 	refusals              chan wire.Refusal
-	queued                atomic.Uint64 // how many have been put in it
 }
 
 // step is what the guest's child says on its way to becoming the server.

@@ -11,10 +11,8 @@ import (
 )
 
 const (
-	// orderLimit is how long a guest has to answer an order.
+	// orderLimit is how long a guest has to answer an order, or to settle.
 	orderLimit = 10 * time.Second
-	// settleLimit is how long an answer waits for the refusals that came before it.
-	settleLimit = time.Second
 	// mostStreams stops a guest that never closes its end from making us remember streams without end.
 	mostStreams = 4096
 )
@@ -25,28 +23,31 @@ func (s *sandbox) Listen(ports wire.Ports) error { return s.tell(wire.Order{Port
 func (s *sandbox) Serves(port uint16) bool { return s.tell(wire.Order{Serves: port}) == nil }
 
 func (s *sandbox) Settle() {
-	stream, answer, err := s.order(wire.Order{Settle: true})
-	if err == nil {
-		_ = stream.Close()
-		s.counting.Lock()
-		s.guestHits = answer.Hits
-		s.counting.Unlock()
-	}
-	// A guest that is gone has sent all that it had.
-	for limit := time.After(settleLimit); err != nil || s.heard.Load() < answer.Refusals; {
+	s.settling.Lock()
+	defer s.settling.Unlock()
+	s.settles++
+	_ = s.send(wire.Command{Settle: s.settles}) // a guest that is gone has sent all that it had
+	limit := time.NewTimer(orderLimit)
+	defer limit.Stop()
+	for {
 		select {
-		case _, more := <-s.heardMore:
+		case settled, more := <-s.settled:
 			if !more {
 				return
+			} else if settled.Number == s.settles {
+				s.counting.Lock()
+				s.guestHits = settled.Hits
+				s.counting.Unlock()
+				return
 			}
-		case <-limit:
+		case <-limit.C:
 			return
 		}
 	}
 }
 
 func (s *sandbox) Join(port uint16, conn net.Conn, read []byte) error {
-	stream, _, err := s.order(wire.Order{Dial: port})
+	stream, err := s.order(wire.Order{Dial: port})
 	if err == nil {
 		_, _ = stream.Write(read) // if that fails, so does the splice
 		wire.Splice(stream, stream, conn)
@@ -55,7 +56,7 @@ func (s *sandbox) Join(port uint16, conn net.Conn, read []byte) error {
 }
 
 func (s *sandbox) ServePages(open func(url string) bool) {
-	stream, _, err := s.order(wire.Order{Pages: true})
+	stream, err := s.order(wire.Order{Pages: true})
 	if err != nil {
 		return
 	}
@@ -75,7 +76,7 @@ func (s *sandbox) Ended() <-chan struct{} { return s.session.CloseChan() }
 
 // tell gives an order that needs no stream afterwards.
 func (s *sandbox) tell(order wire.Order) error {
-	stream, _, err := s.order(order)
+	stream, err := s.order(order)
 	if err == nil {
 		_ = stream.Close()
 	}
@@ -83,19 +84,19 @@ func (s *sandbox) tell(order wire.Order) error {
 }
 
 // order gives the guest an order on a stream of its own, and returns the stream once the guest has agreed.
-func (s *sandbox) order(order wire.Order) (*yamux.Stream, wire.Answer, error) {
-	var answer wire.Answer
+func (s *sandbox) order(order wire.Order) (*yamux.Stream, error) {
 	if s.session.NumStreams() > mostStreams {
-		return nil, answer, errors.New("the guest keeps too many streams open")
+		return nil, errors.New("the guest keeps too many streams open")
 	}
 	stream, err := s.session.OpenStream()
 	if err != nil {
-		return nil, answer, err
+		return nil, err
 	}
 	_ = stream.SetDeadline(time.Now().Add(orderLimit))
+	var answer wire.Answer
 	if wire.Send(stream, order) != nil || wire.Receive(stream, wire.FromGuest, &answer) != nil || !answer.OK {
 		_ = stream.Close()
-		return nil, answer, errors.New("the guest did not carry out an order")
+		return nil, errors.New("the guest did not carry out an order")
 	}
-	return stream, answer, stream.SetDeadline(time.Time{})
+	return stream, stream.SetDeadline(time.Time{})
 }

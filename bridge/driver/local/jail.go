@@ -38,7 +38,7 @@ func (j *Jail) Run(ctx context.Context, p wire.Process, ttl time.Duration, stder
 		return nil, err
 	}
 	gateway := driver.Gateway(j.machine, func() egress.Rules { return egress.Rules{Mode: network.None} })
-	s := &sandbox{isolated: j, heardMore: make(chan struct{}, 1), done: make(chan struct{})}
+	s := &sandbox{isolated: j, settled: make(chan wire.Settled, 1), done: make(chan struct{})}
 	if err := s.connect(ctx, inner, hostFiles(j.spec, inner), comparison{}, gateway, driver.Hooks{Event: func(string) {}, Stderr: stderr}); err != nil {
 		if s.session != nil {
 			s.Kill()

@@ -5,6 +5,7 @@ package local
 import (
 	"context"
 	"io"
+	"net"
 	"sync"
 
 	"mcp-sandbox/bridge/driver"
@@ -41,6 +42,9 @@ type Isolated interface {
 	// Remove ends everything inside and cleans up. It may be called once.
 	Remove() ExitDetails
 }
+
+// Reachable is an Isolated whose guest's sockets the bridge can take. See egress.Gateway.Take.
+type Reachable interface{ Connection(fd int) *net.TCPConn }
 
 // ExitDetails is what can be told of a sandbox from outside, once it has ended.
 type ExitDetails struct {

@@ -33,8 +33,9 @@ type sandbox struct {
 	done     chan struct{}
 	exit     driver.Exit
 
-	heard     atomic.Uint64 // how many of the guest's refusals have been passed on
-	heardMore chan struct{} // gets a value after each, and is closed after the last
+	settling sync.Mutex
+	settles  uint64            // how many have been asked for
+	settled  chan wire.Settled // has the latest answer, and is closed after the guest's last report
 
 	counted             Counted // may be nil
 	counting            sync.Mutex
@@ -102,19 +103,21 @@ func (s *sandbox) follow(stderr io.Reader, h driver.Hooks) {
 
 // awaitEnd passes on the guest's refusals, and returns its last report.
 func (s *sandbox) awaitEnd(refused func(wire.Refusal)) (last wire.Report, lost bool) {
-	defer close(s.heardMore)
+	defer close(s.settled)
 	for {
 		var report wire.Report
-		if err := wire.Receive(s.control, wire.FromGuest, &report); err != nil || report.Refusal == nil {
+		err := wire.Receive(s.control, wire.FromGuest, &report)
+		switch {
+		case err != nil, report.Refusal == nil && report.Settled == nil:
 			return report, err != nil
-		}
-		if refused != nil {
+		case report.Settled != nil:
+			select {
+			case <-s.settled: // it came too late
+			default:
+			}
+			s.settled <- *report.Settled
+		case refused != nil:
 			refused(*report.Refusal)
-		}
-		s.heard.Add(1)
-		select {
-		case s.heardMore <- struct{}{}:
-		default:
 		}
 	}
 }

@@ -62,10 +62,13 @@ func start(ctx context.Context, m *machine.Machine, p *plan.Plan, h driver.Hooks
 		placed.Release()
 		return nil, err
 	}
+	if guest, ok := isolated.(Reachable); ok {
+		gateway.Take = guest.Connection
+	}
 	counted, _ := isolated.(Counted)
 	engine, _ := isolated.(Engine)
 	isolated = withHome{isolated, placed, p.Temp}
-	s := &sandbox{isolated: isolated, counted: counted, engine: engine, limits: p.Limits, heardMore: make(chan struct{}, 1), done: make(chan struct{})}
+	s := &sandbox{isolated: isolated, counted: counted, engine: engine, limits: p.Limits, settled: make(chan wire.Settled, 1), done: make(chan struct{})}
 	if err = h.Created(isolated.Handle()); err == nil {
 		err = s.connect(ctx, inner, hostFiles(outer, inner), newComparison(m.Dir, p, outer), gateway, h)
 	}
@@ -116,10 +119,7 @@ func (s *sandbox) connect(ctx context.Context, spec wire.Spec, files rename.Sand
 	if err != nil {
 		return err
 	}
-	session, err := yamux.Client(stream, wire.Config())
-	if err != nil {
-		return err
-	}
+	session := wire.BridgeEnd(stream)
 	s.session, s.stream = session, stream
 	ctx, cancel := context.WithTimeout(ctx, guestAnswers)
 	defer cancel()

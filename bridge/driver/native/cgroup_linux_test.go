@@ -43,8 +43,8 @@ func TestAHitOutlastsTheScope(t *testing.T) {
 	if err = errors.Join(err, os.WriteFile(dir+"/memory.events", []byte("oom_kill 1\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	s := &sandbox{cgroup: cgroup{dirs: []string{dir}}, hits: wire.Hits{}}
-	if err := errors.Join(countedStream{pipes{r, w}, s}.Close(), os.RemoveAll(dir)); err != nil {
+	s := &sandbox{counters: wire.OpenCounters(dir), hits: wire.Hits{}}
+	if err := errors.Join(countedStream{pipes{r, w}, s}.Close(), os.Truncate(dir+"/memory.events", 0)); err != nil { // as that of a removed cgroup reads
 		t.Fatal(err)
 	}
 	if hit := s.Hits().Since(nil); hit != wire.Memory {

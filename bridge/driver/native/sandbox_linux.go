@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -41,6 +42,7 @@ type sandbox struct {
 	words  local.Words
 	cgroup cgroup
 
+	counters wire.Counters
 	counting sync.Mutex
 	hits     wire.Hits // the most that the cgroup has shown
 }
@@ -60,6 +62,7 @@ func (d nativeDriver) create(_ context.Context, spec local.Spec) (local.Isolated
 		return nil, err
 	}
 	s.cgroup = newCgroup(d.machine.Dir.ID(), spec, s.cmd.Process.Pid) // while the guest waits for its layout
+	s.counters = wire.OpenCounters(s.cgroup.dirs...)
 	return s, nil
 }
 
@@ -141,13 +144,29 @@ func (c countedStream) Close() error {
 
 func (s *sandbox) Stdio() (io.WriteCloser, io.ReadCloser) { return s.server.to, s.server.ReadCloser }
 
+// Connection implements local.Reachable. A guest that names another of its files gains nothing, as it has that already.
+func (s *sandbox) Connection(fd int) (conn *net.TCPConn) {
+	_ = s.cmd.Process.WithHandle(func(guest uintptr) {
+		own, err := unix.PidfdGetfd(int(guest), fd, 0) // Yama's strictest mode refuses
+		if err != nil {
+			return
+		}
+		file := os.NewFile(uintptr(own), "connection")
+		defer file.Close()
+		if socket, err := net.FileConn(file); err == nil {
+			if conn, _ = socket.(*net.TCPConn); conn == nil {
+				_ = socket.Close()
+			}
+		}
+	})
+	return conn
+}
+
 // Hits implements local.Counted.
 func (s *sandbox) Hits() wire.Hits {
 	s.counting.Lock()
 	defer s.counting.Unlock()
-	for limit, count := range wire.CountHits(s.cgroup.dirs...) {
-		s.hits[limit] = max(s.hits[limit], count)
-	}
+	s.counters.Raise(s.hits)
 	return maps.Clone(s.hits)
 }
 
@@ -156,6 +175,7 @@ func (s *sandbox) Remove() local.ExitDetails {
 	_ = s.cmd.Wait() // PID 1 is reaped only after all else in its namespace
 	_ = s.server.to.Close()
 	details := local.ExitDetails{Hit: s.Hits().Since(nil), Words: s.words.String()}
+	s.counters.Close()
 	s.cgroup.remove()
 	return details
 }

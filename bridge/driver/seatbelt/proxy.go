@@ -48,8 +48,8 @@ func openProxy(gateway *egress.Gateway, trust []byte) (*proxy, error) {
 		return nil, fmt.Errorf("opening the sandbox's proxy: %w", err)
 	}
 	ours, theirs := net.Pipe()
-	asking, _ := yamux.Server(ours, wire.Config()) // these fail only on a bad config
-	answering, _ := yamux.Client(theirs, wire.Config())
+	asking := wire.GuestEnd(ours)
+	answering := wire.BridgeEnd(theirs)
 	go gateway.Serve(answering)
 	quiet := log.New(io.Discard, "", 0)
 	p := &proxy{port: port, password: rand.Text(), rules: gateway.Rules, session: asking}

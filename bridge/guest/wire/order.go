@@ -9,8 +9,6 @@ type Order struct {
 	Dial uint16
 	// Pages makes this the stream on which the guest sends each Page, and waits for its Answer.
 	Pages bool
-	// Settle is answered once the bridge has heard of the connections and pages that the server has tried so far.
-	Settle bool
 	// Serves is answered with a yes if the server listens on that port.
 	Serves uint16
 }

@@ -8,10 +8,12 @@ import (
 )
 
 // Question asks to connect to Host and Port, or with no port, whether Host may be looked up. After a yes to a
-// connection, the stream carries its bytes.
+// connection, the stream carries its bytes, unless that is Taken.
 type Question struct {
 	Host string
 	Port uint16
+	// Socket is the guest's descriptor of the server's connection.
+	Socket int `json:",omitempty"`
 	// Type asks for Host's records of that type.
 	Type RecordType `json:",omitempty"`
 	// Closed asks for nothing. The server has tried these ports of Host, where the guest does not listen.
@@ -27,10 +29,7 @@ type Answer struct {
 	Ports   []uint16 // for a lookup: where the host, or those of its records, may be reached
 	Records []Record `json:",omitempty"`
 	Failed  bool     `json:",omitempty"` // this machine's resolver did not say which records there are
-
-	// These answer Settle.
-	Refusals uint64 `json:",omitempty"` // how many Reports with one have been sent, or are about to be
-	Hits     Hits   `json:",omitempty"`
+	Taken   bool     `json:",omitempty"` // the bridge has its own copy of the Socket, and the guest is done with it
 }
 
 // RecordType is a type of DNS record that the bridge looks up. Addresses are not: the guest has its own.

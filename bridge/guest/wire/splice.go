@@ -8,9 +8,16 @@ import (
 	"github.com/hashicorp/yamux"
 )
 
+// Stream is a yamux stream, or stands in for one. Its Close ends only what is written.
+type Stream interface {
+	io.ReadWriteCloser
+	SetReadDeadline(time.Time) error
+	Session() *yamux.Session
+}
+
 // Splice carries bytes between a stream and a connection until both directions have ended, then closes both.
 // from is what is read of the stream.
-func Splice(stream *yamux.Stream, from io.Reader, conn net.Conn) {
+func Splice(stream Stream, from io.Reader, conn net.Conn) {
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)

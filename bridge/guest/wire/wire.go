@@ -13,8 +13,6 @@ import (
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/hashicorp/yamux"
 )
 
 // Arg is the first argument of the guest, which tells the CLI to act as one.
@@ -61,20 +59,29 @@ type User struct {
 type Command struct {
 	Remaining time.Duration // a new deadline, if not 0
 	Terminate bool
+	// Settle, if not 0, comes back in a Report once the bridge has heard of all that the server has tried so far.
+	Settle uint64
 }
 
-// Report is the guest's news. The first says whether the server started, those with a Refusal follow, and the last says
-// how it ended.
+// Report is the guest's news. The first says whether the server started, those with a Refusal or a Settled follow, and the
+// last says how it ended.
 type Report struct {
 	Error      string
 	Unchecked  bool // the Error is that the server's calls cannot be checked here
 	OtherInode bool // the Error is the path of a mount that is not what the bridge checked
 	Compare    bool // this one comes before the first, and asks for Looks
 	Refusal    *Refusal
+	Settled    *Settled
 	Unenforced []string
 	Code       int
 	Expired    bool
 	Hit        Limit
+}
+
+// Settled answers a Command's Settle.
+type Settled struct {
+	Number uint64
+	Hits   Hits
 }
 
 // Bounds on a message, by who sent it.
@@ -108,15 +115,4 @@ func Receive(r io.Reader, limit uint32, message any) error {
 		return err
 	}
 	return json.Unmarshal(body, message)
-}
-
-// Config returns the settings of both ends. Nothing times out, since either may be stopped or asleep for long.
-func Config() *yamux.Config {
-	c := yamux.DefaultConfig()
-	c.AcceptBacklog = 64
-	c.EnableKeepAlive = false
-	c.ConnectionWriteTimeout = 100 * 365 * 24 * time.Hour
-	c.StreamOpenTimeout, c.StreamCloseTimeout = 0, 0
-	c.LogOutput = io.Discard
-	return c
 }

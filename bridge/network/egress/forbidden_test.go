@@ -8,8 +8,6 @@ import (
 	"net/netip"
 	"testing"
 
-	"github.com/hashicorp/yamux"
-
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/network"
 )
@@ -26,8 +24,8 @@ func TestAForbiddenHostIsNotReachedByItsAddress(t *testing.T) {
 	rules := Rules{Mode: network.Public, Hosts: granted}.Without(hosts(t, "*.a.test"), errForbidden)
 	ours, theirs := net.Pipe()
 	defer ours.Close()
-	bridge, _ := yamux.Client(ours, wire.Config())
-	guest, _ := yamux.Server(theirs, wire.Config())
+	bridge := wire.BridgeEnd(ours)
+	guest := wire.GuestEnd(theirs)
 	go (&Gateway{Rules: func() Rules { return rules }}).Serve(bridge)
 	for name, passes := range map[string]bool{"X.a.test": false, "b.test": true} {
 		stream, _ := guest.OpenStream()

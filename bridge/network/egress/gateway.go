@@ -37,6 +37,9 @@ type Gateway struct {
 	Reserved func(port uint16) bool
 	// Divert, if set, is given each connection once it is open, and returns the one to join the sandbox to.
 	Divert func(host network.Host, conn net.Conn, redial Dial) net.Conn
+	// Take, if set, returns a copy of one of the guest's sockets, or nil. Its bytes then need not pass through the guest.
+	// Sockets go only this way: one of this machine's could be connected anew, to any address.
+	Take func(fd int) *net.TCPConn
 
 	refusals refusals
 	services services
@@ -94,7 +97,7 @@ func (g *Gateway) answer(ctx context.Context, stream *yamux.Stream) {
 		g.answerLookup(stream, host)
 	default:
 		g.hold(ctx, host)
-		g.carry(ctx, stream, host)
+		g.carry(ctx, stream, q.Socket, host)
 	}
 }
 
@@ -108,8 +111,8 @@ func (g *Gateway) answerLookup(stream *yamux.Stream, host network.Host) {
 	_ = wire.Send(stream, wire.Answer{OK: true, Ports: rules.Ports(host.Name)})
 }
 
-// carry joins stream to host, for as long as the rules allow that.
-func (g *Gateway) carry(ctx context.Context, stream *yamux.Stream, host network.Host) {
+// carry joins stream, or the guest's socket, to host, for as long as the rules allow that.
+func (g *Gateway) carry(ctx context.Context, stream *yamux.Stream, socket int, host network.Host) {
 	rules := g.Rules()
 	conn, allowed, err := g.open(ctx, rules, host)
 	if err != nil {
@@ -127,13 +130,14 @@ func (g *Gateway) carry(ctx context.Context, stream *yamux.Stream, host network.
 		})
 	}
 	go g.watch(ctx, allowed, conn)
-	if wire.Send(stream, wire.Answer{OK: true}) != nil {
+	server, taken := g.take(ctx, stream, socket)
+	if wire.Send(stream, wire.Answer{OK: true, Taken: taken}) != nil {
 		return
 	}
-	var from io.Reader = stream
+	var from io.Reader = server
 	// A host behind a shared front, such as a CDN, must not be a way to its neighbours.
 	if _, literal := host.Literal(); !literal && (rules.Mode == network.Allowlist || len(rules.Denied) > 0) {
-		from = &firstBytes{from: stream, check: func(first io.Reader) error {
+		from = &firstBytes{from: from, check: func(first io.Reader) error {
 			err := checkFirstBytes(first, host, rules.Mode == network.Allowlist)
 			if err != nil {
 				g.report(Event{Host: host, Refused: err})
@@ -151,8 +155,29 @@ func (g *Gateway) carry(ctx context.Context, stream *yamux.Stream, host network.
 			return rules.whyNot
 		}}
 	}
-	wire.Splice(stream, from, conn)
+	wire.Splice(server, from, conn)
 }
+
+// take returns the guest's socket, which is closed when ctx ends, or else stream.
+func (g *Gateway) take(ctx context.Context, stream *yamux.Stream, socket int) (server wire.Stream, taken bool) {
+	if g.Take == nil {
+		return stream, false
+	}
+	conn := g.Take(socket)
+	if conn == nil {
+		return stream, false
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return takenSocket{conn, stream.Session()}, true
+}
+
+type takenSocket struct {
+	*net.TCPConn
+	session *yamux.Session
+}
+
+func (s takenSocket) Close() error            { return s.CloseWrite() }
+func (s takenSocket) Session() *yamux.Session { return s.session }
 
 // watch closes conn when ctx ends or its permit no longer holds.
 func (g *Gateway) watch(ctx context.Context, allowed permit, conn net.Conn) {

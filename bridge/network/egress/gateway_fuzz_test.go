@@ -6,8 +6,6 @@ import (
 	"net"
 	"testing"
 
-	"github.com/hashicorp/yamux"
-
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/network"
 )
@@ -25,7 +23,7 @@ func askedOnTheWire(q wire.Question) []byte {
 	var sent bytes.Buffer
 	ours, theirs := net.Pipe()
 	defer theirs.Close()
-	session, _ := yamux.Server(recording{ours, &sent}, wire.Config())
+	session := wire.GuestEnd(recording{ours, &sent})
 	stream, _ := session.OpenStream()
 	_ = wire.Send(stream, q)
 	return bytes.Clone(sent.Bytes())
@@ -35,11 +33,8 @@ func askedOnTheWire(q wire.Question) []byte {
 func FuzzGuestsFramesEndOnlyItsSession(f *testing.F) {
 	f.Add(askedOnTheWire(wire.Question{Host: "a.example", Port: 443}))
 	f.Add(askedOnTheWire(wire.Question{Host: "A.example."}))
-	f.Fuzz(func(t *testing.T, sent []byte) {
-		session, err := yamux.Client(recording{bytes.NewReader(sent), io.Discard}, wire.Config())
-		if err != nil {
-			t.Fatal(err)
-		}
+	f.Fuzz(func(_ *testing.T, sent []byte) {
+		session := wire.BridgeEnd(recording{bytes.NewReader(sent), io.Discard})
 		gateway := Gateway{Rules: func() Rules { return Rules{Mode: network.None} }, Report: func(e Event) {
 			if name, ok := network.Name(e.Host.Name); e.Refused == nil || !ok || name != e.Host.Name {
 				panic("reported: " + e.Host.String()) // the test may have returned by now

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/yamux"
-
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/network"
 )
@@ -27,8 +25,8 @@ func TestTakingALocalGrantAwayCutsItsOpenConnection(t *testing.T) {
 
 	ours, theirs := net.Pipe()
 	defer ours.Close()
-	bridge, _ := yamux.Client(ours, wire.Config())
-	guest, _ := yamux.Server(theirs, wire.Config())
+	bridge := wire.BridgeEnd(ours)
+	guest := wire.GuestEnd(theirs)
 	go (&Gateway{Rules: func() Rules { return *rules.Load() }, Report: func(Event) {}}).Serve(bridge)
 	stream, err := guest.OpenStream()
 	if err != nil {
