@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,21 +25,35 @@ func (e *Engine) runtime() string {
 	return e.Runtime
 }
 
+// hasPlainRuntime reports whether a container will be namespaces on the engine's own kernel.
+func (e *Engine) hasPlainRuntime() bool {
+	runtime := cmp.Or(e.Runtime, e.info.DefaultRuntime)
+	return runtime == "runc" || runtime == "crun"
+}
+
 func (e *Engine) labels(id, name string) map[string]string {
 	return map[string]string{ownerLabel: e.machine.Dir.ID(), stateLabel: e.machine.Dir.Root, idLabel: id, nameLabel: name}
 }
 
 // config describes the container. It holds no argument and no variable of the server's: those go over the stream.
 func (e *Engine) config(spec local.Spec) *container.Config {
+	// With one, a message wakes no second thread, which is slow under gVisor. Checking calls takes one of its own.
+	processors := "1"
+	if spec.Checked {
+		processors = "2"
+	}
 	return &container.Config{
 		Image:      spec.Platform.Image,
 		Entrypoint: []string{wire.GuestPath},
 		Cmd:        []string{wire.Arg, guest.Container},
-		Env:        []string{"GOMAXPROCS=2"},
+		Env:        []string{"GOMAXPROCS=" + processors},
 		User:       "0:0",
 		WorkingDir: "/",
 		Hostname:   "sandbox",
 		Labels:     e.labels(spec.ID, spec.Name),
+		// The runtime then makes the same empty network by itself, and Docker spares a hook that takes half of its start.
+		// Other runtimes may count on that hook to raise the loopback device.
+		NetworkDisabled: e.hasPlainRuntime(),
 		// With StdinOnce the guest sees the end of its input when the bridge dies, however it dies.
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}, // an image's check would run unconfined

@@ -30,7 +30,7 @@ func hostMemory() int64 {
 // openPipes returns nil unless the container will run on this very kernel, where a named pipe reaches into it.
 // Without pipes, stdio goes through the guest and the engine, which about doubles the time of a call.
 func (e *Engine) openPipes(spec local.Spec) *pipes {
-	if runtime := cmp.Or(e.Runtime, e.info.DefaultRuntime); !e.onThisKernel() || runtime != "runc" && runtime != "crun" {
+	if !e.onThisKernel() || !e.hasPlainRuntime() {
 		return nil
 	}
 	dir, err := driver.MakeScratch(e.machine.Dir, spec.ID)
