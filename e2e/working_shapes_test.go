@@ -124,12 +124,15 @@ func (s *shapes) install(program string) {
 }
 
 // publish makes the user's npm registry one in which each package is the server, with these further fields in its manifest.
-func (s *shapes) publish(fields string) (url string) {
+func (s *shapes) publish(fields string) (url string) { return s.publishAfter("", fields) }
+
+// publishAfter is publish for a server that first runs more code.
+func (s *shapes) publishAfter(first, fields string) (url string) {
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, packed := strings.CutSuffix(r.URL.Path[1:], ".tgz")
 		manifest := fmt.Sprintf(`{"name": %q, "version": "1.0.0", "type": "module", "main": "main.js", "bin": {%q: "main.js"}, %s "dist": {"tarball": "http://%s/%[1]s.tgz"}}`, name, path.Base(name), fields, r.Host)
 		if packed {
-			_, _ = tarball(map[string]string{"package/package.json": manifest, "package/main.js": "#!/usr/bin/env node\n" + anyRuntimeServer}).WriteTo(w)
+			_, _ = tarball(map[string]string{"package/package.json": manifest, "package/main.js": "#!/usr/bin/env node\n" + first + anyRuntimeServer}).WriteTo(w)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")

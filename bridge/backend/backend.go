@@ -28,6 +28,7 @@ type Traits struct {
 	Local        bool          // the server's data stays on this machine
 	Automatic    bool          // Auto may pick it; any other backend runs only what the user gives it by name
 	Shares       bool          // it can see files of this machine, which include the store and a lasting home
+	Mounts       bool          // it shows the store at the same path in every sandbox
 	Egress       bool          // its connections pass through the bridge
 	Limits       bool          // it enforces the policy's limits
 	HostPrograms bool          // it runs this machine's own Node and Python
@@ -47,8 +48,8 @@ const localTTL = 8 * time.Hour
 
 // table is in the order in which Auto and doctor try the backends. Only Add changes it.
 var table = []row{
-	{Native, Traits{Local: true, Automatic: true, Shares: true, Egress: true, Limits: true, HostPrograms: true, TTL: localTTL}},
-	{Container, Traits{Local: true, Automatic: true, Shares: true, Egress: true, Limits: true, Images: true, TTL: localTTL}},
+	{Native, Traits{Local: true, Automatic: true, Shares: true, Mounts: true, Egress: true, Limits: true, HostPrograms: true, TTL: localTTL}},
+	{Container, Traits{Local: true, Automatic: true, Shares: true, Mounts: true, Egress: true, Limits: true, Images: true, TTL: localTTL}},
 	{Seatbelt, Traits{Local: true, Shares: true, Egress: true, HostPrograms: true, Experimental: true, System: "darwin", TTL: localTTL, Lacks: []string{
 		"a memory limit, and any on CPUs, processes or temporary files",
 		"a network for a program that ignores the proxy in HTTPS_PROXY",
@@ -57,7 +58,7 @@ var table = []row{
 		"a record of the files that it is refused",
 		"a sure end: a child that calls setsid and loses its parent can live on, still confined",
 	}}},
-	{VM, Traits{Local: true, Shares: true, Egress: true, Limits: true, HostPrograms: true, TTL: localTTL, Lacks: []string{
+	{VM, Traits{Local: true, Shares: true, Mounts: true, Egress: true, Limits: true, HostPrograms: true, TTL: localTTL, Lacks: []string{
 		"shared sockets", "notice of your edits to a share, for a server that watches files", "file locks that your other programs see",
 	}}},
 	{E2B, Traits{TTL: 30 * time.Minute}}, // time there is paid for
@@ -71,7 +72,7 @@ func TraitsOf(name string) Traits {
 	if i := slices.IndexFunc(table, func(r row) bool { return r.name == name }); i >= 0 {
 		return table[i].Traits
 	}
-	return Traits{Local: true, Automatic: true, Shares: true, Egress: true, Limits: true, TTL: localTTL}
+	return Traits{Local: true, Automatic: true, Shares: true, Mounts: true, Egress: true, Limits: true, TTL: localTTL}
 }
 
 // With returns the backends whose traits pass a test.

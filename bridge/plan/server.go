@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"mcp-sandbox/bridge/guest/wire"
@@ -12,6 +13,8 @@ import (
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/peek"
 )
+
+const compileCache = "NODE_COMPILE_CACHE"
 
 // Begin plans what the server runs, and what must be installed for that. On a backend without shares the plan is
 // then whole. With an error, only the plan's Notes count.
@@ -48,6 +51,10 @@ func (p *Plan) Finish(ctx context.Context, in *Inputs, installed store.Installed
 		p.Mounts = append(p.Mounts, policy.Mount{Source: peek.Resolved(installed.Dir), Path: wire.StoreDir, ReadOnly: true})
 		if p.Argv == nil {
 			p.Argv = []string{installed.Bin}
+		}
+		if _, own := p.Env[compileCache]; !own && peek.Exists(filepath.Join(installed.Dir, store.CompileCache)) {
+			p.Env[compileCache] = path.Join(wire.StoreDir, store.CompileCache)
+			p.Env[compileCache+"_READONLY"] = "1" // an older Node tries to write, and fails without a word
 		}
 	}
 	if p.Image == nil {

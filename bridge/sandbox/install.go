@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"mcp-sandbox/bridge/driver"
+	"mcp-sandbox/bridge/guest/memory"
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/network"
@@ -33,7 +34,7 @@ func (s *start) store(grants *policy.Policy, p *plan.Plan) store.Store {
 	m, install := s.machine, p.Install
 	return store.Store{
 		State: m.Dir, Command: install.Command, Source: install.Source, Interpreter: install.Interpreter, User: p.Name,
-		Npmrc: m.Npmrc, Indexes: m.Indexes, Progress: s.hooks.Progress,
+		Npmrc: m.Npmrc, Indexes: m.Indexes, Progress: s.hooks.Progress, Compiles: grants.Traits().Mounts,
 		Run: func(ctx context.Context, job store.Job) (string, error) { return s.runStep(ctx, grants, install, job) },
 		Reach: func(hosts, named []network.Host) (http.RoundTripper, error) {
 			extra, err := m.Network().Authorities()
@@ -73,7 +74,10 @@ func (s *start) auditSoon(installed store.Installed) (atEnd func()) {
 			s.hooks.Event(fmt.Sprintf("the server's store is damaged, and its next start will install it again: %v", err))
 		}
 	})
-	timer := time.AfterFunc(5*time.Second, audit)
+	timer := time.AfterFunc(5*time.Second, func() {
+		audit()
+		memory.ReleaseSoon()
+	})
 	return func() {
 		timer.Stop()
 		audit()
@@ -96,8 +100,12 @@ func installRules(grants *policy.Policy, hosts, named []network.Host) egress.Rul
 func (s *start) runStep(ctx context.Context, grants *policy.Policy, install *plan.Install, job store.Job) (string, error) {
 	p := *install.Sandbox
 	p.Argv, p.Env = slices.Concat(install.Installer, job.Argv[1:]), machine.ParseEnv(job.Env)
+	rules, sealed := installRules(grants, job.Hosts, job.Named), job.Sealed != 0
+	if sealed {
+		p.Argv, p.TTL, rules = job.Argv, job.Sealed, egress.Rules{Mode: network.None}
+	}
 	p.Files, p.Dir, p.Mounts = job.Files, wire.StoreDir, slices.Clone(p.Mounts)
-	for _, m := range append(job.Mounts, wire.Mount{Source: job.Dir, Path: wire.StoreDir}) {
+	for _, m := range append(job.Mounts, wire.Mount{Source: job.Dir, Path: wire.StoreDir, ReadOnly: sealed}) {
 		source, err := peek.Real(m.Source)
 		if err != nil {
 			return "", err
@@ -110,7 +118,7 @@ func (s *start) runStep(ctx context.Context, grants *policy.Policy, install *pla
 	}
 	defer wipe.Folder(p.Home)
 	var output driver.Tail
-	code, err := s.runToEnd(ctx, &p, installRules(grants, job.Hosts, job.Named), &output, &output)
+	code, err := s.runToEnd(ctx, &p, rules, &output, &output)
 	if err == nil && code != 0 {
 		err = store.ExitError(code)
 	}
@@ -131,7 +139,8 @@ func (s *start) runSetup(ctx context.Context, grants *policy.Policy, setup *plan
 // stderr also gets the last host that it was refused.
 func (s *start) runToEnd(ctx context.Context, p *plan.Plan, rules egress.Rules, stdout, stderr io.Writer) (code int, err error) {
 	l := &p.Limits
-	l.Memory, l.CPUs, l.Processes, p.TTL = max(2<<30, l.Memory), max(2, l.CPUs), max(256, l.Processes), driver.JobTTL
+	l.Memory, l.CPUs, l.Processes = max(2<<30, l.Memory), max(2, l.CPUs), max(256, l.Processes)
+	p.TTL = cmp.Or(p.TTL, driver.JobTTL)
 	var refused atomic.Pointer[egress.Event]
 	step := *s
 	step.hooks.Report = func(e egress.Event) {

@@ -12,6 +12,7 @@ import (
 	"mcp-sandbox/bridge/driver/all"
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/machine"
+	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/network/egress"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy/system"
@@ -196,7 +197,7 @@ func (s *start) prepare(ctx context.Context, in *plan.Inputs, p *plan.Plan) erro
 
 // job starts a sandbox that is not the server's, with fixed rules.
 func (s *start) job(ctx context.Context, p *plan.Plan, rules egress.Rules, stderr io.Writer, event func(string)) (driver.Sandbox, error) {
-	p.Network, p.Ports = true, wire.Ports{Outward: rules.Ports("")}
+	p.Network, p.Ports = rules.Mode != network.None, wire.Ports{Outward: rules.Ports("")}
 	hooks := s.hooks
 	hooks.Rules, hooks.Stderr, hooks.Event = s.fixed(rules), stderr, event
 	return s.driver.Start(ctx, p, hooks)

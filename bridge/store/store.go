@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/launch"
@@ -42,6 +43,9 @@ type Job struct {
 	Mounts []wire.Mount   // further folders, all of the store's own making
 	Hosts  []network.Host // the user's registries, which it may reach wherever they are
 	Named  []network.Host // those of the entry, which may be local only if its policy says so
+
+	// Sealed, if not 0, is how long a job may run that is no installer's. It has no network, and Dir is read-only.
+	Sealed time.Duration
 }
 
 // ExitError is how Run says that a job ran, and failed.
@@ -65,6 +69,7 @@ type Store struct {
 	Reach    func(hosts, named []network.Host) (http.RoundTripper, error) // under the rules of a Job with those hosts
 	Run      func(ctx context.Context, job Job) (output string, err error)
 	Progress io.Writer
+	Compiles bool // see CompileCache
 }
 
 // Installed is a store that is ready.
@@ -185,7 +190,8 @@ func (s Store) install(ctx context.Context, p versions) (versions, Installed, er
 	if err := s.relocate(dir, filepath.Join(peek.Resolved(parent), filepath.Base(s.installed(p).Dir))); err != nil {
 		return p, Installed{}, err
 	}
-	if err := takeInventory(dir); err != nil {
+	s.compile(ctx, dir, p.Bin)
+	if err := cmp.Or(ctx.Err(), takeInventory(dir)); err != nil {
 		return p, Installed{}, err
 	}
 	if old := s.installed(p); cmp.Or(old.Audit(), s.damage(p)) != nil {
