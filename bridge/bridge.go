@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mcp-sandbox/bridge/files"
+	"mcp-sandbox/bridge/guest/memory"
 	"mcp-sandbox/bridge/logs/calls"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/mcp/empty"
@@ -59,7 +60,10 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 	denied.current() // while the file is known to be sound
 	config := relay.Config{
 		In: stdin, Out: widen.OnDemand(stdout), Gone: hangUpProbe(stdout),
-		Start:   func(ctx context.Context) (relay.Sandbox, error) { return s.start(ctx, io.Discard) },
+		Start: func(ctx context.Context) (relay.Sandbox, error) {
+			defer memory.ReleaseSoon()
+			return s.start(ctx, io.Discard)
+		},
 		Report:  s.transcript,
 		Fared:   s.fared,
 		Monitor: latestMonitor{s},
@@ -71,6 +75,7 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 	if s.asker != nil {
 		config.Asker = s.asker
 	}
+	memory.ReleaseSoon()
 	outcome := relay.Serve(ctx, config)
 	log.Close()
 	if outcome.Err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -37,6 +38,7 @@ func newRun() *cobra.Command {
 			if err := cmp.Or(run.Validate(), run.CheckEnv(os.LookupEnv)); err != nil {
 				return manage.Invalid(err)
 			}
+			runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0))) // one for each direction; each more costs memory
 			dir, err := state.Find(run.State)
 			if err != nil {
 				return err
