@@ -6,14 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/launch"
@@ -23,9 +18,6 @@ import (
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/lazy"
 )
-
-// mostAtOnce bounds the servers that are installed and started together, each of which may take a few hundred MiB.
-const mostAtOnce = 4
 
 // startup is how a server fared when it was started.
 type startup struct {
@@ -58,41 +50,6 @@ func (m *sandboxAll) tryFirst(ctx context.Context) error {
 	}
 	m.startAll(ctx, stored)
 	return ctx.Err()
-}
-
-// startAll starts the steps' servers, a few at a time, and returns whether each listed its tools. It leaves out those that
-// it had not come to when ctx ended.
-func (m *sandboxAll) startAll(ctx context.Context, steps []*Step) map[*Step]bool {
-	var names []string
-	byPolicy := map[string][]*Step{} // those of one share a home and a history, so they take turns
-	for _, step := range steps {
-		if byPolicy[step.Policy] == nil {
-			names = append(names, step.Policy)
-		}
-		byPolicy[step.Policy] = append(byPolicy[step.Policy], step)
-	}
-	var (
-		group  errgroup.Group
-		begun  atomic.Int64
-		mu     sync.Mutex
-		worked = map[*Step]bool{}
-	)
-	group.SetLimit(min(runtime.NumCPU()+1, mostAtOnce))
-	for _, name := range names {
-		group.Go(func() error {
-			for _, step := range byPolicy[name] {
-				if ctx.Err() == nil {
-					listed := m.start(ctx, step, int(begun.Add(1)), len(steps))
-					mu.Lock()
-					worked[step] = listed
-					mu.Unlock()
-				}
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // none returns an error
-	return worked
 }
 
 // checkAll starts the servers that are due, and records which worked.
@@ -182,7 +139,9 @@ func (m *sandboxAll) start(ctx context.Context, step *Step, n, total int) bool {
 		}
 		note(noProjectOpen)
 	}
-	_ = access.NoteFailure(m.state, step.Policy, s.scrub(v.err.Error()))
+	if ctx.Err() == nil { // an interrupt is not the server's failure
+		_ = access.NoteFailure(m.state, step.Policy, s.scrub(v.err.Error()))
+	}
 	step.Result = Failing
 	step.Reason = s.scrub(hint.Text(hint.Default(v.err, "mcp-sandbox undo %s takes it out of its sandbox", shellName(s.Name))))
 	return false

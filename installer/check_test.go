@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -36,6 +37,22 @@ func TestServersAreStartedSideBySide(t *testing.T) {
 		}
 	}
 	d.results(d.sandboxAll(Options{}), Rewritten, Rewritten)
+}
+
+func TestServersOfOneProgramTakeTurns(t *testing.T) {
+	d := newHome(t)
+	d.put(cursorFile, servers(npx("a", "one"), npx("b", "two"), npx("c", "one")))
+	var got [][]string
+	for _, queue := range byProgram(d.sandboxAll(Options{}).steps()) {
+		var names []string
+		for _, step := range queue {
+			names = append(names, step.Name)
+		}
+		got = append(got, names)
+	}
+	if fmt.Sprint(got) != "[[a c] [b]]" {
+		t.Errorf("got %v", got)
+	}
 }
 
 func TestAnUndoWhileAServerStartsIsKeptAndReported(t *testing.T) {

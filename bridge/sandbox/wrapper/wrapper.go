@@ -17,6 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"mcp-sandbox/bridge/driver"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/plan"
@@ -66,7 +68,14 @@ func (f *Fetcher) Supply(ctx context.Context, in *plan.Inputs) error {
 	return nil
 }
 
+// fetching has sandbox-all run one wrapper at a time, since each may ask the user to unlock the same vault.
+var fetching = semaphore.NewWeighted(1)
+
 func fetch(ctx context.Context, m *machine.Machine, r *plan.Fetch) (map[string]string, error) {
+	if err := fetching.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer fetching.Release(1)
 	env, keys := m.ProgramEnv(), slices.Sorted(maps.Keys(r.References))
 	maps.Copy(env, r.Own)
 	// op replaces every reference that it sees, such as one that was recorded for the user's registry.
