@@ -75,11 +75,15 @@ func (p *Page) overview(r *http.Request) (screen, error) {
 		}
 		o.Attention = append(o.Attention, p.attentionOf(a))
 	}
-	if outside := verdict.Of(manage.Process); len(outside) > 1 {
+	failing, outside := map[string]bool{}, verdict.Of(manage.Process)
+	for _, a := range verdict.Of(manage.Failing) {
+		failing[a.Name] = true
+	}
+	if len(outside) > 1 {
 		o.EndAll = endBare("End all", "that run outside a sandbox", outside...)
 	}
 	for _, e := range configs.Entries {
-		o.add(guard.ClientName(e.Client), p.rowOf(e, verdict, live.Sandboxes))
+		o.add(guard.ClientName(e.Client), p.rowOf(e, failing[e.Policy], outside, live.Sandboxes))
 	}
 	// A sandbox that was started by hand, or whose entry has gone, is in no config.
 	for _, s := range live.Sandboxes {
@@ -120,7 +124,7 @@ func (o *overview) add(client string, row serverRow) {
 	o.Clients[i].Servers = append(o.Clients[i].Servers, row)
 }
 
-func (p *Page) rowOf(e guard.Entry, verdict manage.Verdict, live []running.Sandbox) serverRow {
+func (p *Page) rowOf(e guard.Entry, failing bool, outside []manage.Attention, live []running.Sandbox) serverRow {
 	row := serverRow{ID: key(e.Client, e.Path, e.Project, e.Name), Name: e.Name, Command: p.short(strings.Join(e.Command, " ")), Project: p.short(e.Project)}
 	switch e.Status {
 	case installer.Unsandboxed:
@@ -141,7 +145,7 @@ func (p *Page) rowOf(e guard.Entry, verdict manage.Verdict, live []running.Sandb
 		}
 		if e.Disabled {
 			row.State.Text = "Sandboxed, disabled"
-		} else if slices.ContainsFunc(verdict.Of(manage.Failing), func(a manage.Attention) bool { return a.Name == e.Policy }) {
+		} else if failing {
 			row.State = pill{"Failing", bad}
 		}
 		for _, s := range live {
@@ -151,7 +155,7 @@ func (p *Page) rowOf(e guard.Entry, verdict manage.Verdict, live []running.Sandb
 		}
 		row.State.Text = e.Caveat.After(row.State.Text)
 	}
-	if slices.ContainsFunc(verdict.Of(manage.Process), func(a manage.Attention) bool { return a.Entry.ID() == e.ID() }) {
+	if slices.ContainsFunc(outside, func(a manage.Attention) bool { return a.Entry.ID() == e.ID() }) {
 		row.State, row.Ends, row.Reach = pill{"Running unsandboxed", warn}, nil, ""
 	}
 	if e.Status.Flagged() && e.Fix.Does == installer.Sandboxes {

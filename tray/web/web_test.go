@@ -22,7 +22,6 @@ import (
 	"mcp-sandbox/bridge/policy/history"
 	"mcp-sandbox/installer"
 	"mcp-sandbox/installer/guard"
-	"mcp-sandbox/installer/manage"
 	"mcp-sandbox/internal/progress"
 	"mcp-sandbox/internal/state"
 )
@@ -185,7 +184,7 @@ func TestAnExperimentalBackendIsCalledSoOnEachScreen(t *testing.T) {
 	const caveat = "seatbelt (experimental)"
 	for _, got := range []string{
 		p.request("GET", "server?name=notes"),
-		p.rowOf(guard.Entry{Status: installer.Sandboxed, Policy: "notes", Caveat: caveat}, manage.Verdict{}, nil).State.Text,
+		p.rowOf(guard.Entry{Status: installer.Sandboxed, Policy: "notes", Caveat: caveat}, false, nil, nil).State.Text,
 		p.planRowOf(&installer.FilePlan{}, &installer.Step{Result: installer.Rewritten, Caveat: caveat}, false).Result.Text,
 	} {
 		if !strings.Contains(got, caveat) {

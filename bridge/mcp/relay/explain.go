@@ -93,7 +93,9 @@ func (r *relay) explain(c *call, m *jsonrpc.Message) []byte {
 	}
 	complaint := message.Str
 	for _, text := range content.Get("#.text").Array() {
-		complaint += text.Str + "\n"
+		if len(complaint) < longestValue {
+			complaint += text.Str + "\n"
+		}
 	}
 	note, during := r.Monitor.Explain(c.sent, valuesIn(gjson.GetBytes(c.arguments, "arguments"), nil), complaint[:min(len(complaint), longestValue)])
 	r.recordAnswer(c, m, during)

@@ -123,11 +123,13 @@ func amend(line []byte, amendments []amendment) []byte {
 	if err != nil {
 		return nil // it has been parsed before; if this differs, the pins must not be passed by
 	}
+	byID := map[jsonrpc.Key]amendment{}
+	for _, a := range amendments {
+		byID[a.call.id.Key()] = a
+	}
 	return frame.Map(func(m *jsonrpc.Message) []byte {
-		for _, a := range amendments {
-			if m.Kind == jsonrpc.Response && m.ID.Key() == a.call.id.Key() {
-				return a.edit(a.call, m)
-			}
+		if a, ok := byID[m.ID.Key()]; ok && m.Kind == jsonrpc.Response {
+			return a.edit(a.call, m)
 		}
 		return m.Raw
 	})
@@ -228,7 +230,9 @@ func (r *relay) response(s *server, m *jsonrpc.Message) []byte {
 	}
 	r.remember(s, c, m)
 	r.recovered(s)
-	r.pokeAtEOF()
+	if !r.calls.has(isToolCall) { // each look goes through all that are open
+		r.pokeAtEOF()
+	}
 	if empty := r.promisedList(c, m); empty != nil {
 		return empty
 	}

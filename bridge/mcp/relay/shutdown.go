@@ -31,11 +31,11 @@ func (r *relay) drain(s *server, now time.Time) {
 	if !r.eof || len(r.held.frames) > 0 {
 		return
 	}
-	awaited := r.calls.where(func(c *call) bool {
+	awaited := r.calls.has(func(c *call) bool {
 		return isToolCall(c) || isWork(c) && now.Sub(c.heard) < bootGrace
 	})
 	// A server that waits for the client would wait for ever.
-	if len(awaited) > 0 && !s.waitsForClient() {
+	if awaited && !s.waitsForClient() {
 		return
 	}
 	s.final = true
