@@ -50,9 +50,13 @@ func TestTheCompileCacheIsWrittenInASealedSandboxAndThenOnlyRead_Slow(t *testing
 	eventuallyTrue(t, "a use of the cache", func() bool {
 		return regexp.MustCompile(`cache for .*main\.js was accepted`).MatchString(s.MustRun("logs", "acme"))
 	})
-	// Node 22 and 24 know no read-only cache, and try to add to it. That is nothing to tell the model of.
-	server.expect(`process.getBuiltinModule("child_process").execFileSync(process.execPath, ["-p", "require('/sandbox/store/package.json').private"],
-		{env: {NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE}}).toString().trim()`, "true")
+	// Node 22 and 24 know no read-only cache, and try to add to it. That is nothing to tell the model or the user of.
+	const older = `fs.writeFileSync("/tmp/late.js", "console.log('ran')"), process.getBuiltinModule("child_process").spawnSync(process.execPath, ["/tmp/late.js"],
+		{env: {NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE, NODE_DEBUG_NATIVE: "COMPILE_CACHE"}}).stderr.toString().includes("read-only file system")`
+	if got := server.eval(older); got != "true" {
+		t.Errorf("an attempt to add to the cache gave %q", got)
+	}
+	s.expectNotIn(s.MustRun("show", "acme"), "node_modules.compiled")
 	server.expect(`can(() => fs.writeFileSync(`+could+`, "more"))`, "false")
 
 	control := s.Command(rig.Runtime(t, "node"), s.Write("control.mjs", first))
@@ -74,5 +78,5 @@ func TestNoCodeRunsForACompileCacheWithIgnoreScripts_Slow(t *testing.T) {
 func TestAServerThatHangsWithoutItsArgumentsIsInstalledAllTheSame_Slow(t *testing.T) {
 	s := newestNode(t)
 	s.publishAfter("while (process.argv.length < 3);\n", "")
-	s.sandbox("", nil, "npx -y acme-mcp stdio").expect("1 + 1", "2")
+	s.sandbox("", nil, "npx -y acme-mcp stdio").expect("process.env.NODE_COMPILE_CACHE", "undefined")
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -15,12 +16,13 @@ import (
 // This file has Node 22 and later keep what it compiles of a package, which shortens each start. Only the package's own code
 // writes that cache, once, with no network and nothing of the user's. It is then part of the store, and as read-only.
 
-// CompileCache is that folder in a store. The guest spends less on paths that start like node_modules.
+// CompileCache is that folder in a store. The guest does not report paths that start like node_modules, so an older Node's
+// attempts to add to it are no refusals.
 const CompileCache = "node_modules.compiled"
 
 const (
-	// compileLimit ends a program that never returns to its event loop.
-	compileLimit = 15 * time.Second
+	// compileLimit ends a program that never returns to its event loop. A client may be waiting for this install.
+	compileLimit = 5 * time.Second
 	// stopWhenLoaded runs before the program, whose input is empty. Node writes the cache as it exits.
 	stopWhenLoaded = `if (!require("module").getCompileCacheDir) process.exit()
 process.stdin.on("end", () => process.exit())
@@ -49,7 +51,18 @@ func (s Store) compile(ctx context.Context, dir, program string) {
 		Env: []string{"NODE_COMPILE_CACHE=" + inside}, Files: map[string][]byte{first: []byte(stopWhenLoaded)},
 		Mounts: []wire.Mount{{Source: cache, Path: inside}}, Sealed: compileLimit,
 	})
-	if written, _ := os.ReadDir(cache); len(written) > 0 {
+	if filesIn(cache) > 1 { // one is for stopWhenLoaded
 		_ = os.Rename(cache, final)
 	}
+}
+
+// filesIn counts what Node has written to a cache, in which it has a folder for its version. No link is followed out of it.
+func filesIn(cache string) int {
+	root, err := os.OpenRoot(cache)
+	if err != nil {
+		return 0
+	}
+	defer root.Close()
+	names, _ := fs.Glob(root.FS(), "*/*")
+	return len(names)
 }

@@ -191,7 +191,7 @@ func (s Store) install(ctx context.Context, p versions) (versions, Installed, er
 		return p, Installed{}, err
 	}
 	s.compile(ctx, dir, p.Bin)
-	if err := cmp.Or(ctx.Err(), takeInventory(dir)); err != nil {
+	if err := takeInventory(dir); err != nil {
 		return p, Installed{}, err
 	}
 	if old := s.installed(p); cmp.Or(old.Audit(), s.damage(p)) != nil {
@@ -199,7 +199,7 @@ func (s Store) install(ctx context.Context, p versions) (versions, Installed, er
 			return p, Installed{}, err
 		}
 	}
-	ready, err := s.hold(ctx, p)
+	ready, err := s.hold(context.WithoutCancel(ctx), p) // the packages are whole, even if the client gave up on the cache
 	if err != nil {
 		return p, Installed{}, err
 	}

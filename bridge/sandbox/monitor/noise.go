@@ -8,12 +8,11 @@ import (
 
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/files/glob"
-	"mcp-sandbox/bridge/store"
 )
 
 // What runtimes and common libraries look for or write in passing, and do without.
 const (
-	noiseWrites   = `__pycache__ .git/index.lock ` + store.CompileCache
+	noiseWrites   = `__pycache__ .git/index.lock`
 	noiseAnywhere = `node_modules .DS_Store ` + noiseWrites
 	noiseInHome   = `
 		.cache .local/bin .local/lib .local/state/*history* Library/Caches
