@@ -182,6 +182,7 @@ func TestExitCodesAreAShells(t *testing.T) {
 	if code, err := p.Wait(); code != 143 || err != nil {
 		t.Errorf("after SIGTERM: %d, %v", code, err)
 	}
+	f.check(errors.Join(p.Terminate(), p.Close())) // as when the end overtakes their answers
 }
 
 func TestWordsReachTheProcessAsTheyAreAndNoLog(t *testing.T) {

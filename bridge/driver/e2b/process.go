@@ -133,6 +133,10 @@ func (p *Process) instruct(method string, i instruction) error {
 	r.once = i.Input.Stdin != nil
 	// No time limit: input waits for as long as the process's pipe is full.
 	_, err := p.vm.client.do(p.attached, r)
+	// A process that is told to end may do so before the call is answered.
+	if err != nil && !r.once && errors.Is(context.Cause(p.attached), io.ErrClosedPipe) {
+		_, err = p.Wait()
+	}
 	return err
 }
 
