@@ -61,7 +61,10 @@ func Serve(ctx context.Context, request sandbox.Request, stdin io.Reader, stdout
 	config := relay.Config{
 		In: stdin, Out: widen.OnDemand(stdout), Gone: hangUpProbe(stdout),
 		Start: func(ctx context.Context) (relay.Sandbox, error) {
-			defer memory.ReleaseSoon()
+			defer func() {
+				memory.ReleaseSoon()
+				time.AfterFunc(sandbox.AuditAfter, memory.ReleaseSoon)
+			}()
 			return s.start(ctx, io.Discard)
 		},
 		Report:  s.transcript,

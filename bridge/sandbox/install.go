@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"mcp-sandbox/bridge/driver"
-	"mcp-sandbox/bridge/guest/memory"
 	"mcp-sandbox/bridge/guest/wire"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/network"
@@ -66,6 +65,9 @@ func (s *start) install(ctx context.Context, grants *policy.Policy, p *plan.Plan
 	return installed, nil
 }
 
+// AuditAfter is how long after a start every file of its store is looked at.
+const AuditAfter = 5 * time.Second
+
 // auditSoon has every file of the store looked at, where no start waits for that: once the server has had time to
 // load, or at atEnd if it ends before.
 func (s *start) auditSoon(installed store.Installed) (atEnd func()) {
@@ -74,10 +76,7 @@ func (s *start) auditSoon(installed store.Installed) (atEnd func()) {
 			s.hooks.Event(fmt.Sprintf("the server's store is damaged, and its next start will install it again: %v", err))
 		}
 	})
-	timer := time.AfterFunc(5*time.Second, func() {
-		audit()
-		memory.ReleaseSoon()
-	})
+	timer := time.AfterFunc(AuditAfter, audit)
 	return func() {
 		timer.Stop()
 		audit()

@@ -30,6 +30,9 @@ func TestOnlyAGuestsTCPSocketsAreTaken(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = guest.Wait() })
+	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); string(scope) > "2" && os.Getenv("CI") != "true" {
+		t.Skip("missing: the right to take a child's descriptors, which Yama withholds")
+	}
 	s := &sandbox{cmd: guest}
 	for _, fd := range []int{-1, 0, 4, 99} {
 		if taken := s.Connection(fd); taken != nil {

@@ -42,7 +42,10 @@ func unchanged(smaps io.Reader) (found []mapping) {
 			if _, err := fmt.Sscanf(fields[0], "%x-%x", &current.start, &current.end); err != nil || file != program || strings.Contains(rights, "w") {
 				current = nil
 			}
-		case current != nil && len(fields) > 1 && fields[0] == "Anonymous:" && fields[1] == "0":
+		case current == nil || len(fields) < 2:
+		case fields[0] == "Anonymous:" && fields[1] != "0":
+			current = nil
+		case fields[0] == "Swap:" && fields[1] == "0": // it comes after that
 			found = append(found, *current)
 		}
 	}

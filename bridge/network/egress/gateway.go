@@ -167,7 +167,8 @@ func (g *Gateway) take(ctx context.Context, stream *yamux.Stream, socket int) (s
 	if conn == nil {
 		return stream, false
 	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	// The guest can make the socket blocking, and Close alone would then wait for a read without end.
+	context.AfterFunc(ctx, func() { _, _, _ = conn.CloseRead(), conn.CloseWrite(), conn.Close() })
 	return takenSocket{conn, stream.Session()}, true
 }
 
