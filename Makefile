@@ -95,9 +95,9 @@ compat: FORMAT = testname
 compat:
 	MCP_SANDBOX_COMPAT=1 MCP_SANDBOX_COMPAT_ROWS='$(ROWS)' CI=true $(GOTEST) -run '^TestCompat$$/^($(or $(SERVERS),.*))$$' ./e2e
 
-# It needs .ci/setup and .ci/setup-bench. BENCH narrows it.
+# It needs .ci/setup and .ci/setup-bench. It takes half an hour, unless BENCH narrows it.
 bench:
-	go test ./e2e/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
+	CI=true go test ./e2e/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h
 
 dist:
 	VERSION='$(VERSION)' TARGETS='$(TARGETS)' LDFLAGS='$(LDFLAGS)' GUESTS='$(GUESTS)' bash packaging/dist.sh

@@ -5,6 +5,7 @@ package bench
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -18,7 +19,9 @@ import (
 
 func TestMain(m *testing.M) {
 	code := rig.Main(m)
-	printTables()
+	if code == 0 {
+		printTables()
+	}
 	os.Exit(code)
 }
 
@@ -30,22 +33,23 @@ const (
 
 // The ways to run a server, as the tables name them. docs/benchmarks.md describes each.
 const (
-	bare         = "`node`"
-	bareCached   = "`node` with a compile cache"
-	copier       = "a Go program that only copies"
-	npx          = "`npx -y`"
-	srt          = "`srt`"
-	docker       = "`docker run`"
-	dockerCached = "`docker run` with a compile cache"
-	dockerApart  = "`docker run`, engine apart"
-	dockerGVisor = "`docker run` on gVisor"
-	copierApart  = "`docker run`, engine apart, with that Go program inside"
-	copierGVisor = "`docker run` on gVisor, with that Go program inside"
+	bare           = "`node`"
+	bareUncached   = "`node` with no compile cache"
+	copier         = "a Go program that only copies"
+	npx            = "`npx -y`"
+	srt            = "`srt`"
+	docker         = "`docker run`"
+	dockerUncached = "`docker run` with no compile cache"
+	dockerApart    = "`docker run`, engine apart"
+	dockerGVisor   = "`docker run` on gVisor"
+	copierApart    = "`docker run`, engine apart, with that Go program inside"
+	copierGVisor   = "`docker run` on gVisor, with that Go program inside"
 
 	native          = "`native`"
 	nativeUnknown   = "`native`, with no catalog row"
 	container       = "`container`"
 	containerApart  = "`container`, engine apart"
+	unknownApart    = "`container`, engine apart, with no catalog row"
 	containerGVisor = "`container` on gVisor"
 )
 
@@ -90,7 +94,7 @@ func writeConfig(home *rig.Home, entries []string) {
 	home.Write(configFile, `{"mcpServers": {`+strings.Join(entries, ",\n")+"}}")
 }
 
-// contenders returns the named ways to run a package, each launched once so that its caches are warm. Those that install
+// contenders returns the named ways to run a package, each launched once so that its caches are warm, Node's too. Those that install
 // nothing run a copy of what the native backend has installed. share, if not empty, is a folder that the server is given.
 func contenders(b *testing.B, pkg rig.Package, share string, names ...string) (all []contender) {
 	args := strings.Fields(share)
@@ -104,9 +108,12 @@ func contenders(b *testing.B, pkg rig.Package, share string, names ...string) (a
 
 	for _, name := range names {
 		c := contender{name, newHome(b), node}
-		switch name {
-		case bareCached:
+		cached := name != bareUncached && name != dockerUncached
+		if cached {
+			must(b, os.Chmod(c.home.Mkdir("cache"), 0o777))
 			c.home.Env = append(c.home.Env, "NODE_COMPILE_CACHE="+c.home.Path("cache"))
+		}
+		switch name {
 		case copier:
 			c.argv = append([]string{rig.Program(b, "e2e/testdata/copy", rig.Build{})}, node...)
 		case npx:
@@ -115,17 +122,19 @@ func contenders(b *testing.B, pkg rig.Package, share string, names ...string) (a
 			for _, tool := range []string{"bwrap", "socat", "rg"} {
 				rig.Need(b, tool)
 			}
-			settings := c.home.Write("srt.json", `{"network":{"allowedDomains":[],"deniedDomains":[]},"filesystem":{"denyRead":[],"allowWrite":[],"denyWrite":[]}}`)
+			settings := c.home.Write("srt.json", `{"network":{"allowedDomains":[],"deniedDomains":[]},"filesystem":{"denyRead":[],"allowWrite":["`+c.home.Path("cache")+`"],"denyWrite":[]}}`)
 			c.argv = append([]string{srtPackage.Bin(b, "srt"), "--settings", settings}, node...)
-		case docker, dockerCached, dockerApart, dockerGVisor:
+		case docker, dockerUncached, dockerApart, dockerGVisor:
 			c.argv = append(dockerRun(b, c, code, share), node...)
 		case copierApart, copierGVisor:
 			must(b, os.Link(rig.Program(b, "e2e/testdata/copy", rig.Build{}), filepath.Join(code, name)))
 			c.argv = slices.Concat(dockerRun(b, c, code, share), []string{filepath.Join(code, name)}, node)
 		case native:
 			c = first
-		case nativeUnknown: // the catalog goes by a package's name
-			c = sandboxed(b, name, newHome(b, rig.On(rig.Native)), "npx", "-y", "unknown@npm:"+pkg.Spec())
+		case nativeUnknown:
+			c = unknown(b, name, newHome(b, rig.On(rig.Native)), pkg)
+		case unknownApart:
+			c = unknown(b, name, newHome(b, rig.OnEngine(engineApart(b))), pkg)
 		case container:
 			c = sandboxed(b, name, newHome(b, rig.On(rig.Container)), installs...)
 		case containerApart:
@@ -134,6 +143,11 @@ func contenders(b *testing.B, pkg rig.Package, share string, names ...string) (a
 			c = sandboxed(b, name, newHome(b, rig.OnTier(rig.GVisor)), installs...)
 		}
 		c.connect(b).close()
+		theirs, _ := filepath.Glob(c.home.Path("cache/*/*"))
+		ours, _ := filepath.Glob(c.home.State("store/*/*/node_modules.compiled/*/*"))
+		if cached && len(theirs)+len(ours) < 100 {
+			b.Fatalf("%s has no compile cache", name)
+		}
 		if name == npx || name == container {
 			others := versionsIn(b, modules)
 			for path, own := range versionsIn(b, installedIn(b, c.home)) {
@@ -147,6 +161,15 @@ func contenders(b *testing.B, pkg rig.Package, share string, names ...string) (a
 	return all
 }
 
+// unknown is sandboxed for a package under another name, by which the catalog does not know it.
+func unknown(b *testing.B, name string, home *rig.Home, pkg rig.Package) contender {
+	c := sandboxed(b, name, home, "npx", "-y", "unknown@npm:"+pkg.Spec())
+	if policy := home.Read(home.State("servers/server.toml")); strings.Contains(policy, "checked") {
+		b.Fatalf("the catalog knows it:\n%s", policy)
+	}
+	return c
+}
+
 func dockerRun(b *testing.B, c contender, code, share string) []string {
 	engine := rig.SharedEngine(b)
 	flags := strings.Fields(`run -i --rm --log-driver none --security-opt no-new-privileges --cap-drop ALL --user 1000:1000 --read-only
@@ -156,8 +179,8 @@ func dockerRun(b *testing.B, c contender, code, share string) []string {
 		engine = engineApart(b)
 	case dockerGVisor, copierGVisor:
 		flags = append(flags, "--runtime", "runsc", "--pids-limit", "512") // its own threads count
-	case dockerCached:
-		must(b, os.Chmod(c.home.Mkdir("cache"), 0o777))
+	}
+	if c.name != dockerUncached {
 		flags = append(flags, "-v", c.home.Path("cache")+":/cache", "-e", "NODE_COMPILE_CACHE=/cache")
 	}
 	if share != "" {
@@ -176,6 +199,9 @@ func engineApart(b *testing.B) *rig.Engine {
 			return nil
 		}
 		info, err := io.ReadAll(r.Body)
+		if !bytes.Contains(info, []byte(`"KernelVersion":"`)) {
+			return errors.New("the engine names no kernel")
+		}
 		r.Body = io.NopCloser(bytes.NewReader(bytes.Replace(info, []byte(`"KernelVersion":"`), []byte(`"KernelVersion":"other-`), 1)))
 		r.Header.Del("Content-Length")
 		return err

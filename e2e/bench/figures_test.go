@@ -97,9 +97,6 @@ func printTables() {
 	for _, f := range measured {
 		title := f.title
 		for _, r := range f.ratios {
-			if f.samples[r.of] == nil || f.samples[r.to] == nil {
-				continue // its benchmark has failed, and said why
-			}
 			of, to := f.quartile(r.of, 2), f.quartile(r.to, 2)
 			row(title, r.of, r.to, digits(of)+" / "+digits(to)+" "+f.unit, digits(of/to), r.goal(of/to))
 			title = ""

@@ -4,8 +4,13 @@ package bench
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,13 +75,30 @@ func installByNpm(b *testing.B, home *rig.Home, apart bool) {
 				return fmt.Errorf("%s: %w\n%s", pkg, err, said)
 			}
 			if apart {
-				start := `program=$(ls "$0"/node_modules/.bin/*mcp* | head -n 1) && exec env "$1=not-a-real-key" "$program"`
-				contender{pkg.Name(), home, []string{"sh", "-c", start, dir, cmp.Or(key, "UNUSED")}}.connect(b).close()
+				return startOnce(home, filepath.Join(dir, "node_modules", pkg.Name()), cmp.Or(key, "UNUSED"))
 			}
 			return nil
 		})
 	}
 	must(b, installs.Wait())
+}
+
+// startOnce has the package in dir list its tools.
+func startOnce(home *rig.Home, dir, key string) error {
+	var manifest struct{ Bin map[string]string }
+	data, err := os.ReadFile(filepath.Join(dir, "package.json"))
+	if err = cmp.Or(err, json.Unmarshal(data, &manifest)); err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	server := home.Command("node", filepath.Join(dir, slices.Min(slices.Collect(maps.Values(manifest.Bin)))))
+	server.Env = append(server.Env, key+"=not-a-real-key")
+	client, err := home.TryConnect(server, nil, nil)
+	if err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	defer client.Close()
+	_, err = client.Session.ListTools(context.Background(), nil)
+	return err
 }
 
 func installBySandboxAll(b *testing.B, home *rig.Home) {

@@ -41,6 +41,7 @@ func BenchmarkMemory(b *testing.B) {
 	all := contenders(b, rig.Everything, "", bare, copier, npx, native, container)
 	one := measure("Memory, one server unused", "MiB", atMost(0.08, native, npx), atMost(0.08, container, npx))
 	ten := measure("Memory, ten unused", "MiB", atMost(0.05, native, npx), atMost(0.05, container, npx))
+	tenOwn := measure("Of that, in no file", "MiB", compare(native, npx))
 	used := measure("Memory, one in use", "MiB", atMost(1.15, native, bare), compare(copier, bare))
 	own := measure("Of that, in no file", "MiB", compare(native, bare))
 	shuffled(3, all, func(c contender) {
@@ -64,6 +65,7 @@ func BenchmarkMemory(b *testing.B) {
 		}
 		time.Sleep(settle)
 		ten.add(c.name, c.pss(b, "Pss"))
+		tenOwn.add(c.name, c.pss(b, "Pss_Anon"))
 		for _, s := range sessions {
 			s.close()
 		}

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -65,6 +66,8 @@ func BenchmarkManyEntries(b *testing.B) {
 // BenchmarkManyServers has servers that were each started, and so have pins. With 200 the call log is full.
 func BenchmarkManyServers(b *testing.B) {
 	homes, pages := map[int]*rig.Home{}, map[int]func(screen string) []byte{}
+	logged := map[int]int{}
+	started, name := tenfold("`sandbox-all`, which starts each", "ms", 20, "servers")
 	for _, n := range []int{20, 200} {
 		home := newHome(b, rig.On(rig.Native))
 		script, entries := home.Write("code/stretchy.js", stretchy), make([]string, n)
@@ -72,10 +75,12 @@ func BenchmarkManyServers(b *testing.B) {
 			entries[i] = fmt.Sprintf(`"server-%d": {"command": "node", "args": [%q, "20"]}`, i, script)
 		}
 		writeConfig(home, entries)
+		began := time.Now()
 		if said, err := home.Command(home.CLI, "sandbox-all").CombinedOutput(); err != nil {
 			b.Fatalf("%v\n%s", err, said)
 		}
-		fillCallLog(home, n)
+		started.addTime(name(n), began)
+		logged[n] = fillCallLog(home, n)
 		homes[n], pages[n] = home, openPage(b, home)
 	}
 	timed := func(title string, run func(n int) []byte, want string) {
@@ -89,15 +94,25 @@ func BenchmarkManyServers(b *testing.B) {
 		})
 	}
 	for _, c := range []struct{ command, want string }{{"scan", "server-19"}, {"status", "Protected"}, {"calls", "tool0"}, {"calls --json --since 24h", "tool0"}} {
-		timed("`"+c.command+"`", func(n int) []byte { return []byte(homes[n].MustRun(strings.Fields(c.command)...)) }, c.want)
+		timed("`"+c.command+"`", func(n int) []byte {
+			said := []byte(homes[n].MustRun(strings.Fields(c.command)...))
+			if c.want == "tool0" && bytes.Count(said, []byte(c.want)) != logged[n] {
+				b.Fatalf("%s lists %d calls of %d", c.command, bytes.Count(said, []byte(c.want)), logged[n])
+			}
+			return said
+		}, c.want)
 	}
 	timed("The page's overview", func(n int) []byte { return pages[n]("") }, "server-19")
-	timed("The page of one server", func(n int) []byte { return pages[n]("server?name=server-0") }, "tool0")
+	shown := map[int]int{} // the page keeps the calls of the server that it showed last
+	timed("The page of one server", func(n int) []byte {
+		shown[n]++
+		return pages[n](fmt.Sprint("server?name=server-", shown[n]))
+	}, ">3 ms<")
 }
 
 // fillCallLog writes 8 MiB for 200 servers, which is all that the log keeps, and as much less for fewer.
-func fillCallLog(home *rig.Home, servers int) {
-	at, calls := time.Now().Add(-time.Hour), 0
+func fillCallLog(home *rig.Home, servers int) (calls int) {
+	at := time.Now().Add(-time.Hour)
 	for file := range 8 {
 		var lines []byte
 		for ; len(lines) < 1<<20*servers/200-100; calls++ {
@@ -105,6 +120,7 @@ func fillCallLog(home *rig.Home, servers int) {
 		}
 		home.Write(home.State("calls", fmt.Sprintf("%08d.log", file+1)), string(lines))
 	}
+	return calls
 }
 
 // openPage returns a function that fetches one of the page's screens.
@@ -137,14 +153,17 @@ func BenchmarkManyMessages(b *testing.B) {
 		return sandboxed(b, native, home, "node", home.Write("code/stretchy.js", stretchy), fmt.Sprint(tools))
 	}
 	f, name := tenfold("Launch to tool list, seen before", "ms", 200, "tools")
+	first, _ := tenfold("The same, with nothing pinned or kept", "ms", 200, "tools")
 	launchers := map[int]contender{200: launcher(200), 2000: launcher(2000)}
-	for _, c := range launchers {
-		c.connect(b).close()
-	}
 	shuffled(9, []int{200, 2000}, func(n int) {
-		began := time.Now()
-		defer launchers[n].connect(b).close()
-		f.addTime(name(n), began)
+		c := launchers[n]
+		must(b, errors.Join(os.RemoveAll(c.home.State("pins")), os.RemoveAll(c.home.State("cache/answers"))))
+		for _, f := range []*figures{first, f} {
+			began := time.Now()
+			s := c.connect(b)
+			f.addTime(name(n), began)
+			s.close()
+		}
 	})
 
 	s := launcher(1).connect(b)
@@ -171,5 +190,13 @@ func BenchmarkManyMessages(b *testing.B) {
 		if f.addTime(name(n), began); len(result) < n*1e6 {
 			b.Fatalf("the result has %d bytes", len(result))
 		}
+	})
+
+	f, name = tenfold("One request", "ms", 1, "MB")
+	shuffled(15, []int{1, 10}, func(n int) {
+		arguments := `{"text":"` + strings.Repeat("x", n*1e6) + `"}`
+		began := time.Now()
+		s.call("tool0", arguments)
+		f.addTime(name(n), began)
 	})
 }

@@ -16,9 +16,9 @@ import (
 func BenchmarkLaunch(b *testing.B) {
 	list := measure("Launch to tool list, seen before", "ms", atMost(0.02, native, npx), atMost(0.02, container, npx))
 	result := measure("Launch to first result", "ms",
-		atMost(1.05, native, bare), atMost(0.6, native, srt), atMost(1, container, docker),
-		compare(native, bareCached), compare(container, dockerCached), compare(nativeUnknown, bare))
-	shuffled(31, contenders(b, rig.Everything, "", bare, bareCached, npx, srt, docker, dockerCached, native, nativeUnknown, container), func(c contender) {
+		atMost(1.05, native, bare), compare(copier, bare), atMost(0.6, native, srt), atMost(1, container, docker),
+		compare(native, bareUncached), compare(container, dockerUncached), compare(nativeUnknown, bare))
+	shuffled(31, contenders(b, rig.Everything, "", bare, bareUncached, copier, npx, srt, docker, dockerUncached, native, nativeUnknown, container), func(c contender) {
 		began := time.Now()
 		s := c.connect(b)
 		list.addTime(c.name, began)
@@ -31,10 +31,10 @@ func BenchmarkLaunch(b *testing.B) {
 func BenchmarkSmallCall(b *testing.B) {
 	f := measure("A small call", "ms",
 		atMost(1.25, native, bare), compare(copier, bare), compare(nativeUnknown, bare), atMost(1, container, docker),
-		atMost(1.1, containerApart, dockerApart), compare(copierApart, dockerApart),
+		atMost(1.1, containerApart, dockerApart), compare(copierApart, dockerApart), compare(unknownApart, dockerApart),
 		atMost(1.1, containerGVisor, dockerGVisor), compare(copierGVisor, dockerGVisor))
 	timeCalls(b, f, contenders(b, rig.Everything, "", bare, copier, srt, docker, dockerApart, dockerGVisor, copierApart, copierGVisor,
-		native, nativeUnknown, container, containerApart, containerGVisor), 60, 50, (*session).echo)
+		native, nativeUnknown, container, containerApart, unknownApart, containerGVisor), 60, 50, (*session).echo)
 }
 
 func BenchmarkLargeResult(b *testing.B) {
