@@ -131,12 +131,14 @@ func TestTrayOnARealPanel_Slow(t *testing.T) {
 func TestTrayStaysUsableWithSixtySandboxesAndLongWork_Slow(t *testing.T) {
 	s := newStage(t, rig.On(rig.Native))
 	d := s.startDesktop()
-	d.startPanel()
 	d.Write(cursorConfig, working(writeProgram(t, d.Home, "silent", "#!/bin/sh\nexec sleep 600\n"), "silent"))
-	d.startTray()
 	for i := range 60 {
 		s.Connect(s.bridge("--name", fmt.Sprintf("server%02d", i)), nil)
 	}
+	// The panel comes last. One that reads the menu while hundreds of rows are added can be left without a row's submenu.
+	d.startTray()
+	d.awaitNotification("mcp-sandbox is guarding without an icon")
+	d.startPanel()
 	d.row("53 more sandboxes")
 	if rows := d.row().rows(); len(rows) > 21 {
 		t.Errorf("the menu has %d rows", len(rows))
