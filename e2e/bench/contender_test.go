@@ -19,9 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	code := rig.Main(m)
-	if code == 0 {
-		printTables()
-	}
+	printTables()
 	os.Exit(code)
 }
 

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 )
 
@@ -17,11 +18,16 @@ type figures struct {
 	ratios      []ratio
 }
 
-// measured holds all figures of this run, for the tables at its end.
+// measured holds the figures of each benchmark that has not failed, for the tables at its end.
 var measured []*figures
 
-func measure(title, unit string, ratios ...ratio) *figures {
+func measure(b *testing.B, title, unit string, ratios ...ratio) *figures {
 	f := &figures{title, unit, map[string][]float64{}, ratios}
+	b.Cleanup(func() {
+		if b.Failed() {
+			measured = slices.DeleteFunc(measured, func(other *figures) bool { return other == f })
+		}
+	})
 	measured = append(measured, f)
 	return f
 }

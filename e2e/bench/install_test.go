@@ -5,16 +5,14 @@ package bench
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
 	"mcp-sandbox/e2e/rig"
@@ -40,7 +38,7 @@ const (
 )
 
 func BenchmarkInstall(b *testing.B) {
-	f := measure("`sandbox-all` on ten servers, cold", "s", atMost(1.2, native, npm), compare(npmApart, npm), compare(container, npm))
+	f := measure(b, "`sandbox-all` on ten servers, cold", "s", atMost(1.2, native, npm), compare(npmApart, npm), compare(container, npm))
 	shuffled(3, []string{npm, npmApart, native, container}, func(name string) {
 		var home *rig.Home
 		if name == container {
@@ -85,12 +83,15 @@ func installByNpm(b *testing.B, home *rig.Home, apart bool) {
 
 // startOnce has the package in dir list its tools.
 func startOnce(home *rig.Home, dir, key string) error {
-	var manifest struct{ Bin map[string]string }
-	data, err := os.ReadFile(filepath.Join(dir, "package.json"))
-	if err = cmp.Or(err, json.Unmarshal(data, &manifest)); err != nil {
-		return fmt.Errorf("%s: %w", dir, err)
+	manifest, err := os.ReadFile(filepath.Join(dir, "package.json"))
+	if err != nil {
+		return err
 	}
-	server := home.Command("node", filepath.Join(dir, slices.Min(slices.Collect(maps.Values(manifest.Bin)))))
+	program := gjson.GetBytes(manifest, "bin")
+	if program.IsObject() {
+		program = program.Get("@values.0")
+	}
+	server := home.Command("node", filepath.Join(dir, program.Str))
 	server.Env = append(server.Env, key+"=not-a-real-key")
 	client, err := home.TryConnect(server, nil, nil)
 	if err != nil {

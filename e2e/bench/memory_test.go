@@ -39,11 +39,11 @@ const settle = 2 * time.Second
 
 func BenchmarkMemory(b *testing.B) {
 	all := contenders(b, rig.Everything, "", bare, copier, npx, native, container)
-	one := measure("Memory, one server unused", "MiB", atMost(0.08, native, npx), atMost(0.08, container, npx))
-	ten := measure("Memory, ten unused", "MiB", atMost(0.05, native, npx), atMost(0.05, container, npx))
-	tenOwn := measure("Of that, in no file", "MiB", compare(native, npx))
-	used := measure("Memory, one in use", "MiB", atMost(1.15, native, bare), compare(copier, bare))
-	own := measure("Of that, in no file", "MiB", compare(native, bare))
+	one := measure(b, "Memory, one server unused", "MiB", atMost(0.08, native, npx), atMost(0.08, container, npx))
+	ten := measure(b, "Memory, ten unused", "MiB", atMost(0.05, native, npx), atMost(0.05, container, npx))
+	tenOwn := measure(b, "Of that, in no file", "MiB", compare(native, npx))
+	used := measure(b, "Memory, one in use", "MiB", atMost(1.15, native, bare), compare(copier, bare))
+	own := measure(b, "Of that, in no file", "MiB", compare(native, bare))
 	shuffled(3, all, func(c contender) {
 		sessions := []*session{c.connect(b)}
 		time.Sleep(settle)

@@ -43,7 +43,7 @@ func BenchmarkPathRules(b *testing.B) {
 	share := owner.Path("files")
 	timed := func(title string, all []contender, tool, arguments, want string) {
 		all[1].home.MustRun("deny", "server", "--path", "**/.env")
-		f := measure(title, "ms", atMost(1.3, native, bare))
+		f := measure(b, title, "ms", atMost(1.3, native, bare))
 		timeCalls(b, f, all, 9, 1, func(s *session) {
 			if result := s.call(tool, arguments); !bytes.Contains(result, []byte(want)) {
 				b.Fatalf("no %s in %.300s", want, result)

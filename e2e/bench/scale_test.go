@@ -18,9 +18,9 @@ import (
 )
 
 // tenfold measures something at a size and at ten times that. Its figures are by sizeName.
-func tenfold(title, unit string, size int, of string) (f *figures, sizeName func(int) string) {
+func tenfold(b *testing.B, title, unit string, size int, of string) (f *figures, sizeName func(int) string) {
 	sizeName = func(n int) string { return fmt.Sprint(n, " ", of) }
-	return measure(title, unit, atMost(12, sizeName(10*size), sizeName(size))), sizeName
+	return measure(b, title, unit, atMost(12, sizeName(10*size), sizeName(size))), sizeName
 }
 
 // stretchy has as many tools as its argument says, and answers a call with as many bytes as that asks for.
@@ -38,8 +38,8 @@ func BenchmarkManyEntries(b *testing.B) {
 	var spent, held [2]*figures
 	var name func(int) string
 	for i, args := range commands {
-		spent[i], name = tenfold("`"+strings.Join(args, " ")+"`", "ms", 200, "entries")
-		held[i], _ = tenfold("Its peak memory", "MiB", 200, "entries")
+		spent[i], name = tenfold(b, "`"+strings.Join(args, " ")+"`", "ms", 200, "entries")
+		held[i], _ = tenfold(b, "Its peak memory", "MiB", 200, "entries")
 	}
 	shuffled(5, []int{200, 2000}, func(n int) {
 		home := newHome(b, rig.On(rig.Native))
@@ -67,7 +67,7 @@ func BenchmarkManyEntries(b *testing.B) {
 func BenchmarkManyServers(b *testing.B) {
 	homes, pages := map[int]*rig.Home{}, map[int]func(screen string) []byte{}
 	logged := map[int]int{}
-	started, name := tenfold("`sandbox-all`, which starts each", "ms", 20, "servers")
+	started, name := tenfold(b, "`sandbox-all`, which starts each", "ms", 20, "servers")
 	for _, n := range []int{20, 200} {
 		home := newHome(b, rig.On(rig.Native))
 		script, entries := home.Write("code/stretchy.js", stretchy), make([]string, n)
@@ -84,7 +84,7 @@ func BenchmarkManyServers(b *testing.B) {
 		homes[n], pages[n] = home, openPage(b, home)
 	}
 	timed := func(title string, run func(n int) []byte, want string) {
-		f, name := tenfold(title, "ms", 20, "servers")
+		f, name := tenfold(b, title, "ms", 20, "servers")
 		shuffled(9, []int{20, 200}, func(n int) {
 			began := time.Now()
 			said := run(n)
@@ -152,8 +152,8 @@ func BenchmarkManyMessages(b *testing.B) {
 		home := newHome(b, rig.On(rig.Native))
 		return sandboxed(b, native, home, "node", home.Write("code/stretchy.js", stretchy), fmt.Sprint(tools))
 	}
-	f, name := tenfold("Launch to tool list, seen before", "ms", 200, "tools")
-	first, _ := tenfold("The same, with nothing pinned or kept", "ms", 200, "tools")
+	f, name := tenfold(b, "Launch to tool list, seen before", "ms", 200, "tools")
+	first, _ := tenfold(b, "The same, with nothing pinned or kept", "ms", 200, "tools")
 	launchers := map[int]contender{200: launcher(200), 2000: launcher(2000)}
 	shuffled(9, []int{200, 2000}, func(n int) {
 		c := launchers[n]
@@ -168,7 +168,7 @@ func BenchmarkManyMessages(b *testing.B) {
 
 	s := launcher(1).connect(b)
 	defer s.close()
-	f, name = tenfold("Calls that are sent all at once", "ms", 400, "calls")
+	f, name = tenfold(b, "Calls that are sent all at once", "ms", 400, "calls")
 	shuffled(9, []int{400, 4000}, func(n int) {
 		var calls []byte
 		for range n {
@@ -183,7 +183,7 @@ func BenchmarkManyMessages(b *testing.B) {
 		f.addTime(name(n), began)
 	})
 
-	f, name = tenfold("One result", "ms", 1, "MB")
+	f, name = tenfold(b, "One result", "ms", 1, "MB")
 	shuffled(15, []int{1, 10}, func(n int) {
 		began := time.Now()
 		result := s.call("tool0", fmt.Sprintf(`{"bytes":%d}`, n*1e6))
@@ -192,7 +192,7 @@ func BenchmarkManyMessages(b *testing.B) {
 		}
 	})
 
-	f, name = tenfold("One request", "ms", 1, "MB")
+	f, name = tenfold(b, "One request", "ms", 1, "MB")
 	shuffled(15, []int{1, 10}, func(n int) {
 		arguments := `{"text":"` + strings.Repeat("x", n*1e6) + `"}`
 		began := time.Now()

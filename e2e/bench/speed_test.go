@@ -14,8 +14,8 @@ import (
 )
 
 func BenchmarkLaunch(b *testing.B) {
-	list := measure("Launch to tool list, seen before", "ms", atMost(0.02, native, npx), atMost(0.02, container, npx))
-	result := measure("Launch to first result", "ms",
+	list := measure(b, "Launch to tool list, seen before", "ms", atMost(0.02, native, npx), atMost(0.02, container, npx))
+	result := measure(b, "Launch to first result", "ms",
 		atMost(1.05, native, bare), compare(copier, bare), atMost(0.6, native, srt), atMost(1, container, docker),
 		compare(native, bareUncached), compare(container, dockerUncached), compare(nativeUnknown, bare))
 	shuffled(31, contenders(b, rig.Everything, "", bare, bareUncached, copier, npx, srt, docker, dockerUncached, native, nativeUnknown, container), func(c contender) {
@@ -29,7 +29,7 @@ func BenchmarkLaunch(b *testing.B) {
 }
 
 func BenchmarkSmallCall(b *testing.B) {
-	f := measure("A small call", "ms",
+	f := measure(b, "A small call", "ms",
 		atMost(1.25, native, bare), compare(copier, bare), compare(nativeUnknown, bare), atMost(1, container, docker),
 		atMost(1.1, containerApart, dockerApart), compare(copierApart, dockerApart), compare(unknownApart, dockerApart),
 		atMost(1.1, containerGVisor, dockerGVisor), compare(copierGVisor, dockerGVisor))
@@ -41,7 +41,7 @@ func BenchmarkLargeResult(b *testing.B) {
 	// The server puts the text in its result twice.
 	owner := rig.NewHome(b)
 	file := owner.Write("files/large.txt", strings.Repeat(strings.Repeat("x", 63)+"\n", 4<<20/64))
-	f := measure("An 8 MiB result", "ms", compare(native, bare), compare(container, docker), compare(containerApart, dockerApart))
+	f := measure(b, "An 8 MiB result", "ms", compare(native, bare), compare(container, docker), compare(containerApart, dockerApart))
 	timeCalls(b, f, contenders(b, rig.Filesystem, owner.Path("files"), bare, docker, dockerApart, native, container, containerApart), 10, 3, func(s *session) {
 		if result := s.call("read_text_file", fmt.Sprintf(`{"path":%q}`, file)); len(result) < 8<<20 {
 			b.Fatalf("the result has %d bytes", len(result))
@@ -73,7 +73,7 @@ func BenchmarkDownload(b *testing.B) {
 	defer origin.Close()
 	home := newHome(b, rig.On(rig.Native))
 	command := []string{"node", home.Write("downloader.js", downloader), origin.URL}
-	speed, calls := measure("A 200 MB download", "MB/s", atLeast(0.8, native, bare), compare(container, bare)), measure("A call during it", "ms")
+	speed, calls := measure(b, "A 200 MB download", "MB/s", atLeast(0.8, native, bare), compare(container, bare)), measure(b, "A call during it", "ms")
 	all := []contender{{bare, home, command}, sandboxed(b, native, home, command...), sandboxed(b, container, newHome(b, rig.On(rig.Container)), command...)}
 	shuffled(15, all, func(c contender) {
 		s := c.connect(b)
