@@ -115,6 +115,7 @@ func TestWorkingRecordsAreLookedUpAndRefusedNamesAreNot_Slow(t *testing.T) {
 				return await dns.resolveTxt(host) + ' ' + await dial(node.name, node.port);
 			},
 			elsewhere: () => dns.resolveSrv('_sip._tcp.cluster.DOMAIN').then(([node]) => dial(node.name, node.port)),
+			address: () => dns.lookup('node1.DOMAIN').then(found => found.address),
 			others: async () => (await dns.resolveTxt('long.DOMAIN'))[0].join('') + ' ' + (await dns.resolveMx('DOMAIN'))[0].exchange,
 			refused: () => Promise.any([dns.resolveTxt('refused.example.com'), dns.resolveSrv('_a._tcp.refused.example.com'), dns.resolveTxt('refused.corp')]),
 		`, "DOMAIN", domain))
@@ -122,6 +123,11 @@ func TestWorkingRecordsAreLookedUpAndRefusedNamesAreNot_Slow(t *testing.T) {
 		client := s.sandboxAsAcme(entry)
 		s.expectIn(client.MustCall("run", errand("shop")), "replicaSet=shop hello")
 		s.expectIn(client.MustCall("run", errand("others")), long+long+long+" mail."+domain)
+
+		t.Log("a public name has an address that a server's own check takes for public")
+		if ip := net.ParseIP(client.MustCall("run", errand("address"))); !ip.IsGlobalUnicast() || ip.IsPrivate() {
+			t.Errorf("it has %v", ip)
+		}
 
 		t.Log("on an allowlist, the record's host is offered with its port")
 		s.MustRun("deny", "acme", "--net", "public")

@@ -2,6 +2,8 @@ package guest
 
 import (
 	"encoding/binary"
+	"net"
+	"net/netip"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,6 +20,12 @@ func loopbackUp() error {
 	}
 	request.SetUint16(unix.IFF_UP)
 	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}
+
+// isLocal reports whether a connection to ip ends in this network namespace.
+func isLocal(ip netip.Addr) bool {
+	conn, err := net.ListenUDP("udp4", &net.UDPAddr{IP: ip.AsSlice()})
+	return err == nil && conn.Close() == nil
 }
 
 // routeAllToLoopback does `ip route add local default dev lo`, so that a connection to a bare IPv4 address also

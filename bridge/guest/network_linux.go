@@ -29,6 +29,7 @@ type network struct {
 	mu        sync.Mutex
 	addresses map[string]netip.Addr
 	names     map[netip.Addr]string
+	block     netip.Prefix // of the stand-ins
 	last      netip.Addr
 	listeners map[uint16]*net.TCPListener
 	served    []uint16
@@ -36,7 +37,11 @@ type network struct {
 }
 
 const (
-	standIns = "127.77.0.0/16"
+	// Names get addresses that look public, since many servers refuse a URL that leads to any other. No packet for one leaves
+	// the sandbox. The block is a government's, with no service on the internet that a server would dial by its address.
+	standIns = "11.77.0.0/16"
+	// These do where only loopback's own addresses are local, as under gVisor.
+	loopbackStandIns = "127.77.0.0/16"
 	// acceptPause follows a failed accept, which means that descriptors have run out.
 	acceptPause = 50 * time.Millisecond
 	// tellPause lets the ports of a scan be told together.
@@ -51,13 +56,18 @@ func serveNetwork(session *yamux.Session, spec wire.Spec, raiseLoopback bool) (*
 	}
 	// A server with no network has the route too, or what it tries would not be seen.
 	_ = routeAllToLoopback() // gVisor cannot; there only names and localhost are reached
+	block := netip.MustParsePrefix(standIns)
+	if !isLocal(block.Addr().Next()) {
+		block = netip.MustParsePrefix(loopbackStandIns)
+	}
 	n := &network{
 		session:   session,
 		resets:    resets.Watch(),
 		dialled:   map[uint16]bool{},
 		addresses: map[string]netip.Addr{},
 		names:     map[netip.Addr]string{},
-		last:      netip.MustParsePrefix(standIns).Addr(),
+		block:     block,
+		last:      block.Addr(),
 		listeners: map[uint16]*net.TCPListener{},
 	}
 	n.openers.load, _ = os.Open("/proc/loadavg") // without it, every answer has /proc listed
@@ -131,7 +141,7 @@ func (n *network) lookup(name string, kind wire.RecordType) (netip.Addr, wire.An
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if _, known := n.addresses[name]; !known && netip.MustParsePrefix(standIns).Contains(n.last.Next()) {
+	if _, known := n.addresses[name]; !known && n.block.Contains(n.last.Next()) {
 		n.last = n.last.Next()
 		n.addresses[name], n.names[n.last] = n.last, name
 	}
