@@ -345,6 +345,44 @@ func TestHomeHasTheDataThatIsNamedAfterItsPackage_Slow(t *testing.T) {
 	})
 }
 
+func TestHomeKeepsTheLoginThatAServerHadWithNoSandbox_Slow(t *testing.T) {
+	onHomeStages(t, []rig.Tier{rig.Namespaces}, func(t *testing.T, s *homeStage) {
+		const login, read = ".config/acme-mcp/tokens.json", `try {
+			require("fs").readFileSync(require("os").homedir() + "/.config/acme-mcp/tokens.json", "utf8") } catch (e) { e.code }`
+		s.Write(".npmrc", "registry="+markedRegistry(t, "", "")+"\naudit=false\nupdate-notifier=false\n")
+		s.Write(login, "first")
+		sandboxAnew := func(flags ...string) string {
+			s.check(os.RemoveAll(s.State("servers")))
+			s.configure(nil, "npx", "-y", "acme-mcp")
+			return s.MustRun(append([]string{"sandbox-all", "--rewrite-only"}, flags...)...)
+		}
+		offer, copied := "allow acme --path "+filepath.Dir(s.Path(login)), s.State("homes", "acme", login)
+
+		t.Log("a package that has never run here gets none, nor does any with --strict")
+		s.expectIn(sandboxAnew(), offer)
+		s.Connect(s.Command(rig.Need(t, "npx"), "-y", "acme-mcp"), nil).Close()
+		s.expectIn(sandboxAnew("--strict"), offer)
+		s.expectMissing(copied)
+
+		s.expectIn(sandboxAnew(), "includes credentials, which it could read until now: "+s.Path(login))
+		s.expectIn(s.MustRun("show", "acme"), "~/.config/acme-mcp")
+		s.restart()
+		s.expectIn(s.eval(read), "first")
+
+		t.Log("a later login stays outside, and is offered")
+		s.Write(login, "second")
+		s.MustRun("sandbox-all", "--rewrite-only")
+		s.restart()
+		s.expectIn(s.eval(read), "first", "refused "+s.Path(login))
+		s.MustRun("deny", "acme", "--path", filepath.Dir(s.Path(login)))
+		s.expectIn(s.eval(read), "ENOENT")
+		s.expectMissing(copied)
+		s.MustRun(append(strings.Fields(offer), "--yes")...)
+		s.restart()
+		s.expectIn(s.eval(read), "second")
+	})
+}
+
 // Case 7, with a real server.
 func TestHomeRepomixNamesAFileThatTheClientCanOpen_Slow(t *testing.T) {
 	const repomix rig.Package = "repomix@1.18.1"

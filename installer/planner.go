@@ -118,6 +118,7 @@ func sameSurroundings(a, b *clients.Entry) bool {
 func (p *planner) sandbox(step *Step, named bool) error {
 	s := step.server
 	p.approve(step)
+	s.wants.KeepsLogins = p.keepsLogins(s)
 	fresh, refused := policy.Infer(p.rules, s.wants, p.Strict)
 	if err := p.choosePolicy(step, fresh); err != nil {
 		return err

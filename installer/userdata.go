@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
@@ -17,6 +18,15 @@ func (in *Installer) userData(name string, p *policy.Policy, s *Server) (userdat
 	return userdata.Of(m, name, p, s.wants.Command), err
 }
 
+// keepsLogins reports whether a server that the user is taking into a sandbox keeps the logins that it has stored.
+func (p *planner) keepsLogins(s *Server) bool {
+	if p.ByGuard || p.Strict || s.prefix != nil {
+		return false
+	}
+	m, err := machine.New(p.state, p.environ)
+	return err == nil && userdata.HadItsLogins(m, s.wants.Command)
+}
+
 // copyIn gives the step's server what it has stored outside its sandbox.
 func (m *sandboxAll) copyIn(ctx context.Context, step *Step) error {
 	if len(step.policy.Carry) == 0 || step.Result == Unchanged || step.barred {
@@ -26,9 +36,13 @@ func (m *sandboxAll) copyIn(ctx context.Context, step *Step) error {
 	if err != nil {
 		return err
 	}
+	userData.WithLogins = step.server.wants.KeepsLogins
 	copied, err := userData.In(ctx)
 	for _, pair := range copied.Items {
 		step.Notes = append(step.Notes, fmt.Sprintf("copied its data from %s, which stays as it is", pair.Original))
+	}
+	if len(copied.Logins) > 0 {
+		step.Notes = append(step.Notes, "that includes credentials, which it could read until now: "+strings.Join(copied.Logins[:min(len(copied.Logins), 3)], ", "))
 	}
 	for _, pair := range copied.Clashes {
 		step.Notes = append(step.Notes, fmt.Sprintf("its data has changed both in %s and in %s; it uses the second", pair.Original, pair.Copy))

@@ -28,7 +28,7 @@ type Carry struct {
 	To       string   `toml:"to"`
 	Variable string   `toml:"variable,omitempty" comment:"Names the copy, in a launch that leaves it unset or gives it the value below."`
 	Value    string   `toml:"value,omitempty"`
-	ByName   bool     `toml:"by_name,omitempty" comment:"Only its name says that it is the server's, so no file that seems to hold a credential is copied."`
+	ByName   bool     `toml:"by_name,omitempty" comment:"Only its name says that it is the server's, so no start copies a file that seems to hold a credential."`
 }
 
 var errCommit = errors.New("the server needs it to commit, but could plant a hook there that git then runs as you")
@@ -144,7 +144,7 @@ func inferOwnFiles(r *files.Rules, p *Policy, e Invocation, note func(*Refusal))
 	if _, known, _ := e.row(); known || kind != string(launch.NPM) && kind != string(launch.PyPI) || e.loadsOtherCode() {
 		return
 	}
-	for _, found := range owndata.Find(r, name) {
+	for _, found := range owndata.Find(r, name, e.KeepsLogins) {
 		if e.Project != "" {
 			found.Unsafe = errors.New("it is named after the server, but a project's entry gets only paths in that project")
 		}
@@ -154,6 +154,16 @@ func inferOwnFiles(r *files.Rules, p *Policy, e Invocation, note func(*Refusal))
 			p.Carry = append(p.Carry, Carry{From: []string{"~/" + found.Name}, To: found.Name, ByName: true})
 		}
 	}
+}
+
+// CopiedByName returns the paths, from ~, of which the server has a copy as they are named after it.
+func (p *Policy) CopiedByName() (paths []string) {
+	for _, c := range p.Carry {
+		if c.ByName {
+			paths = append(paths, "~/"+c.To)
+		}
+	}
+	return paths
 }
 
 // WritesLogs reports whether the server may write logs in the package at a resolved path.

@@ -27,6 +27,7 @@ type Invocation struct {
 	Config      string            // the config file
 	CallTimeout time.Duration     // the entry's own timeout for tool calls
 	Plugin      plugin.Launch     // the plugin or extension that it comes with, if any
+	KeepsLogins bool              // its own data is to be copied even with credentials in it: see userdata.HadItsLogins
 }
 
 // byStranger reports whether the entry is a project's or a plugin's.

@@ -50,7 +50,7 @@ const (
 func (p *Policy) Files() Policy {
 	return Policy{
 		OpenProject: p.ProjectAccess(), GitSupport: p.GitSupport, Backend: p.Backend,
-		Code: p.Code, Copies: slices.Clone(p.Copies), Shares: slices.Clone(p.Shares),
+		Home: p.Home, Carry: slices.Clone(p.Carry), Code: p.Code, Copies: slices.Clone(p.Copies), Shares: slices.Clone(p.Shares),
 		DeniedPaths: slices.Clone(p.DeniedPaths), VariablePaths: slices.Clone(p.VariablePaths), Variables: p.Variables,
 	}
 }
@@ -93,6 +93,9 @@ func (p *Policy) mayShow(denied string) bool {
 	for _, c := range p.Copies {
 		given = append(given, c.Path, c.Resolved)
 	}
+	for _, path := range p.CopiedByName() {
+		given = append(given, files.Absolute(path, p.Home, ""))
+	}
 	linked := func(s Share) bool {
 		git, _ := files.LinkedGit(s.real())
 		return git != ""
@@ -131,10 +134,8 @@ func (p *Policy) filesInWords(home string) (parts []string) {
 	for _, c := range p.Copies {
 		parts = append(parts, "a copy of "+c.Path)
 	}
-	for _, c := range p.Carry {
-		if c.ByName {
-			parts = append(parts, "a copy of ~/"+c.To)
-		}
+	for _, path := range p.CopiedByName() {
+		parts = append(parts, "a copy of "+path)
 	}
 	if p.WritesLogs(p.Code) {
 		parts = append(parts, "its logs")

@@ -1,7 +1,7 @@
 // Package owndata finds the data that a package keeps under its own name in the user's home folder.
 //
 // Anybody can publish a package under the name of another program's folder. So only a name that says much counts, and
-// whatever looks like a credential is left for the user to grant.
+// whatever looks like a credential is left for the user to grant, unless the package has had it already.
 package owndata
 
 import (
@@ -26,15 +26,24 @@ type Found struct {
 
 var packageName = lazy.Regexp(`^(@[\w.-]+/)?(\w[\w.-]*)$`)
 
-// Find returns what the user has under the name of a package.
-func Find(r *files.Rules, pkg string) (found []Found) {
-	m := packageName().FindStringSubmatch(pkg)
-	if m == nil {
-		return nil
+// split takes a package's name apart. It has no words if it is none.
+func split(pkg string) (scoped bool, name string, words []string) {
+	if m := packageName().FindStringSubmatch(pkg); m != nil {
+		scoped, name = m[1] != "", m[2]
 	}
+	return scoped, name, strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' })
+}
+
+// OnlyAServers reports whether all that Find returns for a package is an MCP server's, or its publisher's.
+func OnlyAServers(pkg string) bool {
+	scoped, _, words := split(pkg)
+	return scoped || slices.Contains(words, "mcp")
+}
+
+// Find returns what the user has under the name of a package. withLogins lets that hold credentials.
+func Find(r *files.Rules, pkg string, withLogins bool) (found []Found) {
 	// One word may be any tool's, and anybody can have a scope.
-	scoped, name := m[1] != "", m[2]
-	words := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' })
+	scoped, name, words := split(pkg)
 	const inFolders = " .config/* .config/*-nodejs .local/share/* .local/share/*-nodejs .local/state/* "
 	var places string
 	if scoped { // with its scope, a name is one publisher's
@@ -47,7 +56,7 @@ func Find(r *files.Rules, pkg string) (found []Found) {
 	for place := range strings.FieldsSeq(places) {
 		onHost := filepath.Join(r.Home, place)
 		if resolved := files.Resolve(onHost); peek.Exists(onHost) && r.Forbid(resolved) == nil {
-			found = append(found, Found{place, check(r, onHost, resolved)})
+			found = append(found, Found{place, check(r, onHost, resolved, withLogins)})
 		}
 	}
 	return found
@@ -58,7 +67,7 @@ const mostFiles, mostBytes = 1000, 32 << 20
 
 var errSecret = errors.New("it is named after the server, but seems to hold credentials")
 
-func check(r *files.Rules, onHost, resolved string) error {
+func check(r *files.Rules, onHost, resolved string, withLogins bool) error {
 	if err := r.Sensitive(resolved); err != nil {
 		return err
 	}
@@ -83,7 +92,7 @@ func check(r *files.Rules, onHost, resolved string) error {
 		switch count, size = count+1, size+info.Size(); {
 		case count > mostFiles || size > mostBytes || !info.Mode().IsRegular():
 			return errors.New("it is named after the server, but is too much to copy")
-		case Secret(filepath.ToSlash(file[len(onHost):]), []byte(peek.Head(file, mostBytes))):
+		case !withLogins && Secret(filepath.ToSlash(file[len(onHost):]), []byte(peek.Head(file, mostBytes))):
 			return errSecret
 		}
 		return nil

@@ -37,11 +37,29 @@ func TestANameGetsOnlyPlainDataThatIsPlainlyItsOwn(t *testing.T) {
 		"github-copilot": " offer .config/github-copilot", "linked-mcp": " offer .linked-mcp", "bash_history": " offer .bash_history",
 	} {
 		var got string
-		for _, found := range Find(rules, pkg) {
+		for _, found := range Find(rules, pkg, false) {
 			got += fmt.Sprint(" ", map[bool]string{true: "copy", false: "offer"}[found.Unsafe == nil], " ", found.Name)
 		}
 		if got != want {
 			t.Errorf("%s gets%s, want%s", pkg, got, want)
+		}
+	}
+}
+
+func TestLoginsAreKeptOnlyInAPlainFolderOfAServer(t *testing.T) {
+	home := files.Resolve(t.TempDir())
+	for _, name := range []string{".config/calendar-mcp", ".config/@acme/jotter", ".config/github-copilot", ".mcp-auth", "private"} {
+		if err := atomicfile.Write(filepath.Join(home, name, "tokens.json"), []byte("{}")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Symlink("private", filepath.Join(home, ".linked-mcp")); err != nil {
+		t.Fatal(err)
+	}
+	rules := files.NewRules(state.In(home), nil, nil)
+	for pkg, want := range map[string]bool{"@acme/calendar-mcp": true, "@acme/jotter": true, "github-copilot": false, "mcp-auth": false, "linked-mcp": false} {
+		if found := Find(rules, pkg, OnlyAServers(pkg)); len(found) != 1 || (found[0].Unsafe == nil) != want || Find(rules, pkg, false)[0].Unsafe == nil {
+			t.Errorf("%s gets %v", pkg, found)
 		}
 	}
 }

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"mcp-sandbox/bridge/launch"
+	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/catalog"
+	"mcp-sandbox/bridge/policy/owndata"
 	"mcp-sandbox/internal/peek"
 )
 
@@ -26,6 +28,12 @@ func packageFolder(command launch.Command, npmCache string) string {
 		return ""
 	}
 	return dir
+}
+
+// HadItsLogins reports whether npx has run this very command's package without a sandbox, and what is named after it can be
+// no other kind of program's. A copy of the credentials in there then gives it nothing that it could not read.
+func HadItsLogins(m *machine.Machine, command launch.Command) bool {
+	return command.Kind == launch.NPM && owndata.OnlyAServers(launch.PackageName(command.Packages[0])) && packageFolder(command, m.NpmCache()) != ""
 }
 
 // original returns the first of the item's places that exists, or else the first that could.

@@ -1,6 +1,6 @@
 // Package userdata copies what a server stored outside its sandbox into its private home, and back on request. It
 // remembers each file as it was copied, so it can tell which side has changed since. It deletes only the journal of
-// a database that it replaces.
+// a database that it replaces, and what it has backed up.
 package userdata
 
 import (
@@ -32,6 +32,8 @@ type UserData struct {
 	Name    string
 	Items   []policy.Carry
 	Package string // where its package is on the host, or "" if that is not known
+	// WithLogins has In copy credentials from what is named after the server. No launch sets it, so later ones stay outside.
+	WithLogins bool
 
 	denies func(path string) bool // nil denies nothing
 }
@@ -61,16 +63,22 @@ type Copied struct {
 	Items    []Pair
 	Clashes  []Pair   // both sides have changed, so the copy is kept
 	Withheld []string // originals that only their name gives to the server, and that may hold a credential
+	Logins   []string // such originals that were copied
+	Taken    []Pair   // such copies that were moved out of the private home, as the original is denied
 }
 
 // In copies the originals that are new or have changed.
 func (d UserData) In(ctx context.Context) (done Copied, err error) {
 	denied := func(f file) bool { return d.denies != nil && d.denies(files.Resolve(f.originalPath)) }
+	secret := func(f file) bool { return owndata.Secret(f.rest, f.original) }
 	unsafe := func(f file) bool {
-		return owndata.Secret(f.rest, f.original) || files.Resolve(f.originalPath) != filepath.Join(files.Resolve(d.State.Home), f.name)
+		return !d.WithLogins && secret(f) || files.Resolve(f.originalPath) != filepath.Join(files.Resolve(d.State.Home), f.name)
 	}
 	err = d.visit(ctx, func(g group) error {
-		if g.files[0].original == nil || !g.has(file.originalChanged) || g.has(denied) {
+		if g.has(denied) {
+			return d.withdraw(g, &done)
+		}
+		if g.files[0].original == nil || !g.has(file.originalChanged) {
 			return nil
 		}
 		if g.byName && g.has(unsafe) {
@@ -89,13 +97,46 @@ func (d UserData) In(ctx context.Context) (done Copied, err error) {
 				if err := writeInside(g.home, f.name, f.original); err != nil {
 					return err
 				}
-				done.Items = appendPair(done.Items, g.item)
+				if done.Items = appendPair(done.Items, g.item); g.byName && secret(f) {
+					done.Logins = append(done.Logins, f.originalPath)
+				}
 			}
 			g.agreed[f.name] = digest(f.original)
 		}
 		return nil
 	})
 	return done, err
+}
+
+// withdraw moves the copy of a denied login to the backups. Other data stays, as the server has made it its own.
+func (d UserData) withdraw(g group, done *Copied) error {
+	if !g.byName || g.files[0].agreed == "" {
+		return nil
+	}
+	if err := g.readCopies(); err != nil && !errors.Is(err, errTooLarge) {
+		return err
+	}
+	if !g.has(func(f file) bool { return owndata.Secret(f.rest, f.copy) }) {
+		return nil
+	}
+	for _, f := range g.files {
+		if delete(g.agreed, f.name); f.copy == nil {
+			continue
+		}
+		kept := filepath.Join(d.backupFolder(), filepath.FromSlash(f.name))
+		if err := atomicfile.Write(kept, f.copy); err != nil {
+			return err
+		}
+		if err := writeInside(g.home, f.name, nil); err != nil {
+			return err
+		}
+		done.Taken = append(done.Taken, Pair{f.originalPath, kept})
+	}
+	return nil
+}
+
+func (d UserData) backupFolder() string {
+	return d.State.Path("backups", "data", d.Name+"-"+time.Now().UTC().Format("20060102-150405.000"))
 }
 
 // Newer returns the items in which the server has stored something that the original lacks.
@@ -115,7 +156,7 @@ func (d UserData) Newer(ctx context.Context) (newer []Pair, err error) {
 
 // Back copies what is newer over the originals, each of which it first saves under backup.
 func (d UserData) Back(ctx context.Context) (copied []Pair, backup string, err error) {
-	folder := d.State.Path("backups", "data", d.Name+"-"+time.Now().UTC().Format("20060102-150405.000"))
+	folder := d.backupFolder()
 	err = d.visit(ctx, func(g group) error {
 		if err := g.readCopies(); err != nil || !g.newer() || g.item.Original == "" {
 			return err
