@@ -53,6 +53,15 @@ func TestWorkingAProgramOnTheUsersPathIsOffered(t *testing.T) {
 	s.expectIn(s.sh(client, "whisk; echo failed"), "refused "+shim)
 	s.accept("--path " + shim + ":ro")
 	s.awaitOutput(client, "whisk", "whisked")
+
+	t.Log("a program that has to be signed in comes with its login")
+	az := writeProgram(t, s.Home, ".local/bin/az", "#!/bin/sh\ncat ~/.azure/token\n")
+	s.Write(".azure/token", "signed in")
+	const signIn = "az 2>/dev/null; echo; echo If that failed, run az login"
+	s.expectIn(s.sh(client, signIn), "refused "+az)
+	s.accept("--path " + s.Path(".azure") + " --path " + az + ":ro")
+	s.awaitOutput(client, signIn, "signed in")
+	s.expectNotIn(s.sh(client, signIn), "refused")
 }
 
 func TestWorkingInAProjectTakesOneCommandForEachNeed_Slow(t *testing.T) {
@@ -83,7 +92,7 @@ func TestWorkingAServerThatNeedsAProjectToStartIsExplained(t *testing.T) {
 	s := newProjectStage(t, rig.On(rig.Native))
 	entry := s.diallerEntry("readme: require('fs').readFileSync('README')")
 	s.configure(claudeCodeConfig, entry.Command, entry.Args[0])
-	s.expectIn(s.Run("sandbox-all").Stdout, "started in an empty folder")
+	s.expectIn(s.MustRun("sandbox-all"), "not checked", "started in an empty folder")
 	s.expectIn(strings.Join(s.open(claudeCodeConfig, "code/shop").Tools(), " "), "run")
 	s.MustRun("deny", "acme", "--project")
 	s.expectNotIn(s.Run("sandbox-all").Stdout, "started in an empty folder")

@@ -95,7 +95,7 @@ func (s projectStage) accept(flags string) {
 		if i < 0 {
 			return fmt.Errorf("want %s, and show offers %q", flags, offers)
 		}
-		s.MustRun(strings.Fields(offers[i])...)
+		s.MustRun(append(strings.Fields(offers[i]), "--yes")...)
 		return nil
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	access "mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/bridge/sandbox"
 	"mcp-sandbox/clients"
 	"mcp-sandbox/internal/hint"
 	"mcp-sandbox/internal/lazy"
@@ -89,7 +90,7 @@ const noProjectOpen = "it was started in an empty folder: if all that it misses 
 
 // missesProject matches a server's complaint that it finds no project, or a file that only a project has.
 var missesProject = lazy.Regexp(`(?i)\b(no|not a|(cannot|can't|could not|couldn't|unable to) (find|locate))\b[\w .'"` + "`" + `]{0,30}` +
-	`(\b(project root|workspace root|git repository|package\.json)\b|\w\.config\.[{\w])`)
+	`(\b(project root|workspace root|git repository|package\.json)\b|\w\.config\.[{\w])|ENOENT: [^'\n]*'([^/~']|[^'\n]*/` + sandbox.EmptyPrefix + `)`)
 
 // start starts the step's server once, as number n of total, and reports whether it listed its tools.
 func (m *sandboxAll) start(ctx context.Context, step *Step, n, total int) bool {
@@ -123,6 +124,9 @@ func (m *sandboxAll) start(ctx context.Context, step *Step, n, total int) bool {
 	}
 	if v.err == nil {
 		step.Tools = &v.tools
+		if past, _ := access.Read(m.state, step.Policy); past.Browser != "" {
+			note(past.Browser)
+		}
 		_ = access.NoteFailure(m.state, step.Policy, "") // the plan has the result either way
 		return true
 	}

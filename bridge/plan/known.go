@@ -2,11 +2,7 @@ package plan
 
 import (
 	"cmp"
-	_ "embed"
-	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +10,6 @@ import (
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/catalog"
-	"mcp-sandbox/internal/peek"
 )
 
 // ScriptDir holds the programs that we put in a sandbox.
@@ -69,41 +64,4 @@ func (p *Plan) addScript(name, text string) string {
 	}
 	p.Scripts[name] = text
 	return path.Join(ScriptDir, name)
-}
-
-//go:embed browser.sh
-var browserScript string
-
-// addBrowser gives the server a program that starts Chromium, and returns its path in the sandbox.
-func (p *Plan) addBrowser(in *Inputs) string {
-	if in.hostPrograms() {
-		browser, folder := findBrowser(in.Machine.Dir.Home)
-		if p.Env["MCP_SANDBOX_BROWSER"] = browser; browser == "" {
-			p.note("there is no Chrome or Chromium on this machine that can run in a sandbox (hint: install one that is not a snap, or use --backend container)")
-		} else if folder != "" {
-			p.Mounts = append(p.Mounts, policy.Mount{Source: folder, Path: folder, ReadOnly: true})
-		}
-	}
-	p.Browser = true
-	return p.addScript("mcp-sandbox-browser", browserScript)
-}
-
-// findBrowser returns a Chromium of the host, and its folder unless that is among the system's files.
-func findBrowser(home string) (browser, folder string) {
-	candidates := []string{"/opt/google/chrome/chrome", "/usr/bin/chromium", "/usr/lib64/chromium-browser/chromium-browser", "/opt/microsoft/msedge/msedge"}
-	downloaded, _ := fs.Glob(os.DirFS(home), ".cache/ms-playwright/chromium-*/chrome-linux*/chrome")
-	for _, name := range slices.Backward(downloaded) {
-		candidates = append(candidates, filepath.Join(home, name))
-	}
-	for _, candidate := range candidates {
-		path, err := peek.Real(candidate)
-		switch {
-		case err != nil, filepath.Base(path) == "snap":
-		case strings.HasPrefix(path, "/usr/"):
-			return candidate, ""
-		case filepath.Base(filepath.Dir(path)) == filepath.Base(filepath.Dir(candidate)):
-			return path, filepath.Dir(path)
-		}
-	}
-	return "", ""
 }

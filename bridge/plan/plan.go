@@ -48,7 +48,7 @@ type Plan struct {
 	Unchecked bool              // the guest cannot check the server's calls
 	Scripts   map[string]string // programs of ours, by their names in ScriptDir
 	Files     map[string][]byte // by their names in wire.RunDir
-	Browser   bool              // it starts a Chromium, whose profile is in Home
+	Browser   string            // if it may start one, whose profile is in Home, what the user is told of that
 	Image     *Image            // set for an image that is itself the server
 
 	Network bool // it starts with a way out

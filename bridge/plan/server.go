@@ -73,6 +73,7 @@ func (p *Plan) Finish(ctx context.Context, in *Inputs, installed store.Installed
 	}
 	p.addGit(ctx, in)
 	p.addKnown(in)
+	p.addBrowserIfDriven(in, installed.Dir)
 	p.addUserData(in)
 	p.addLogs(in)
 	p.addTemp(in)

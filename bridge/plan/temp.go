@@ -17,7 +17,7 @@ func (p *Plan) addTemp(in *Inputs) {
 	case p.Tmp != "", p.Image != nil: // the client never could open an image's
 	case slices.ContainsFunc(p.Mounts, func(m policy.Mount) bool { return !m.ReadOnly && under(named, m.Path) }):
 		p.Tmp = named
-	case !p.Browser: // its results go to Output
+	case p.Browser == "" || p.Output == "": // or its results go there
 		p.Temp = filepath.Join(in.Rules.Ours[0], "tmp", strings.ToLower(rand.Text()[:8]))
 		p.Mounts = append(p.Mounts, policy.Mount{Source: p.Temp, Path: Inside(p.Temp)})
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -10,11 +11,12 @@ import (
 
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/machine"
+	"mcp-sandbox/bridge/plan/browser"
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/internal/hint"
 )
 
-// This file is about programs that a server runs by name, and that the user's PATH has outside the system's folders.
+// This file is about programs that a server runs and the user has outside the system's folders: browsers, and those on their PATH.
 
 // addUserPrograms comes before the view's mounts are taken, as it adds code to them.
 func (p *Plan) addUserPrograms(ctx context.Context, in *Inputs) {
@@ -79,4 +81,40 @@ func (p *Plan) addRunner(name string, argv ...string) {
 	if p.addScript(name, script+" \"$@\"\n"); !slices.Contains(p.Path, ScriptDir) {
 		p.Path = append(p.Path, ScriptDir)
 	}
+}
+
+// addBrowserIfDriven does for a server with a browser's library among its packages what a row of the catalog would.
+func (p *Plan) addBrowserIfDriven(in *Inputs, store string) {
+	code := store
+	if command := in.Invocation.Command; code == "" && command.Script != "" {
+		code = in.Rules.CodeRoot(in.scriptPath(), command.Manifests()...)
+	}
+	if in.Policy.Known.Checked != "" || !in.Policy.Traits().Mounts || p.Image != nil || code == "" || !browser.Driven(code) {
+		return
+	}
+	for key, value := range browser.Variables(p.addBrowser(in)) {
+		if _, own := p.Env[key]; !own {
+			p.Env[key] = value
+		}
+	}
+	if !in.hostPrograms() && in.Policy.Image == "" {
+		p.Browser += ", and it must be in the server's image (hint: mcp-sandbox sandbox-all --image " + in.Machine.Settings.BrowserImage() + " " + cmp.Or(in.Run.Name, "NAME") + ")"
+	}
+}
+
+// addBrowser gives the server this machine's browsers and a program that starts Chromium, and returns that one's path in the sandbox.
+func (p *Plan) addBrowser(in *Inputs) string {
+	p.Browser = "a browser that it starts runs inside its sandbox, with no window"
+	if in.hostPrograms() {
+		folders := slices.DeleteFunc(browser.Folders(in.Rules.Home), func(dir string) bool {
+			return in.Policy.DeniesPath(dir) || in.Policy.DeniesPath(files.Resolve(dir))
+		})
+		for _, dir := range folders {
+			p.Mounts = append(p.Mounts, policy.Mount{Source: files.Resolve(dir), Path: dir, ReadOnly: true})
+		}
+		if p.Env[browser.Variable] = browser.Chromium(folders); p.Env[browser.Variable] == "" {
+			p.Browser += ", but this machine has no Chrome or Chromium that can (hint: install one that is not a snap, or use --backend container)"
+		}
+	}
+	return p.addScript("mcp-sandbox-browser", browser.Script)
 }

@@ -175,7 +175,7 @@ func (s *start) prepare(ctx context.Context, in *plan.Inputs, p *plan.Plan) erro
 			return err
 		}
 	}
-	if p.Browser {
+	if p.Browser != "" {
 		userdata.DropBrowserLocks(p.Home)
 	}
 	if p.Name == "" {
@@ -188,6 +188,9 @@ func (s *start) prepare(ctx context.Context, in *plan.Inputs, p *plan.Plan) erro
 	}
 	for _, pair := range copied.Items {
 		s.hooks.Event(fmt.Sprintf("copied %s to %s", pair.Original, pair.Copy))
+	}
+	for _, pair := range copied.Taken {
+		s.hooks.Event(fmt.Sprintf("%s is denied, so its copy was moved to %s", pair.Original, pair.Copy))
 	}
 	if p.Withheld = copied.Withheld; len(p.Withheld) > 0 {
 		s.hooks.Event(fmt.Sprintf("not copied, as they seem to hold credentials: %q", p.Withheld))

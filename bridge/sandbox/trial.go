@@ -10,10 +10,11 @@ import (
 	"mcp-sandbox/internal/wipe"
 )
 
-const emptyPrefix = "mcp-sandbox-check-"
+// EmptyPrefix begins the name of the folder in which a server is tried.
+const EmptyPrefix = "mcp-sandbox-check-"
 
 // MakeEmptyProject returns a new folder that stands for the open project in a trial. The caller removes it.
-func MakeEmptyProject() (string, error) { return os.MkdirTemp("", emptyPrefix) }
+func MakeEmptyProject() (string, error) { return os.MkdirTemp("", EmptyPrefix) }
 
 // moveEmptyProject shows a folder of our own in the place of such a one. No policy can share the state folder, so it was made
 // among the system's temporary files, which an engine in a virtual machine or a snap does not have.
@@ -23,7 +24,7 @@ func (s *start) moveEmptyProject(in *plan.Inputs, p *plan.Plan) (err error) {
 	}
 	var ours string
 	for i, m := range p.Mounts {
-		if !strings.HasPrefix(filepath.Base(m.Source), emptyPrefix) {
+		if !strings.HasPrefix(filepath.Base(m.Source), EmptyPrefix) {
 			continue
 		}
 		if ours == "" {

@@ -60,6 +60,7 @@ func (f facts) server(s *manage.Server, home string) {
 	f.machine(s.Policy)
 	f.inPipe("Cannot start", s.Barred)
 	f.browser(s.Policy)
+	f.say("Browser", s.Browser)
 	f.secrets(s)
 	f.tools(s)
 	f.pins(s)
@@ -150,7 +151,7 @@ func (f facts) files(s *manage.Server) {
 		}
 		copies = append(copies, c.Path)
 	}
-	f.say("Copies", copies...)
+	f.say("Copies", append(copies, s.Policy.CopiedByName()...)...)
 	if s.Policy.Setup != "" {
 		f.say("Setup", "the command in its policy runs first, with an open network")
 	}

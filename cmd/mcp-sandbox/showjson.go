@@ -27,6 +27,7 @@ type shownServer struct {
 	Lacks      []string `json:"lacks"`     // what the backend cannot do
 	Image      string   `json:"image"`
 	Runtime    string   `json:"runtime"`
+	Browser    string   `json:"browser"` // what holds for one that it may start
 
 	Variables shownVariables `json:"variables"`
 	Files     shownFiles     `json:"files"`
@@ -130,7 +131,7 @@ func serverAsJSON(s *manage.Server) shownServer {
 	p := s.Policy
 	shown := shownServer{
 		Name: s.Name, Successors: orEmpty(s.Successors), Program: p.Program, Project: p.Project, Plugin: p.Plugin.Name, Policy: s.PolicyPath,
-		Backend: p.Backend, Isolation: s.Backend, Lacks: orEmpty(p.Traits().Lacks), Image: p.Image, Runtime: p.Runtime,
+		Backend: p.Backend, Isolation: s.Backend, Lacks: orEmpty(p.Traits().Lacks), Image: p.Image, Runtime: p.Runtime, Browser: s.Browser,
 		Variables: shownVariables{
 			orEmpty(slices.DeleteFunc(slices.Clone(p.Env), p.Variables.Settles)), orEmpty(p.Variables.Passed), orEmpty(p.Variables.Denied), orEmpty(p.Variables.Fetch),
 		},
@@ -145,6 +146,9 @@ func serverAsJSON(s *manage.Server) shownServer {
 	}
 	for _, c := range p.Copies {
 		shown.Files.Copies = append(shown.Files.Copies, shownPath{c.Path, true, c.To})
+	}
+	for _, path := range p.CopiedByName() {
+		shown.Files.Copies = append(shown.Files.Copies, shownPath{Path: path, ReadOnly: true})
 	}
 	if p.OpenProject == policy.Denied {
 		shown.Files.OpenProject = policy.Denied

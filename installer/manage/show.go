@@ -43,6 +43,7 @@ type Server struct {
 
 	PathRules *history.PathRules // nil until it has started on its present backend and runtime
 	Appeared  []string           // protected names that appeared in its shares, and are still there
+	Browser   string             // what held, at its latest start, for one that it may start
 }
 
 // Show describes a server. If only its history cannot be read, the rest comes with the error.
@@ -71,6 +72,7 @@ func Show(dir state.Dir, name string) (*Server, error) {
 	if held := past.PathRules; held != nil && held.Backend == p.Backend && held.Runtime == cmp.Or(p.Runtime, settings.Runtime) {
 		s.PathRules = held
 	}
+	s.Browser = past.Browser
 	s.Appeared = slices.DeleteFunc(past.Appeared, func(path string) bool { return !peek.Identify(path).Exists() })
 	if p.Traits().Shares {
 		s.Shares = slices.Concat(p.PluginShares(), p.Shares)

@@ -63,7 +63,7 @@ type layout struct {
 
 // newLayout writes the plan's files to scratch, a folder for this sandbox alone. self is this program, and trust is authorities beside the system's.
 func newLayout(m *machine.Machine, p *plan.Plan, scratch, self string, trust []byte) (*layout, error) {
-	if p.Browser {
+	if p.Browser != "" {
 		return nil, hint.With(errors.New("the server starts a browser, which cannot run on "+label), "install Docker, and move it with mcp-sandbox sandbox-all NAME --backend container")
 	}
 	home, run := files.Resolve(p.Home), path.Join(scratch, "run")

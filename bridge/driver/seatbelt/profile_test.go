@@ -217,7 +217,7 @@ func TestWhatCannotBeGivenIsSaid(t *testing.T) {
 			t.Errorf("nothing says %q in:\n%s", note, log)
 		}
 	}
-	p.Browser = true
+	p.Browser = "it may start one"
 	if _, err := d.Start(t.Context(), p, hooks); err == nil || !strings.Contains(err.Error(), "browser, which cannot run on seatbelt (experimental)") {
 		t.Errorf("a browser's server gave %v", err)
 	}

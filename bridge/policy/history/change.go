@@ -21,6 +21,9 @@ func (b Refusal) Change() (c policy.Change) {
 		if c.Paths = grant; b.ReadOnly {
 			c.Paths[0] += ":ro"
 		}
+		if b.WithPath != "" {
+			c.Paths = append(c.Paths, b.WithPath)
+		}
 		if b.WithHost != "" {
 			c.Hosts = []string{b.WithHost}
 		}

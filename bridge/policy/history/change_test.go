@@ -12,7 +12,7 @@ func TestARefusalsChangeIsItsCommand(t *testing.T) {
 	for _, b := range []Refusal{
 		{Kind: Host, Grant: "a.test"}, {Kind: Page, Grant: "a.test"}, {Kind: OwnPage, Grant: "localhost"}, {Kind: Listen, Grant: "80"},
 		{Kind: Variable, Grant: "KEY"}, {Kind: Path, Grant: "/a"}, {Kind: Path, Grant: "/a", Project: true}, {Kind: Path},
-		{Kind: Path, Grant: "/a", ReadOnly: true, WithHost: "localhost:1", WithProject: true},
+		{Kind: Path, Grant: "/a", ReadOnly: true, WithHost: "localhost:1", WithPath: "/b", WithProject: true},
 	} {
 		c := b.Change()
 		var got []string

@@ -45,6 +45,9 @@ type History struct {
 
 	Limits *Limits `json:"limits,omitempty"`
 
+	// Browser says what held, in its latest sandbox, for one that it may start.
+	Browser string `json:"browser,omitempty"`
+
 	// Failure says why it last failed to start, or crashed. It is empty once the server has answered again.
 	Failure string `json:"failure,omitempty"`
 }
@@ -131,6 +134,17 @@ func NoteFailure(dir state.Dir, name, why string) error {
 	})
 }
 
+// NoteBrowser records History.Browser. It writes only news.
+func NoteBrowser(dir state.Dir, name, text string) error {
+	if h, _ := Read(dir, name); h.Browser == text {
+		return nil
+	}
+	return update(dir, name, func(h *History) bool {
+		h.Browser = text
+		return true
+	})
+}
+
 // Dismiss forgets a refusal, until it happens again in another sandbox.
 func Dismiss(dir state.Dir, name, id string) error {
 	return update(dir, name, func(h *History) bool {
@@ -144,6 +158,9 @@ func (h History) Standing(p *policy.Policy) []Refusal {
 	var standing []Refusal
 	for _, b := range h.Refusals {
 		if b = b.Under(p.System); b.stands(p) {
+			if b.WithPath != "" && p.Settles(b.WithPath) {
+				b.WithPath = ""
+			}
 			standing = append(standing, b)
 		}
 	}

@@ -53,6 +53,8 @@ type Refusal struct {
 	WithProject bool `json:"with_project,omitempty"`
 	// WithHost is a local address to allow along with Grant, a Risky file that names it.
 	WithHost string `json:"with_host,omitempty"`
+	// WithPath is a folder of the same program to allow along with Grant, which is Risky.
+	WithPath string `json:"with_path,omitempty"`
 	// ReadOnly says that it is enough to read Grant, a path that is Risky.
 	ReadOnly bool `json:"read_only,omitempty"`
 	// Risky grants are for the user to type, and never one click away.
@@ -109,6 +111,9 @@ func (b Refusal) Command(name string) string {
 	}
 	if b.WithHost != "" {
 		flags = "--host " + plain.Word(b.WithHost) + " " + flags
+	}
+	if b.WithPath != "" {
+		flags = "--path " + plain.Word(b.WithPath) + " " + flags
 	}
 	if b.WithProject {
 		flags = "--project " + flags

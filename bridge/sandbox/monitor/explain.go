@@ -138,7 +138,7 @@ func connectionTrouble(complaint string) bool {
 func fileTrouble(lack *policy.Lack, complaint string) bool {
 	words := `(?i)EROFS|EACCES|read-only|permission denied|not permitted`
 	if !lack.ReadOnly {
-		words += `|ENOENT|no such|not exist|not found|denied|not allowed|` + regexp.QuoteMeta(strings.ToValidUTF8(filepath.Base(lack.Path), "."))
+		words += `|ENOENT|no such|(not|n.t) exist|not found|denied|not allowed|` + regexp.QuoteMeta(strings.ToValidUTF8(filepath.Base(lack.Path), "."))
 	}
 	matched, _ := regexp.MatchString(words, complaint)
 	return matched

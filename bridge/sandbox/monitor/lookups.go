@@ -77,7 +77,7 @@ func (m *Monitor) onHost(inside string) string {
 func (m *Monitor) lookedUp(r wire.Refusal, evenNoise bool) {
 	l, inside := &m.lookups, path.Clean(r.Path)
 	host := m.onHost(inside)
-	if l.watch == nil || host == "" || !evenNoise && m.isNoise(host) {
+	if l.watch == nil || host == "" || !evenNoise && (m.isNoise(host) || m.makesItsOwn(host, r)) {
 		return
 	}
 	var lack *policy.Lack
@@ -95,7 +95,7 @@ func (m *Monitor) lookedUp(r wire.Refusal, evenNoise bool) {
 		b.Why += "; the server uses a separate one in its private home"
 	}
 	if outside && b.Risky && b.Grant != "" {
-		b.WithHost = m.localHostIn(host)
+		b.WithHost, b.WithPath = m.localHostIn(host), m.alsoLacked(b.Grant)
 	}
 	m.refuseTried(b, r.Writes)
 }
@@ -196,7 +196,7 @@ func (m *Monitor) lacked() []history.Refusal {
 }
 
 var (
-	missing  = lazy.Regexp(`(?i)ENOENT|EACCES|no such file|not exist|not found|permission denied|(cannot|can't|could not|unable to|failed to) (open|read|find|load)`)
+	missing  = lazy.Regexp(`(?i)ENOENT|EACCES|no such file|(not|n.t) exist|not found|permission denied|(cannot|can't|could not|unable to|failed to) (open|read|find|load)`)
 	readOnly = lazy.Regexp(`(?i)EROFS|read-only file`)
 	// A path in quotes may have spaces.
 	pathInText = lazy.Regexp("['\"`‘](~?/[^'\"`’\n]+)['\"`’]|(?:^|[\\s(=]|file://)(~?/[^\\s'\"`:,;()<>]+)")

@@ -40,6 +40,7 @@ func TestAPathIsReadFromEachRuntimesError(t *testing.T) {
 		"open HOME/notes/a.txt: no such file or directory":                           "notes/a.txt",
 		"Could not read ~/notes/a.txt.":                                              "notes/a.txt",
 		"EROFS: read-only file system, open 'HOME/notes/new'":                        "notes/new",
+		"Executable doesn't exist at HOME/notes/a.txt":                               "notes/a.txt",
 		"ENOENT HOME/notes/absent":                                                   "",
 		"loaded HOME/notes/a.txt":                                                    "",
 		"/usr/bin/env: x: No such file or directory":                                 "",

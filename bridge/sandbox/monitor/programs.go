@@ -9,10 +9,11 @@ import (
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/plan"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/history"
 	"mcp-sandbox/internal/lazy"
 )
 
-// This file is about programs that a server runs by name, and that the user has outside the system's folders.
+// This file is about programs that a server runs, and that the user has outside the system's folders.
 
 // programFolders returns the user's PATH, or nothing where the sandbox's programs are not this machine's.
 func (m *Monitor) programFolders() []string {
@@ -46,11 +47,24 @@ func (m *Monitor) notePrograms(text string) {
 		if program == "" || files.IsSystem(program, 0) {
 			continue
 		}
-		if lack := m.visible.Lacks(program); lack != nil && lack.Grant != "" {
+		if lack := m.visible.Lacks(program); lack != nil && !lack.ReadOnly && lack.Grant != "" {
 			// Its folder has other programs, and none of them may change.
 			b := pathRefusal(lack)
 			b.Why, b.Grant, b.Risky = "it is a program on your PATH that is not shared with the server", program, true
+			if strings.HasSuffix(found[0], " login") {
+				b.WithPath = m.loginOf(filepath.Base(program))
+			}
 			m.refuseTried(b, false)
 		}
+	}
+}
+
+// noteBrowser logs what holds for a browser that the server may start, and keeps it for `show` and `sandbox-all`.
+func (m *Monitor) noteBrowser(text string) {
+	if text != "" {
+		m.TellOnce(text)
+	}
+	if m.Run.Name != "" {
+		m.noteFailure(history.NoteBrowser(m.Machine.Dir, m.Run.Name, text))
 	}
 }

@@ -27,6 +27,7 @@ func (m *Monitor) Start(ctx context.Context, d driver.Driver, p *plan.Plan, hook
 	if err != nil {
 		return nil, err
 	}
+	m.noteBrowser(p.Browser)
 	m.attend(server)
 	return server, nil
 }

@@ -22,5 +22,5 @@ for browser in "$MCP_SANDBOX_BROWSER" /ms-playwright/chromium-*/chrome-linux*/ch
 	# Chromium's own sandbox needs new namespaces, which nothing in here may make.
 	[ -x "$browser" ] && exec "$browser" --no-sandbox "$@"
 done
-echo "mcp-sandbox: there is no Chromium in this sandbox (hint: install Chrome or Chromium for the native backend, or see images.browser in mcp-sandbox config get)" >&2
+echo "mcp-sandbox: there is no Chromium in this sandbox (hint: install Chrome or Chromium for the native backend, or use an image that has one; see mcp-sandbox show)" >&2
 exit 127

@@ -1,0 +1,97 @@
+//go:build unix
+
+package monitor
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"mcp-sandbox/bridge/guest/wire"
+	"mcp-sandbox/bridge/network"
+	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/internal/atomicfile"
+)
+
+// withFiles returns the monitor of a user who has those files.
+func withFiles(t *testing.T, names string) *kept {
+	k := keep(t, policy.Policy{Net: network.None})
+	for name := range strings.FieldsSeq(names) {
+		k.must(atomicfile.Write(filepath.Join(k.Rules.Home, name), nil))
+	}
+	return k
+}
+
+// offer returns the flags of the newest offer that stands.
+func (k *kept) offer() string {
+	standing := history.History{Refusals: k.refusals()}.Standing(k.look().policy)
+	if len(standing) == 0 {
+		return ""
+	}
+	return strings.NewReplacer("mcp-sandbox allow s ", "", k.Rules.Home, "~").Replace(standing[0].Command("s"))
+}
+
+func TestTwoFoldersOfOneProgramAreOneOffer(t *testing.T) {
+	for tried, want := range map[string]string{
+		".sf/config.json .sfdx/key.json":      "--path ~/.sf --path ~/.sfdx",
+		".config/acme/a .local/share/acme/b":  "--path ~/.config/acme --path ~/.local/share/acme",
+		".acme/a .jotter/b":                   "--path ~/.jotter",
+		".ssh/id .sshare/a":                   "--path ~/.sshare",
+		".sshare/a .ssh/id":                   "--path ~/.ssh/id:ro",
+		".config/acme/a .config/other/acme/b": "--path ~/.config/other/acme",
+	} {
+		k := withFiles(t, tried)
+		for name := range strings.FieldsSeq(tried) {
+			k.RefusedPath(wire.Refusal{Path: filepath.Join(k.Rules.Home, name), Rule: wire.Unshared})
+		}
+		if got := k.offer(); got != want {
+			t.Errorf("%s: got %q", tried, got)
+		}
+		if want == "--path ~/.sf --path ~/.sfdx" {
+			k.edit(func(p *policy.Policy) { p.DeniedPaths = []string{filepath.Join(k.Rules.Home, ".sf")} })
+			if got := k.offer(); got != "--path ~/.sfdx" {
+				t.Errorf("with one of them denied: got %q", got)
+			}
+		}
+	}
+}
+
+func TestAProgramsLoginIsTheFolderThatHasItsName(t *testing.T) {
+	for _, c := range []struct{ program, has, want string }{
+		{"az", ".azure/a .bazel/a", ".azure"},
+		{"az", ".azure/a .azcopy/a", ""},
+		{"gh", ".config/gh/hosts.yml .ghcup/a", ".config/gh"},
+		{"aws", ".aws/credentials", ""},
+		{"con", ".config/a", ""},
+		{"acme", ".acme.json acme/a", ""},
+	} {
+		k := withFiles(t, c.has)
+		if got := strings.TrimPrefix(k.loginOf(c.program), k.Rules.Home+"/"); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestAServersOwnLogsAndFoldersAreNoNews(t *testing.T) {
+	for _, c := range []struct {
+		tried         string
+		writes, found bool
+		news          bool
+	}{
+		{tried: ".acme", writes: true},
+		{tried: ".acme/today.log", writes: true},
+		{tried: ".acme/cache/a", found: true},
+		{tried: ".acme", found: true, news: true},
+		{tried: ".acme/today.log", news: true},
+		{tried: ".acme/cache/a", news: true},
+		{tried: ".acme/tasks.json", writes: true, news: true},
+		{tried: "notes/today.log", writes: true, news: true},
+	} {
+		k := withFiles(t, ".acme/today.log .acme/cache/a .acme/tasks.json notes/today.log")
+		k.RefusedPath(wire.Refusal{Path: filepath.Join(k.Rules.Home, c.tried), Rule: wire.Unshared, Writes: c.writes, Found: c.found})
+		if got := k.offer(); (got != "") != c.news {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
