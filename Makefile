@@ -23,7 +23,7 @@ GOTEST    = go run gotest.tools/gotestsum@v1.13.0 --format $(FORMAT) --format-hi
 BENCH    ?= .
 TARGETS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build guests install sandbox-all test test-slow test-all test-tiers test-vm test-distros test-e2b-live lint compat demo bench dist test-dist test-wine test-arm64 fixture clean
+.PHONY: build guests install sandbox-all test test-slow test-all test-tiers test-vm test-distros test-e2b-live lint compat survey demo bench dist test-dist test-wine test-arm64 fixture clean
 
 build: $(if $(filter linux,$(GOOS)),,guests)
 	GOOS=$(GOOS) CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcp-sandbox
@@ -85,7 +85,7 @@ test-e2b-live:
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	CGO_ENABLED=0 golangci-lint run --build-tags distros,dist ./...
+	CGO_ENABLED=0 golangci-lint run --build-tags distros,dist,survey ./...
 
 demo: build
 	bash e2e/demo.sh
@@ -94,6 +94,11 @@ demo: build
 compat: FORMAT = testname
 compat:
 	MCP_SANDBOX_COMPAT=1 MCP_SANDBOX_COMPAT_ROWS='$(ROWS)' CI=true $(GOTEST) -run '^TestCompat$$/^($(or $(SERVERS),.*))$$' ./e2e
+
+# One real call on each of 45 servers that the catalog does not know. It needs .ci/setup-survey, and SERVERS narrows it.
+survey: FORMAT = testname
+survey:
+	CI=true $(GOTEST) -tags survey -run '^TestSurvey$$/.*/^($(or $(SERVERS),.*))$$' ./e2e
 
 # It needs .ci/setup and .ci/setup-bench. It takes half an hour, unless BENCH narrows it.
 bench:
