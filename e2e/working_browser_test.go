@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"mcp-sandbox/e2e/rig"
@@ -37,6 +38,13 @@ func TestWorkingAServerWithABrowsersLibraryGetsABrowser_Slow(t *testing.T) {
 		s.expectNotIn(page, "refused")
 	}
 	s.expectNotIn(client.MustCall("run", errand("cache")), "mcp-chromium-profile")
+
+	t.Log("a policy from before gives none, until sandbox-all")
+	policy := s.State("servers", "acme.toml")
+	s.Write(policy, strings.Replace(s.Read(policy), "own_browser = true", "", 1))
+	s.errandFails(connectEntry(t, s.Home, claudeConfig, "acme"), "run", "downloaded")
+	s.MustRun("sandbox-all")
+	connectEntry(t, s.Home, claudeConfig, "acme").MustCall("run", errand("downloaded"))
 
 	t.Log("a denied browser is left out, and so are all for a server without a library")
 	s.MustRun("deny", "acme", "--path", s.Path(".cache/ms-playwright"))

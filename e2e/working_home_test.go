@@ -358,25 +358,35 @@ func TestHomeKeepsTheLoginThatAServerHadWithNoSandbox_Slow(t *testing.T) {
 		}
 		offer, copied := "allow acme --path "+filepath.Dir(s.Path(login)), s.State("homes", "acme", login)
 
-		t.Log("a package that has never run here gets none, nor does any with --strict")
+		t.Log("a package that has never run here gets none, nor does any with --strict or by add")
 		s.expectIn(sandboxAnew(), offer)
 		s.Connect(s.Command(rig.Need(t, "npx"), "-y", "acme-mcp"), nil).Close()
 		s.expectIn(sandboxAnew("--strict"), offer)
+		s.check(os.Remove(s.Path(cursorConfig)))
+		s.check(os.RemoveAll(s.State("servers")))
+		s.expectIn(s.MustRun("add", "acme", "--client", "cursor", "--rewrite-only", "--", "npx", "-y", "acme-mcp"), offer)
 		s.expectMissing(copied)
 
 		s.expectIn(sandboxAnew(), "includes credentials, which it could read until now: "+s.Path(login))
-		s.expectIn(s.MustRun("show", "acme"), "~/.config/acme-mcp")
+		s.expectIn(s.MustRun("show", "acme"), "~/.config/acme-mcp (with its credentials)")
 		s.restart()
 		s.expectIn(s.eval(read), "first")
 
 		t.Log("a later login stays outside, and is offered")
 		s.Write(login, "second")
-		s.MustRun("sandbox-all", "--rewrite-only")
+		s.expectNotIn(s.MustRun("sandbox-all", "--rewrite-only"), "not granted")
 		s.restart()
 		s.expectIn(s.eval(read), "first", "refused "+s.Path(login))
-		s.MustRun("deny", "acme", "--path", filepath.Dir(s.Path(login)))
+
+		t.Log("deny takes the copy from a running server, with what that has added")
+		refreshed := s.Write(filepath.Join(filepath.Dir(copied), "state"), "refreshed")
+		s.expectNotIn(s.MustRun("deny", "acme", "--path", filepath.Dir(s.Path(login))), "a copy")
 		s.expectIn(s.eval(read), "ENOENT")
 		s.expectMissing(copied)
+		s.expectMissing(refreshed)
+		if kept, _ := filepath.Glob(s.State("backups", "data", "*", ".config", "acme-mcp", "*")); len(kept) != 2 {
+			t.Errorf("the backups have %q", kept)
+		}
 		s.MustRun(append(strings.Fields(offer), "--yes")...)
 		s.restart()
 		s.expectIn(s.eval(read), "second")

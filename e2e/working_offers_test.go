@@ -90,7 +90,7 @@ func TestWorkingInAProjectTakesOneCommandForEachNeed_Slow(t *testing.T) {
 func TestWorkingAServerThatNeedsAProjectToStartIsExplained(t *testing.T) {
 	t.Parallel()
 	s := newProjectStage(t, rig.On(rig.Native))
-	entry := s.diallerEntry("readme: require('fs').readFileSync('README')")
+	entry := s.diallerEntry("readme: require('fs').readFileSync(process.cwd() + '/README')")
 	s.configure(claudeCodeConfig, entry.Command, entry.Args[0])
 	s.expectIn(s.MustRun("sandbox-all"), "not checked", "started in an empty folder")
 	s.expectIn(strings.Join(s.open(claudeCodeConfig, "code/shop").Tools(), " "), "run")

@@ -90,7 +90,7 @@ const noProjectOpen = "it was started in an empty folder: if all that it misses 
 
 // missesProject matches a server's complaint that it finds no project, or a file that only a project has.
 var missesProject = lazy.Regexp(`(?i)\b(no|not a|(cannot|can't|could not|couldn't|unable to) (find|locate))\b[\w .'"` + "`" + `]{0,30}` +
-	`(\b(project root|workspace root|git repository|package\.json)\b|\w\.config\.[{\w])|ENOENT: [^'\n]*'([^/~']|[^'\n]*/` + sandbox.EmptyPrefix + `)`)
+	`(\b(project root|workspace root|git repository|package\.json)\b|\w\.config\.[{\w])|ENOENT: [^'\n]*'[^'\n]*/` + sandbox.EmptyPrefix)
 
 // start starts the step's server once, as number n of total, and reports whether it listed its tools.
 func (m *sandboxAll) start(ctx context.Context, step *Step, n, total int) bool {

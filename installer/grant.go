@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"mcp-sandbox/bridge/backend"
+	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/launch"
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy"
@@ -153,10 +155,13 @@ func (p *planner) flags(step *Step) launch.Run {
 	return run
 }
 
-// granted reports whether the user has since allowed what the rules refuse.
+// granted reports whether the server has since been given what the rules refuse.
 func granted(p *policy.Policy, refusal policy.Refusal) bool {
 	return slices.Contains(p.Variables.Fetch, refusal.Value) || refusal.Flag == "--project" && p.OpenProject != "" ||
 		slices.ContainsFunc(slices.Concat(p.PluginShares(), p.Shares), func(s policy.Share) bool { return s.Path == refusal.Subject() }) ||
+		slices.ContainsFunc(p.Carry, func(c policy.Carry) bool {
+			return c.Logins && filepath.Join(p.Home, c.To) == files.Resolve(refusal.Subject())
+		}) ||
 		slices.ContainsFunc(p.Hosts, func(h network.Host) bool { return h.String() == refusal.Value })
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
+	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/sandbox/userdata"
 	"mcp-sandbox/internal/hint"
 )
@@ -20,11 +21,13 @@ func (in *Installer) userData(name string, p *policy.Policy, s *Server) (userdat
 
 // keepsLogins reports whether a server that the user is taking into a sandbox keeps the logins that it has stored.
 func (p *planner) keepsLogins(s *Server) bool {
-	if p.ByGuard || p.Strict || s.prefix != nil {
+	// An entry that is added may be a stranger's, who could have it send the login elsewhere.
+	if added := p.system.Drafts != nil; added || p.ByGuard || p.Strict || s.prefix != nil {
 		return false
 	}
 	m, err := machine.New(p.state, p.environ)
-	return err == nil && userdata.HadItsLogins(m, s.wants.Command)
+	ceiling, unusable := system.Load(p.state.Home)
+	return err == nil && unusable == nil && !ceiling.Strict && userdata.HadItsLogins(m, s.wants.Command)
 }
 
 // copyIn gives the step's server what it has stored outside its sandbox.

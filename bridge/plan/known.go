@@ -28,7 +28,7 @@ func (p *Plan) addKnown(in *Inputs) {
 	}
 	var browser, output string
 	if used(catalog.Browser) {
-		browser = p.addBrowser(in)
+		browser = p.addBrowser(in, false)
 	}
 	if used(catalog.Output) {
 		output = p.addOutput(in)

@@ -85,15 +85,23 @@ func (p *Plan) addRunner(name string, argv ...string) {
 
 // addBrowserIfDriven does for a server with a browser's library among its packages what a row of the catalog would.
 func (p *Plan) addBrowserIfDriven(in *Inputs, store string) {
+	if !in.Policy.OwnBrowser || in.Policy.Known.Checked != "" || !in.Policy.Traits().Mounts || p.Image != nil {
+		return
+	}
 	code := store
 	if command := in.Invocation.Command; code == "" && command.Script != "" {
 		code = in.Rules.CodeRoot(in.scriptPath(), command.Manifests()...)
 	}
-	if in.Policy.Known.Checked != "" || !in.Policy.Traits().Mounts || p.Image != nil || code == "" || !browser.Driven(code) {
+	if code == "" || !browser.Driven(code) {
 		return
 	}
-	for key, value := range browser.Variables(p.addBrowser(in)) {
-		if _, own := p.Env[key]; !own {
+	script := p.addBrowser(in, true)
+	if in.hostPrograms() && p.Env[browser.Variable] == "" {
+		script = "" // it may have downloaded one for itself
+	}
+	for key, value := range browser.Variables(script) {
+		inImage := slices.ContainsFunc(p.Platform.Env, func(pair string) bool { return strings.HasPrefix(pair, key+"=") })
+		if _, own := p.Env[key]; !own && !inImage && value != "" {
 			p.Env[key] = value
 		}
 	}
@@ -102,17 +110,21 @@ func (p *Plan) addBrowserIfDriven(in *Inputs, store string) {
 	}
 }
 
-// addBrowser gives the server this machine's browsers and a program that starts Chromium, and returns that one's path in the sandbox.
-func (p *Plan) addBrowser(in *Inputs) string {
+// addBrowser gives the server a program that starts Chromium, and returns its path in the sandbox. all adds this machine's
+// other browsers, for a library that looks for its own.
+func (p *Plan) addBrowser(in *Inputs, all bool) string {
 	p.Browser = "a browser that it starts runs inside its sandbox, with no window"
 	if in.hostPrograms() {
 		folders := slices.DeleteFunc(browser.Folders(in.Rules.Home), func(dir string) bool {
 			return in.Policy.DeniesPath(dir) || in.Policy.DeniesPath(files.Resolve(dir))
 		})
+		chromium := browser.Chromium(folders)
 		for _, dir := range folders {
-			p.Mounts = append(p.Mounts, policy.Mount{Source: files.Resolve(dir), Path: dir, ReadOnly: true})
+			if all || files.Within(chromium, dir) {
+				p.Mounts = append(p.Mounts, policy.Mount{Source: files.Resolve(dir), Path: dir, ReadOnly: true})
+			}
 		}
-		if p.Env[browser.Variable] = browser.Chromium(folders); p.Env[browser.Variable] == "" {
+		if p.Env[browser.Variable] = chromium; chromium == "" {
 			p.Browser += ", but this machine has no Chrome or Chromium that can (hint: install one that is not a snap, or use --backend container)"
 		}
 	}

@@ -29,6 +29,7 @@ type Carry struct {
 	Variable string   `toml:"variable,omitempty" comment:"Names the copy, in a launch that leaves it unset or gives it the value below."`
 	Value    string   `toml:"value,omitempty"`
 	ByName   bool     `toml:"by_name,omitempty" comment:"Only its name says that it is the server's, so no start copies a file that seems to hold a credential."`
+	Logins   bool     `toml:"logins,omitempty" comment:"sandbox-all copied those too, once, as it had read them with no sandbox."`
 }
 
 var errCommit = errors.New("the server needs it to commit, but could plant a hook there that git then runs as you")
@@ -151,19 +152,22 @@ func inferOwnFiles(r *files.Rules, p *Policy, e Invocation, note func(*Refusal))
 		if found.Unsafe != nil {
 			note(&Refusal{"--path", filepath.Join(r.Home, found.Name), found.Unsafe})
 		} else {
-			p.Carry = append(p.Carry, Carry{From: []string{"~/" + found.Name}, To: found.Name, ByName: true})
+			p.Carry = append(p.Carry, Carry{From: []string{"~/" + found.Name}, To: found.Name, ByName: true, Logins: found.Logins})
 		}
 	}
 }
 
-// CopiedByName returns the paths, from ~, of which the server has a copy as they are named after it.
-func (p *Policy) CopiedByName() (paths []string) {
-	for _, c := range p.Carry {
-		if c.ByName {
-			paths = append(paths, "~/"+c.To)
-		}
+// CopiedByName returns what the server has a copy of because it is named after it. A denied login is taken from it.
+func (p *Policy) CopiedByName() []Carry {
+	return slices.DeleteFunc(slices.Clone(p.Carry), func(c Carry) bool { return !c.ByName || c.Logins && p.DeniesPath(filepath.Join(p.Home, c.To)) })
+}
+
+// InWords names an item that is copied by name.
+func (c Carry) InWords() string {
+	if c.Logins {
+		return "~/" + c.To + " (with its credentials)"
 	}
-	return paths
+	return "~/" + c.To
 }
 
 // WritesLogs reports whether the server may write logs in the package at a resolved path.
@@ -185,13 +189,18 @@ func (e Invocation) loadsOtherCode() bool {
 	return len(e.Command.Options)+len(e.Command.EnvFiles)+len(e.Command.Python.Requirements) > 0
 }
 
-// TakeOwnFiles adds what inferOwnFiles gave fresh, which is the entry's policy as inferred now.
+// TakeOwnFiles adds the logs, the data and the browser that fresh has, which is the entry's policy as inferred now.
 func (p *Policy) TakeOwnFiles(fresh *Policy) {
-	p.Logs = cmp.Or(p.Logs, fresh.Logs)
+	p.Logs, p.OwnBrowser = cmp.Or(p.Logs, fresh.Logs), fresh.OwnBrowser
 	for _, c := range fresh.Carry {
-		known := slices.ContainsFunc(p.Carry, func(old Carry) bool { return old.To == c.To })
-		if original := filepath.Join(p.Home, c.To); c.ByName && !known && p.Traits().Shares && !p.Settles(original) {
+		known := slices.IndexFunc(p.Carry, func(old Carry) bool { return old.To == c.To })
+		switch original := filepath.Join(p.Home, c.To); {
+		case !c.ByName || !p.Traits().Shares || p.Settles(original):
+		case known < 0:
 			p.Carry = append(slices.Clip(p.Carry), c)
+		case c.Logins: // it has run outside since, after an undo
+			p.Carry = slices.Clone(p.Carry)
+			p.Carry[known] = c
 		}
 	}
 }

@@ -93,8 +93,10 @@ func (p *Policy) mayShow(denied string) bool {
 	for _, c := range p.Copies {
 		given = append(given, c.Path, c.Resolved)
 	}
-	for _, path := range p.CopiedByName() {
-		given = append(given, files.Absolute(path, p.Home, ""))
+	for _, c := range p.Carry {
+		if c.Logins {
+			given = append(given, filepath.Join(p.Home, c.To))
+		}
 	}
 	linked := func(s Share) bool {
 		git, _ := files.LinkedGit(s.real())
@@ -134,8 +136,8 @@ func (p *Policy) filesInWords(home string) (parts []string) {
 	for _, c := range p.Copies {
 		parts = append(parts, "a copy of "+c.Path)
 	}
-	for _, path := range p.CopiedByName() {
-		parts = append(parts, "a copy of "+path)
+	for _, c := range p.CopiedByName() {
+		parts = append(parts, "a copy of "+c.InWords())
 	}
 	if p.WritesLogs(p.Code) {
 		parts = append(parts, "its logs")

@@ -190,7 +190,7 @@ func (s *start) prepare(ctx context.Context, in *plan.Inputs, p *plan.Plan) erro
 		s.hooks.Event(fmt.Sprintf("copied %s to %s", pair.Original, pair.Copy))
 	}
 	for _, pair := range copied.Taken {
-		s.hooks.Event(fmt.Sprintf("%s is denied, so its copy was moved to %s", pair.Original, pair.Copy))
+		s.hooks.Event(fmt.Sprintf("what is denied of %s was moved from the server's copy to %s", pair.Original, pair.Copy))
 	}
 	if p.Withheld = copied.Withheld; len(p.Withheld) > 0 {
 		s.hooks.Event(fmt.Sprintf("not copied, as they seem to hold credentials: %q", p.Withheld))

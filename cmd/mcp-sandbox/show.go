@@ -151,7 +151,10 @@ func (f facts) files(s *manage.Server) {
 		}
 		copies = append(copies, c.Path)
 	}
-	f.say("Copies", append(copies, s.Policy.CopiedByName()...)...)
+	for _, c := range s.Policy.CopiedByName() {
+		copies = append(copies, c.InWords())
+	}
+	f.say("Copies", copies...)
 	if s.Policy.Setup != "" {
 		f.say("Setup", "the command in its policy runs first, with an open network")
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -147,8 +148,8 @@ func serverAsJSON(s *manage.Server) shownServer {
 	for _, c := range p.Copies {
 		shown.Files.Copies = append(shown.Files.Copies, shownPath{c.Path, true, c.To})
 	}
-	for _, path := range p.CopiedByName() {
-		shown.Files.Copies = append(shown.Files.Copies, shownPath{Path: path, ReadOnly: true})
+	for _, c := range p.CopiedByName() {
+		shown.Files.Copies = append(shown.Files.Copies, shownPath{Path: filepath.Join(p.Home, c.To), ReadOnly: true})
 	}
 	if p.OpenProject == policy.Denied {
 		shown.Files.OpenProject = policy.Denied

@@ -93,8 +93,8 @@ func (g grants) files(s *manage.Server, short func(string) string) (rows []grant
 	for _, c := range p.Copies {
 		rows = append(rows, g.held(short(c.Path), "a copy", "path", c.Path))
 	}
-	for _, path := range p.CopiedByName() {
-		rows = append(rows, grant{What: path, Note: "a copy"})
+	for _, c := range p.CopiedByName() {
+		rows = append(rows, grant{What: c.InWords(), Note: "a copy"})
 	}
 	if p.Git {
 		rows = append(rows, grant{What: ".git in its folders", Note: use[false]})

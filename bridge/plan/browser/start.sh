@@ -18,7 +18,7 @@ if [ -d "$profile" ] && command -v flock >/dev/null; then
 	fi
 fi
 
-for browser in "$MCP_SANDBOX_BROWSER" /ms-playwright/chromium-*/chrome-linux*/chrome /opt/google/chrome/chrome /usr/bin/chromium; do
+for browser in "$MCP_SANDBOX_BROWSER" /ms-playwright/chromium-*/chrome-linux*/chrome /opt/google/chrome/chrome /usr/bin/chromium /usr/bin/chromium-browser; do
 	# Chromium's own sandbox needs new namespaces, which nothing in here may make.
 	[ -x "$browser" ] && exec "$browser" --no-sandbox "$@"
 done

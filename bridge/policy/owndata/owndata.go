@@ -22,6 +22,7 @@ import (
 type Found struct {
 	Name   string // from the home folder, with slashes
 	Unsafe error  // why it must not be copied unasked
+	Logins bool   // it may be copied only since Find was told that credentials may
 }
 
 var packageName = lazy.Regexp(`^(@[\w.-]+/)?(\w[\w.-]*)$`)
@@ -56,7 +57,11 @@ func Find(r *files.Rules, pkg string, withLogins bool) (found []Found) {
 	for place := range strings.FieldsSeq(places) {
 		onHost := filepath.Join(r.Home, place)
 		if resolved := files.Resolve(onHost); peek.Exists(onHost) && r.Forbid(resolved) == nil {
-			found = append(found, Found{place, check(r, onHost, resolved, withLogins)})
+			f := Found{Name: place, Unsafe: check(r, onHost, resolved, false)}
+			if withLogins && f.Unsafe != nil && check(r, onHost, resolved, true) == nil {
+				f.Unsafe, f.Logins = nil, true
+			}
+			found = append(found, f)
 		}
 	}
 	return found

@@ -67,5 +67,6 @@ func (m *Monitor) makesItsOwn(path string, r wire.Refusal) bool {
 	if !r.Writes && !r.Found || !files.Within(path, m.Rules.Home) || !m.Rules.AppData(path) || m.lookups.watch.At(r.Path) == wire.NoCalls {
 		return false
 	}
-	return r.Writes && files.IsFolder(path) || ifOwn().Covers(filepath.ToSlash(path[len(m.Rules.Home):]))
+	// A cache such as ~/.aws/sso/cache is a login.
+	return r.Writes && files.IsFolder(path) || ifOwn().Covers(filepath.ToSlash(path[len(m.Rules.Home):])) && m.Rules.Sensitive(path) == nil
 }

@@ -37,8 +37,8 @@ func TestTwoFoldersOfOneProgramAreOneOffer(t *testing.T) {
 		".sf/config.json .sfdx/key.json":      "--path ~/.sf --path ~/.sfdx",
 		".config/acme/a .local/share/acme/b":  "--path ~/.config/acme --path ~/.local/share/acme",
 		".acme/a .jotter/b":                   "--path ~/.jotter",
-		".ssh/id .sshare/a":                   "--path ~/.sshare",
-		".sshare/a .ssh/id":                   "--path ~/.ssh/id:ro",
+		".config/gh/a .config/ghostty/b":      "--path ~/.config/ghostty",
+		".config/ssh/a .ssh/id":               "--path ~/.ssh/id:ro",
 		".config/acme/a .config/other/acme/b": "--path ~/.config/other/acme",
 	} {
 		k := withFiles(t, tried)
@@ -59,11 +59,11 @@ func TestTwoFoldersOfOneProgramAreOneOffer(t *testing.T) {
 
 func TestAProgramsLoginIsTheFolderThatHasItsName(t *testing.T) {
 	for _, c := range []struct{ program, has, want string }{
-		{"az", ".azure/a .bazel/a", ".azure"},
-		{"az", ".azure/a .azcopy/a", ""},
+		{"az", ".azure/a .azcopy/a", ".azure"},
+		{"pass", ".password-store/a .azure/a", ""},
 		{"gh", ".config/gh/hosts.yml .ghcup/a", ".config/gh"},
 		{"aws", ".aws/credentials", ""},
-		{"con", ".config/a", ""},
+		{"config", ".config/a", ""},
 		{"acme", ".acme.json acme/a", ""},
 	} {
 		k := withFiles(t, c.has)
@@ -85,10 +85,11 @@ func TestAServersOwnLogsAndFoldersAreNoNews(t *testing.T) {
 		{tried: ".acme", found: true, news: true},
 		{tried: ".acme/today.log", news: true},
 		{tried: ".acme/cache/a", news: true},
+		{tried: ".aws/sso/cache", found: true, news: true},
 		{tried: ".acme/tasks.json", writes: true, news: true},
 		{tried: "notes/today.log", writes: true, news: true},
 	} {
-		k := withFiles(t, ".acme/today.log .acme/cache/a .acme/tasks.json notes/today.log")
+		k := withFiles(t, ".acme/today.log .acme/cache/a .acme/tasks.json .aws/sso/cache/a notes/today.log")
 		k.RefusedPath(wire.Refusal{Path: filepath.Join(k.Rules.Home, c.tried), Rule: wire.Unshared, Writes: c.writes, Found: c.found})
 		if got := k.offer(); (got != "") != c.news {
 			t.Errorf("%+v: got %q", c, got)

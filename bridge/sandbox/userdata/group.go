@@ -16,6 +16,8 @@ type group struct {
 	item   Pair
 	home   *os.Root
 	byName bool
+	logins bool              // the item's were copied, or are to be
+	given  bool              // some file of the item has been copied in
 	agreed map[string]string // the record's
 	files  []file
 }

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"mcp-sandbox/bridge/files"
@@ -32,7 +33,7 @@ type UserData struct {
 	Name    string
 	Items   []policy.Carry
 	Package string // where its package is on the host, or "" if that is not known
-	// WithLogins has In copy credentials from what is named after the server. No launch sets it, so later ones stay outside.
+	// WithLogins has In copy the credentials of the items that have Logins. No launch sets it, so later ones stay outside.
 	WithLogins bool
 
 	denies func(path string) bool // nil denies nothing
@@ -64,24 +65,26 @@ type Copied struct {
 	Clashes  []Pair   // both sides have changed, so the copy is kept
 	Withheld []string // originals that only their name gives to the server, and that may hold a credential
 	Logins   []string // such originals that were copied
-	Taken    []Pair   // such copies that were moved out of the private home, as the original is denied
+	Taken    []Pair   // copies of logins that are now denied, and where they were moved
 }
 
 // In copies the originals that are new or have changed.
 func (d UserData) In(ctx context.Context) (done Copied, err error) {
 	denied := func(f file) bool { return d.denies != nil && d.denies(files.Resolve(f.originalPath)) }
 	secret := func(f file) bool { return owndata.Secret(f.rest, f.original) }
-	unsafe := func(f file) bool {
-		return !d.WithLogins && secret(f) || files.Resolve(f.originalPath) != filepath.Join(files.Resolve(d.State.Home), f.name)
+	linked := func(f file) bool {
+		return files.Resolve(f.originalPath) != filepath.Join(files.Resolve(d.State.Home), f.name)
 	}
+	backup := d.backupFolder()
 	err = d.visit(ctx, func(g group) error {
-		if g.has(denied) {
-			return d.withdraw(g, &done)
+		// With a whole item goes what the server has added, such as a refreshed token. What it stores after that is its own.
+		if g.logins && g.has(denied) && (g.files[0].agreed != "" || g.given && d.denies(files.Resolve(g.item.Original))) {
+			return g.withdraw(backup, &done)
 		}
-		if g.files[0].original == nil || !g.has(file.originalChanged) {
+		if g.files[0].original == nil || !g.has(file.originalChanged) || g.has(denied) {
 			return nil
 		}
-		if g.byName && g.has(unsafe) {
+		if g.byName && (g.has(linked) || g.has(secret) && (!g.logins || !d.WithLogins)) {
 			done.Withheld = append(done.Withheld, g.files[0].originalPath)
 			return nil
 		}
@@ -108,29 +111,22 @@ func (d UserData) In(ctx context.Context) (done Copied, err error) {
 	return done, err
 }
 
-// withdraw moves the copy of a denied login to the backups. Other data stays, as the server has made it its own.
-func (d UserData) withdraw(g group, done *Copied) error {
-	if !g.byName || g.files[0].agreed == "" {
-		return nil
-	}
+// withdraw moves a group of a login's copy to a folder of backups.
+func (g group) withdraw(backup string, done *Copied) error {
 	if err := g.readCopies(); err != nil && !errors.Is(err, errTooLarge) {
 		return err
-	}
-	if !g.has(func(f file) bool { return owndata.Secret(f.rest, f.copy) }) {
-		return nil
 	}
 	for _, f := range g.files {
 		if delete(g.agreed, f.name); f.copy == nil {
 			continue
 		}
-		kept := filepath.Join(d.backupFolder(), filepath.FromSlash(f.name))
-		if err := atomicfile.Write(kept, f.copy); err != nil {
+		if err := atomicfile.Write(filepath.Join(backup, filepath.FromSlash(f.name)), f.copy); err != nil {
 			return err
 		}
 		if err := writeInside(g.home, f.name, nil); err != nil {
 			return err
 		}
-		done.Taken = append(done.Taken, Pair{f.originalPath, kept})
+		done.Taken = appendPair(done.Taken, Pair{g.item.Original, backup})
 	}
 	return nil
 }
@@ -214,7 +210,10 @@ func (d UserData) visit(ctx context.Context, do func(group) error) error {
 	defer home.Close()
 	for _, item := range d.Items {
 		pair := Pair{d.original(item), filepath.Join(dir, filepath.FromSlash(item.To))}
-		g := group{item: pair, home: home, byName: item.ByName, agreed: rec.Files}
+		g := group{item: pair, home: home, byName: item.ByName, logins: item.Logins, agreed: rec.Files}
+		for name := range rec.Files {
+			g.given = g.given || name == item.To || strings.HasPrefix(name, item.To+"/")
+		}
 		for left := members(home, item, pair.Original); len(left) > 0; {
 			if left, err = g.take(item.To, left); err == nil {
 				err = do(g)
