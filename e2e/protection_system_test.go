@@ -224,3 +224,15 @@ func TestTheMachinePolicyHoldsForPortableAndPluginEntries_Slow(t *testing.T) {
 		client.Close()
 	}
 }
+
+func TestAStrictMachinePolicyKeepsAServersLoginOutside(t *testing.T) {
+	t.Parallel()
+	m := manageStage(t, rig.Native)
+	m.Write(".npmrc", "registry="+markedRegistry(t, "", "")+"\naudit=false\nupdate-notifier=false\n")
+	m.Write(".config/acme-mcp/tokens.json", "{}")
+	m.Connect(m.Command(rig.Need(t, "npx"), "-y", "acme-mcp"), nil).Close()
+	m.putFiles(claudeConfig, jsonEntry{Command: "npx", Args: []string{"-y", "acme-mcp"}})
+	m.expectIn(m.says(0, "sandbox-all", "--dry-run"), "with its credentials")
+	m.setPolicy("version = 1\nstrict = true\n")
+	m.expectNotIn(m.says(0, "sandbox-all", "--rewrite-only"), "with its credentials", "includes credentials")
+}
