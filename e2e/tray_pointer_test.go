@@ -20,7 +20,7 @@ func (d *desktop) openMenus() (windows []string) {
 		var x, y, width, height int
 		geometry := d.Start(d.Command("xdotool", "getwindowgeometry", "--shell", window)).Wait().Stdout
 		_, err := fmt.Sscanf(geometry, "WINDOW="+window+"\nX=%d\nY=%d\nWIDTH=%d\nHEIGHT=%d", &x, &y, &width, &height)
-		if err == nil && height > 2*panelHeight {
+		if err == nil && height > 3*panelHeight/2 { // two rows or more
 			windows = append(windows, window)
 		}
 	}

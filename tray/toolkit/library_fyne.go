@@ -3,12 +3,18 @@
 package toolkit
 
 import (
+	"time"
+
 	"fyne.io/systray"
 
 	"mcp-sandbox/assets/icons"
 )
 
 type libraryItem = systray.MenuItem
+
+// submenuSettles is how long a new submenu stays empty. Panels built on libdbusmenu, such as Xfce's, drop for good a row
+// that they learn of together with its submenu.
+const submenuSettles = 900 * time.Millisecond
 
 // runLibrary builds the menu before it goes on the bus, where each change is a signal, and starts body after:
 // the library loses an icon that is set while it connects.

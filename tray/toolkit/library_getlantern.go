@@ -12,6 +12,8 @@ import (
 
 type libraryItem = systray.MenuItem
 
+const submenuSettles = 0
+
 func runLibrary(build, body func()) {
 	systray.Run(func() {
 		defer systray.Quit()

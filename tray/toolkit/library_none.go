@@ -9,6 +9,8 @@ import (
 	"mcp-sandbox/internal/hint"
 )
 
+const submenuSettles = 0
+
 // Built says how to get a tray, since this build has no library to draw one with.
 func Built() error {
 	return hint.With(errors.New("this tray was built without cgo, which macOS needs"),

@@ -28,6 +28,7 @@ type addFunc func(checkbox bool, clicked func()) widget
 type pool struct {
 	add     addFunc // nil if the pool cannot grow
 	clicked func(menu.Action)
+	settle  time.Duration // see submenuSettles
 	slots   []*slot
 }
 
@@ -37,14 +38,15 @@ type slot struct {
 	row      menu.Row
 	shown    bool
 	hiddenAt time.Time
+	openedAt time.Time // when it was given a submenu
 
 	action  atomic.Pointer[menu.Action]
 	touched atomic.Bool // a click may have changed the item: GTK flips a check box by itself
 }
 
 // newPool makes the items of a top-level group at once, since the libraries can only add at the end.
-func newPool(add addFunc, group menu.Group, clicked func(menu.Action)) *pool {
-	p := &pool{add: add, clicked: clicked}
+func newPool(add addFunc, group menu.Group, settle time.Duration, clicked func(menu.Action)) *pool {
+	p := &pool{add: add, settle: settle, clicked: clicked}
 	for range group.Room {
 		p.grow(group.Checkboxes).widget.hide()
 	}
@@ -60,7 +62,7 @@ func (p *pool) grow(checkbox bool) *slot {
 			p.clicked(*action)
 		}
 	})
-	s.children = &pool{add: s.widget.addChild, clicked: p.clicked}
+	s.children = &pool{add: s.widget.addChild, settle: p.settle, clicked: p.clicked}
 	p.slots = append(p.slots, s)
 	return s
 }
@@ -80,13 +82,27 @@ func (p *pool) show(rows []menu.Row, now time.Time) (complete bool) {
 			continue
 		}
 		s.action.Store(&row.Action)
-		s.children.show(row.Rows, now)
+		complete = p.showChildren(s, row.Rows, now) && complete
 		if s.touched.Swap(false) || !s.shown || !looksSame(s.row, row) {
 			s.widget.draw(row)
 		}
 		s.row, s.shown = row, true
 	}
 	return complete
+}
+
+// showChildren first gives an item an empty submenu, by a child that is never shown, and lets that settle.
+func (p *pool) showChildren(s *slot, rows []menu.Row, now time.Time) (complete bool) {
+	if p.settle > 0 && len(rows) > 0 {
+		if s.openedAt.IsZero() {
+			s.widget.addChild(false, func() {}).hide()
+			s.openedAt = now
+		}
+		if now.Sub(s.openedAt) < p.settle {
+			return false
+		}
+	}
+	return s.children.show(rows, now)
 }
 
 // slotFor returns the item that last showed this row, or else the one that has rested longest.

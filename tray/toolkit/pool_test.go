@@ -45,7 +45,7 @@ func sandboxes(names ...string) (rows []menu.Row) {
 func TestALateClickActsOnTheRowThatWasSeen(t *testing.T) {
 	var root fake
 	var killed []string
-	p := newPool(root.addChild, menu.Group{Room: 2}, func(a menu.Action) { killed = append(killed, a.Target) })
+	p := newPool(root.addChild, menu.Group{Room: 2}, 0, func(a menu.Action) { killed = append(killed, a.Target) })
 	now := time.Now()
 	p.show(sandboxes("a", "b"), now)
 	killA, killB := root.showing(t, "a").showing(t, "Kill"), root.showing(t, "b").showing(t, "Kill")
@@ -66,7 +66,7 @@ func TestALateClickActsOnTheRowThatWasSeen(t *testing.T) {
 
 func TestOnlyWhatChangedIsDrawn(t *testing.T) {
 	var root fake
-	p := newPool(root.addChild, menu.Group{Room: 4}, nil)
+	p := newPool(root.addChild, menu.Group{Room: 4}, 0, nil)
 	rows := sandboxes("a", "b")
 	p.show(rows, time.Now())
 	rows[1].Title = "b, later"
@@ -79,7 +79,7 @@ func TestOnlyWhatChangedIsDrawn(t *testing.T) {
 
 func TestItemsAreReusedHoweverManyRowsComeAndGo(t *testing.T) {
 	var root fake
-	p := newPool(root.addChild, menu.Group{Room: 1}, nil)
+	p := newPool(root.addChild, menu.Group{Room: 1}, 0, nil)
 	now := time.Now()
 	for i := range 1000 {
 		now = now.Add(rest)
@@ -94,12 +94,28 @@ func TestItemsAreReusedHoweverManyRowsComeAndGo(t *testing.T) {
 
 func TestAClickedCheckBoxIsRedrawnEvenIfItsSettingDidNotChange(t *testing.T) {
 	var root fake
-	p := newPool(root.addChild, menu.Group{Room: 1, Checkboxes: true}, func(menu.Action) {})
+	p := newPool(root.addChild, menu.Group{Room: 1, Checkboxes: true}, 0, func(menu.Action) {})
 	rows := []menu.Row{{Key: "box", Title: "box", Action: menu.Action{Verb: menu.ToggleAtLogin}}}
 	p.show(rows, time.Now())
 	box := root.showing(t, "box")
 	box.click()
 	if p.show(rows, time.Now()); box.draws != 2 {
 		t.Errorf("drawn %d times", box.draws)
+	}
+}
+
+func TestASubmenuIsThereBeforeItsRows(t *testing.T) {
+	var root fake
+	p, now := newPool(root.addChild, menu.Group{Room: 1}, time.Second, nil), time.Now()
+	rows := []menu.Row{{Key: "more", Title: "more", Rows: sandboxes("a")}}
+	item := &root
+	for depth, title := range []string{"more", "a", "Kill"} {
+		at, last := now.Add(time.Duration(depth)*time.Second), title == "Kill"
+		if p.show(rows, at) != last || p.show(rows, at.Add(time.Second/2)) != last {
+			t.Errorf("at %s, complete is not %v", title, last)
+		}
+		if item = item.showing(t, title); !last && (len(item.children) != 1 || item.children[0].visible) {
+			t.Errorf("%s came with %d rows", title, len(item.children))
+		}
 	}
 }

@@ -25,7 +25,7 @@ func Run(first menu.Menu, clicked func(menu.Action), body func(*Tray)) {
 			if group.Divided {
 				addSeparator()
 			}
-			t.groups = append(t.groups, newPool(addTop, group, clicked))
+			t.groups = append(t.groups, newPool(addTop, group, submenuSettles, clicked))
 		}
 		t.Show(first)
 	}, func() { body(t) })
