@@ -252,13 +252,9 @@ func (d *desktop) menuObject() (menu dbus.BusObject) {
 }
 
 // row waits until the menu has a row at path. With no path it returns the whole menu.
-func (d *desktop) row(path ...string) menuItem {
+func (d *desktop) row(path ...string) (found menuItem) {
 	d.t.Helper()
-	return d.rowOf(d.menuObject(), path...)
-}
-
-func (d *desktop) rowOf(menu dbus.BusObject, path ...string) (found menuItem) {
-	d.t.Helper()
+	menu := d.menuObject()
 	rig.Eventually(d.t, func() error {
 		var revision uint32
 		var root menuItem

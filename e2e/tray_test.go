@@ -135,11 +135,9 @@ func TestTrayStaysUsableWithSixtySandboxesAndLongWork_Slow(t *testing.T) {
 	for i := range 60 {
 		s.Connect(s.bridge("--name", fmt.Sprintf("server%02d", i)), nil)
 	}
-	// The panel comes last. One that reads the menu while hundreds of rows are added can be left without a row's submenu.
-	tray := d.startTray()
-	d.awaitNotification("mcp-sandbox is guarding without an icon")
-	d.rowOf(d.bus.Object(fmt.Sprintf("org.kde.StatusNotifierItem-%d-1", tray.Cmd.Process.Pid), "/StatusNotifierItem/menu"), "53 more", "server", "Kill")
 	d.startPanel()
+	d.startTray()
+	d.row("53 more", "server", "Kill")
 	d.row("53 more sandboxes")
 	if rows := d.row().rows(); len(rows) > 21 {
 		t.Errorf("the menu has %d rows", len(rows))
