@@ -22,7 +22,7 @@ func TestAnEnvironmentMadeAtTheHostsPathsSurvivesItsMove(t *testing.T) {
 		"../outside": {dir, dir},
 	}
 	for name, text := range texts {
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(dir+"/"+name), 0o700), os.WriteFile(dir+"/"+name, []byte(text[0]), 0o700)); err != nil {
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(dir+"/"+name), 0o700), os.WriteFile(filepath.Join(dir, name), []byte(text[0]), 0o700)); err != nil {
 			t.Fatal(err)
 		}
 	}
