@@ -230,7 +230,7 @@ func secondSample() []surveyed {
 		}},
 		{meanwhile: connectExtension, needs: "--listen 9009", realServer: r{name: "browsermcp", spec: "@browsermcp/mcp@0.1.3", tool: "browser_snapshot", input: `{}`}},
 		{needs: "--path $HOME/.azure --path $HOME/.local/bin/az:ro", realServer: r{
-			// It tries a cloud's metadata address whatever it is told. The tests' network namespace has no way there.
+			// Its variables keep it from trying a cloud's metadata address.
 			name: "azure", spec: "@azure/mcp@2.0.5", args: []string{"server", "start"}, tool: "subscription_list", input: `{}`,
 			env: m{"AZURE_TOKEN_CREDENTIALS": "AzureCliCredential", "AZURE_MCP_COLLECT_TELEMETRY": "false", "APPLICATIONINSIGHTS_STATSBEAT_DISABLED": "true"}, before: signInToAzure,
 			vendor: m{"management.azure.com/": `{"value":[{"id":"/subscriptions/00000000-0000-0000-0000-000000000001","subscriptionId":"00000000-0000-0000-0000-000000000001","displayName":"PROOF","state":"Enabled"}]}`},
