@@ -118,7 +118,8 @@ func sameSurroundings(a, b *clients.Entry) bool {
 func (p *planner) sandbox(step *Step, named bool) error {
 	s := step.server
 	p.approve(step)
-	s.wants.KeepsLogins = p.keepsLogins(s)
+	ceiling, unusable := system.Load(p.state.Home)
+	s.wants.KeepsLogins = unusable == nil && !ceiling.Strict && p.keepsLogins(s)
 	fresh, refused := policy.Infer(p.rules, s.wants, p.Strict)
 	if err := p.choosePolicy(step, fresh); err != nil {
 		return err
@@ -131,8 +132,7 @@ func (p *planner) sandbox(step *Step, named bool) error {
 		step.policy.Env = slices.DeleteFunc(slices.Clone(step.policy.Env), s.isForeign)
 		refused = append(refused, s.foreignRefusal())
 	}
-	var unusable error
-	step.ceiling, unusable = system.Load(p.state.Home)
+	step.ceiling = ceiling
 	p.place(step)
 	p.grantUnnamed(step)
 	step.run = p.flags(step)

@@ -9,7 +9,6 @@ import (
 
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/policy"
-	"mcp-sandbox/bridge/policy/system"
 	"mcp-sandbox/bridge/sandbox/userdata"
 	"mcp-sandbox/internal/hint"
 )
@@ -26,8 +25,7 @@ func (p *planner) keepsLogins(s *Server) bool {
 		return false
 	}
 	m, err := machine.New(p.state, p.environ)
-	ceiling, unusable := system.Load(p.state.Home)
-	return err == nil && unusable == nil && !ceiling.Strict && userdata.HadItsLogins(m, s.wants.Command)
+	return err == nil && userdata.HadItsLogins(m, s.wants.Command)
 }
 
 // copyIn gives the step's server what it has stored outside its sandbox.

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -62,9 +61,8 @@ func (in *Inputs) showEditable(venv string, folders []string) (shown []string) {
 // showUserSite shows what `pip install --user` has put in the user's home.
 func (p *Plan) showUserSite(in *Inputs) {
 	base := filepath.Join(peek.Resolved(in.Machine.Dir.Home), ".local")
-	folders, _ := fs.Glob(os.DirFS(base), "lib/python3*/site-packages")
-	for _, folder := range folders {
-		if in.view.CodeFolder(in.Run.Name, filepath.Join(base, folder)) == nil {
+	for _, folder := range peek.Glob(base, "lib/python3*/site-packages") {
+		if in.view.CodeFolder(in.Run.Name, folder) == nil {
 			p.Env["PYTHONUSERBASE"] = base
 		}
 	}

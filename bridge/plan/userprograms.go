@@ -99,8 +99,9 @@ func (p *Plan) addBrowserIfDriven(in *Inputs, store string) {
 	if in.hostPrograms() && p.Env[browser.Variable] == "" {
 		script = "" // it may have downloaded one for itself
 	}
+	image := machine.ParseEnv(p.Platform.Env)
 	for key, value := range browser.Variables(script) {
-		inImage := slices.ContainsFunc(p.Platform.Env, func(pair string) bool { return strings.HasPrefix(pair, key+"=") })
+		_, inImage := image.Lookup(key)
 		if _, own := p.Env[key]; !own && !inImage && value != "" {
 			p.Env[key] = value
 		}

@@ -3,7 +3,6 @@ package plan
 import (
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -120,8 +119,8 @@ func (in *Inputs) ownCode(p *Plan) string {
 	dir, module := p.Mounts[store].Source, strings.ReplaceAll(launch.DistributionName(command.Packages[0]), "-", "_")
 	for _, pattern := range []string{"node_modules/" + launch.PackageName(command.Packages[0]), "venv/lib/python*/site-packages/" + module} {
 		// An install may have left links, which must not lead the search out of the store.
-		if names, _ := fs.Glob(os.DirFS(dir), pattern); len(names) > 0 && files.Within(files.Resolve(filepath.Join(dir, names[0])), dir) {
-			return filepath.Join(dir, names[0])
+		if found := peek.Glob(dir, pattern); len(found) > 0 && files.Within(files.Resolve(found[0]), dir) {
+			return found[0]
 		}
 	}
 	return ""

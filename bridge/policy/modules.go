@@ -1,12 +1,12 @@
 package policy
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"mcp-sandbox/bridge/files"
+	"mcp-sandbox/internal/peek"
 )
 
 // isProgram reports whether an interpreter could run a folder. Any other would be data that is passed off as a script.
@@ -30,9 +30,8 @@ func (v *View) showModules(script, root string) {
 	}
 	for _, modules := range shown {
 		for _, pattern := range []string{"*", "@*/*"} {
-			names, _ := fs.Glob(os.DirFS(modules), pattern)
-			for _, name := range names {
-				v.showLinked(filepath.Join(modules, name), script)
+			for _, link := range peek.Glob(modules, pattern) {
+				v.showLinked(link, script)
 			}
 		}
 	}

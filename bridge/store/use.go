@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/peek"
 	"mcp-sandbox/internal/state"
 	"mcp-sandbox/internal/wipe"
 )
@@ -87,9 +88,7 @@ func Clean(dir state.Dir, wanted func(name string) bool, rest time.Duration) Cle
 		}
 	}
 	var cleaned Cleaned
-	folders, _ := fs.Glob(os.DirFS(dir.Path("store")), "[^.]*/*")
-	for _, folder := range folders {
-		folder = dir.Path("store", folder)
+	for _, folder := range peek.Glob(dir.Path("store"), "[^.]*/*") {
 		if info, err := os.Lstat(folder); err != nil || !info.IsDir() || used[nameOf(folder)] {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 )
 
 // Exists reports whether path leads to something.
@@ -22,6 +23,15 @@ func Resolved(path string) string {
 		return target
 	}
 	return path
+}
+
+// Glob returns the paths below dir that match a pattern with slashes, sorted. Nothing in dir's own name is a pattern.
+func Glob(dir, pattern string) []string {
+	paths, _ := fs.Glob(os.DirFS(dir), pattern)
+	for i, name := range paths {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
 }
 
 // IsLink reports whether the entry at path, which has this mode, is a symbolic link or one of Windows' junctions. Go gives

@@ -3,8 +3,6 @@ package browser
 
 import (
 	_ "embed"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -78,10 +76,8 @@ func Chromium(folders []string) string {
 }
 
 // matches returns the paths below dir that match, the last by name first.
-func matches(dir, pattern string) (paths []string) {
-	names, _ := fs.Glob(os.DirFS(dir), pattern)
-	for _, name := range slices.Backward(names) {
-		paths = append(paths, filepath.Join(dir, name))
-	}
+func matches(dir, pattern string) []string {
+	paths := peek.Glob(dir, pattern)
+	slices.Reverse(paths)
 	return paths
 }

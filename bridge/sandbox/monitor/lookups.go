@@ -77,11 +77,11 @@ func (m *Monitor) onHost(inside string) string {
 func (m *Monitor) lookedUp(r wire.Refusal, evenNoise bool) {
 	l, inside := &m.lookups, path.Clean(r.Path)
 	host := m.onHost(inside)
-	if l.watch == nil || host == "" || !evenNoise && (m.isNoise(host) || m.makesItsOwn(host, r)) {
+	outside := l.watch.At(inside) != wire.NoCalls
+	if l.watch == nil || host == "" || !evenNoise && (m.isNoise(host) || outside && m.makesItsOwn(host, r)) {
 		return
 	}
 	var lack *policy.Lack
-	outside := l.watch.At(inside) != wire.NoCalls
 	if outside {
 		lack = m.lackOf(host, r)
 	} else if r.Writes {

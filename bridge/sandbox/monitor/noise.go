@@ -64,7 +64,7 @@ func (m *Monitor) isNoise(path string) bool {
 // makesItsOwn reports whether a server has only made a folder, a log or a cache in its private home, where the user has one too.
 // Whatever else it looks for in such a folder is reported by itself.
 func (m *Monitor) makesItsOwn(path string, r wire.Refusal) bool {
-	if !r.Writes && !r.Found || !files.Within(path, m.Rules.Home) || !m.Rules.AppData(path) || m.lookups.watch.At(r.Path) == wire.NoCalls {
+	if !r.Writes && !r.Found || !files.Within(path, m.Rules.Home) || !m.Rules.AppData(path) {
 		return false
 	}
 	// A cache such as ~/.aws/sso/cache is a login.
