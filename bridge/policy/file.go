@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/launch"
@@ -120,17 +122,26 @@ func Update(ctx context.Context, dir state.Dir, name string, change func(*Policy
 	if err != nil && !errors.Is(err, ErrNone) {
 		return nil, err
 	}
-	before := fmt.Sprint(p)
+	before := p.spelled()
 	if p, err = change(p); err != nil {
 		return nil, err
 	}
 	if p.System.File != "" { // or lifting the machine policy would not give back what the user had
 		return nil, errors.New("a policy that the machine policy has narrowed cannot be stored")
 	}
-	if p.Format, p.Home = format, files.Resolve(dir.Home); fmt.Sprint(p) == before {
+	if p.Format, p.Home = format, files.Resolve(dir.Home); p.spelled() == before {
 		return p, nil // the user's own comments and layout stay
 	}
 	return p, state.WriteTOML(Path(dir, name), p)
+}
+
+// spelled returns the text of the policy's file, or "" for no policy.
+func (p *Policy) spelled() string {
+	if p == nil {
+		return ""
+	}
+	text, _ := toml.Marshal(p) // writing it reports that
+	return string(text)
 }
 
 // RewriteLock is held by a command from when it reads the configs and the policies until it has stored its changes.

@@ -3,10 +3,13 @@
 package policy
 
 import (
+	"cmp"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/internal/atomicfile"
 	"mcp-sandbox/internal/state"
 )
@@ -47,5 +50,31 @@ func TestStoredDigestsNeverChange(t *testing.T) {
 		if p := h.infer(line); p.Program+", "+p.Inferred != want {
 			t.Errorf("%s: %s, %s", line, p.Program, p.Inferred)
 		}
+	}
+}
+
+func TestAnUpdateThatChangesNothingKeepsTheUsersComments(t *testing.T) {
+	dir := state.In(t.TempDir())
+	store := func(logs bool) string {
+		_, err := Update(t.Context(), dir, "a", func(p *Policy) (*Policy, error) {
+			p = cmp.Or(p, &Policy{Net: network.None})
+			p.Logs = &logs
+			return p, nil
+		})
+		text, readErr := os.ReadFile(Path(dir, "a"))
+		if err != nil || readErr != nil {
+			t.Fatal(err, readErr)
+		}
+		return string(text)
+	}
+	commented := "# Zoë asked for this\n" + store(true)
+	if err := atomicfile.Write(Path(dir, "a"), []byte(commented)); err != nil {
+		t.Fatal(err)
+	}
+	if got := store(true); got != commented {
+		t.Errorf("it was rewritten:\n%s", got)
+	}
+	if got := store(false); !strings.Contains(got, "logs = false") {
+		t.Errorf("a change was not stored:\n%s", got)
 	}
 }
