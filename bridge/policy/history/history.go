@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -98,6 +99,19 @@ func update(dir state.Dir, name string, change func(*History) (changed bool)) er
 	return atomicfile.Replace(path(dir, name), data, atomicfile.Options{Volatile: true})
 }
 
+// noteNews is update for what every start reports. It takes the lock only if something has changed.
+func noteNews(dir state.Dir, name string, set func(*History)) error {
+	known, err := Read(dir, name)
+	now := known
+	if set(&now); err == nil && reflect.DeepEqual(now, known) {
+		return nil
+	}
+	return update(dir, name, func(h *History) bool {
+		set(h)
+		return true
+	})
+}
+
 // NoteReached records a connection that was made.
 func NoteReached(dir state.Dir, name string, host network.Host) error {
 	return update(dir, name, func(h *History) bool {
@@ -122,27 +136,15 @@ func NoteRefusal(dir state.Dir, name string, b Refusal) error {
 	})
 }
 
-// NoteFailure records why a server has failed, which must be free of secrets, or with "" that it works. It writes only news.
+// NoteFailure records why a server has failed, which must be free of secrets, or with "" that it works.
 func NoteFailure(dir state.Dir, name, why string) error {
 	why = plain.Cut(strings.Join(strings.Fields(why), " "), longestFailure)
-	if h, err := Read(dir, name); err == nil && h.Failure == why {
-		return nil
-	}
-	return update(dir, name, func(h *History) bool {
-		h.Failure = why
-		return true
-	})
+	return noteNews(dir, name, func(h *History) { h.Failure = why })
 }
 
-// NoteBrowser records History.Browser. It writes only news.
+// NoteBrowser records History.Browser.
 func NoteBrowser(dir state.Dir, name, text string) error {
-	if h, _ := Read(dir, name); h.Browser == text {
-		return nil
-	}
-	return update(dir, name, func(h *History) bool {
-		h.Browser = text
-		return true
-	})
+	return noteNews(dir, name, func(h *History) { h.Browser = text })
 }
 
 // Dismiss forgets a refusal, until it happens again in another sandbox.

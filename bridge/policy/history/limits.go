@@ -1,8 +1,6 @@
 package history
 
 import (
-	"slices"
-
 	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/internal/state"
 )
@@ -16,13 +14,7 @@ type Limits struct {
 	Weaker []string `json:"weaker,omitempty"`
 }
 
-// NoteLimits records how far they hold in a sandbox that has just started. It writes only news.
+// NoteLimits records how far they hold in a sandbox that has just started.
 func NoteLimits(dir state.Dir, name string, now Limits) error {
-	if h, _ := Read(dir, name); h.Limits != nil && h.Limits.Backend == now.Backend && slices.Equal(h.Limits.Gaps, now.Gaps) && slices.Equal(h.Limits.Weaker, now.Weaker) {
-		return nil
-	}
-	return update(dir, name, func(h *History) bool {
-		h.Limits = &now
-		return true
-	})
+	return noteNews(dir, name, func(h *History) { h.Limits = &now })
 }

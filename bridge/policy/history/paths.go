@@ -14,15 +14,9 @@ type PathRules struct {
 	Unchecked string `json:"unchecked,omitempty"`
 }
 
-// NotePathRules records that for a sandbox that has just started. It writes only news.
+// NotePathRules records that for a sandbox that has just started.
 func NotePathRules(dir state.Dir, name string, now PathRules) error {
-	if h, _ := Read(dir, name); h.PathRules != nil && *h.PathRules == now {
-		return nil
-	}
-	return update(dir, name, func(h *History) bool {
-		h.PathRules = &now
-		return true
-	})
+	return noteNews(dir, name, func(h *History) { h.PathRules = &now })
 }
 
 // NoteAppeared records a protected name that appeared in a share and was left there.
