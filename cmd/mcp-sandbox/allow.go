@@ -35,6 +35,10 @@ func newAllow() *cobra.Command {
 			"  mcp-sandbox allow files --project\n" +
 			"  mcp-sandbox allow weather --net allowlist",
 		RunE: grantAction(&change, func(cmd *cobra.Command, dir state.Dir, name string) (manage.Changed, error) {
+			name, err := policyName(dir, name)
+			if err != nil {
+				return manage.Changed{}, err
+			}
 			risks, err := manage.Risks(dir, name, change)
 			if err != nil {
 				return manage.Changed{}, err

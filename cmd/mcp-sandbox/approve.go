@@ -24,8 +24,8 @@ func newApprove() *cobra.Command {
 		Example:           "  mcp-sandbox approve github",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completePolicies,
-		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
-			name, out := args[0], stdout(cmd)
+		RunE: onServer(func(cmd *cobra.Command, dir state.Dir, name string) error {
+			out := stdout(cmd)
 			review, err := manage.Review(dir, name)
 			if err != nil {
 				return err

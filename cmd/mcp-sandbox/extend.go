@@ -26,7 +26,11 @@ func newExtend() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			extended, err := running.Extend(cmd.Context(), dir, args[0], by)
+			name, err := policyName(dir, args[0])
+			if err != nil {
+				return err
+			}
+			extended, err := running.Extend(cmd.Context(), dir, name, by)
 			for _, s := range extended {
 				stdout(cmd).Line("%s has %s left.", s, distance(s.ExpiresAt))
 			}

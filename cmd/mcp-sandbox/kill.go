@@ -33,6 +33,11 @@ func newKill() *cobra.Command {
 			if all {
 				ended, err = running.KillAll(cmd.Context(), dir)
 			} else if !unsandboxed {
+				for i := range names {
+					if names[i], err = policyName(dir, names[i]); err != nil {
+						return err
+					}
+				}
 				ended, err = running.Kill(cmd.Context(), dir, names...)
 			}
 			for _, s := range ended {

@@ -19,8 +19,8 @@ func newLogs() *cobra.Command {
 		Example:           "  mcp-sandbox logs github\n  mcp-sandbox logs --follow github",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeSandboxes,
-		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
-			log, err := logs.Open(dir, args[0])
+		RunE: onServer(func(cmd *cobra.Command, dir state.Dir, name string) error {
+			log, err := logs.Open(dir, name)
 			if err != nil {
 				return err
 			}

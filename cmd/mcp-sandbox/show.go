@@ -29,8 +29,8 @@ func newShow() *cobra.Command {
 		Example:           "  mcp-sandbox show github\n  mcp-sandbox show github --json",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completePolicies,
-		RunE: inState(func(cmd *cobra.Command, dir state.Dir, args []string) error {
-			s, err := manage.Show(dir, args[0])
+		RunE: onServer(func(cmd *cobra.Command, dir state.Dir, name string) error {
+			s, err := manage.Show(dir, name)
 			if s != nil && asJSON {
 				return cmp.Or(json.NewEncoder(cmd.OutOrStdout()).Encode(serverAsJSON(s)), err)
 			} else if s != nil {
