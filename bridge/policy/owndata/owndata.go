@@ -41,6 +41,17 @@ func OnlyAServers(pkg string) bool {
 	return scoped || slices.Contains(words, "mcp")
 }
 
+// MayName reports whether a package may well call its folder so: by its name, with or without "mcp" and "server", or by its scope
+// if no more is left. That says too little for a copy.
+func MayName(pkg, folder string) bool {
+	_, name, words := split(pkg)
+	short := strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "mcp" || word == "server" }), "-")
+	if scope, _, scoped := strings.Cut(pkg, "/"); scoped && short == "" {
+		short = strings.TrimPrefix(scope, "@")
+	}
+	return name != "" && (folder == name || folder == short)
+}
+
 // Find returns what the user has under the name of a package. withLogins lets that hold credentials.
 func Find(r *files.Rules, pkg string, withLogins bool) (found []Found) {
 	// One word may be any tool's, and anybody can have a scope.

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -95,6 +96,7 @@ func (m *Monitor) lookedUp(r wire.Refusal, evenNoise bool) {
 		b.Why += "; the server uses a separate one in its private home"
 	}
 	if outside && b.Risky && b.Grant != "" {
+		b.Grant = cmp.Or(m.ownFolder(b.Grant), b.Grant)
 		b.WithHost, b.WithPath = m.localHostIn(host), m.alsoLacked(b.Grant)
 	}
 	m.refuseTried(b, r.Writes)
@@ -147,9 +149,16 @@ func (m *Monitor) refuseTried(b history.Refusal, writes bool) {
 		m.TellOnce("the server has tried more paths of yours that it lacks, which are not recorded")
 		return
 	}
-	// Programs run commands that such files name, as kubectl does.
-	b.ReadOnly = b.Risky && !wrote && (!files.IsFolder(files.Resolve(b.Grant)) || m.Rules.Sensitive(files.Resolve(b.Grant)) != nil)
+	b.ReadOnly = b.Risky && !wrote && m.steersPrograms(b.Grant)
 	m.refuse(b)
+}
+
+// steersPrograms reports whether other programs may run what is written at a risky path, as kubectl does with its config, and a
+// client with its hooks.
+func (m *Monitor) steersPrograms(path string) bool {
+	resolved := files.Resolve(path)
+	ofClient := m.Rules.AppData(path) && slices.ContainsFunc(files.Components(path), files.IsHostExecuted) && m.ownFolder(path) == ""
+	return ofClient || !files.IsFolder(resolved) || m.Rules.Sensitive(resolved) != nil
 }
 
 // lackOf says what the server would have found outside its sandbox, or returns nil if that is no more.

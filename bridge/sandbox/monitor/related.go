@@ -3,14 +3,16 @@ package monitor
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/policy/history"
+	"mcp-sandbox/bridge/policy/owndata"
 )
 
-// This file finds the second folder that a grant is of no use without, so that one command does. A server chooses what it
-// tries, so only the name that two folders share can join them.
+// This file finds what else a grant is of no use without, so that one command does. A server chooses what it tries, so only
+// a name can join two places.
 
 // programs has those whose folder has another name.
 var programs = map[string]string{"azure": "az", "sfdx": "sf"}
@@ -23,6 +25,23 @@ func (m *Monitor) ownerOf(dir string) string {
 	}
 	name := strings.TrimPrefix(filepath.Base(dir), ".")
 	return cmp.Or(programs[name], name)
+}
+
+// ownFolder returns the highest folder at or above path that seems to be the server's own, as ~/.acme is for acme-mcp, or "".
+func (m *Monitor) ownFolder(path string) (own string) {
+	_, pkg, _ := strings.Cut(m.Policy.Program, ":")
+	for dir := path; m.Rules.AppData(dir) && !m.Rules.ListsPrograms(dir); dir = filepath.Dir(dir) {
+		name := strings.TrimPrefix(filepath.Base(dir), ".")
+		if !owndata.MayName(pkg, name) || !files.IsFolder(dir) {
+			continue
+		}
+		// The server may only be named after the program that it works with.
+		another := slices.ContainsFunc(m.Rules.PathFolders, func(bin string) bool { return files.HoldsFile(bin, name) })
+		if !another && !files.IsHostExecuted(filepath.Base(dir)) && m.Rules.Sensitive(files.Resolve(dir)) == nil {
+			own = dir
+		}
+	}
+	return own
 }
 
 // alsoLacked returns another folder of the same program that the server has been refused, as ~/.sfdx is for ~/.sf.

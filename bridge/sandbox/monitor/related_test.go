@@ -57,6 +57,39 @@ func TestTwoFoldersOfOneProgramAreOneOffer(t *testing.T) {
 	}
 }
 
+func TestAServersOwnFolderIsOneOffer(t *testing.T) {
+	for _, c := range []struct{ pkg, tried, want string }{
+		{"acme-mcp", ".acme/tmp/a/b .acme/tmp/c", "~/.acme"},
+		{"@acme/mcp-server", ".config/acme/db/a", "~/.config/acme"},
+		{"acme-mode", ".claude/acme-mode/sessions/a .claude/acme-mode/content/b", "~/.claude/acme-mode"},
+		{"acme-mcp", ".acme/old/acme/a", "~/.acme"},
+		{"@acme/jotter", ".acme/tmp/a", "~/.acme/tmp"},
+		{"docker-mcp", ".docker/contexts/a", "~/.docker/contexts"},
+		{"aws-mcp", ".aws/sso/a", "~/.aws/sso/a:ro"},
+		{"config-mcp", ".config/acme/a", "~/.config/acme"},
+		{"claude-mcp", ".claude/projects/a", "~/.claude/projects:ro"},
+	} {
+		k := withFiles(t, c.tried+" bin/docker")
+		k.Policy.Program = "npm:" + c.pkg
+		for name := range strings.FieldsSeq(c.tried) {
+			k.RefusedPath(wire.Refusal{Path: filepath.Join(k.Rules.Home, name), Rule: wire.Unshared})
+		}
+		if got := k.offer(); got != "--path "+c.want || len(k.refusals()) != 1 {
+			t.Errorf("%+v: got %q of %d offers", c, got, len(k.refusals()))
+		}
+	}
+}
+
+func TestAClientsFolderIsOfferedWritableOnlyAfterAWrite(t *testing.T) {
+	k := withFiles(t, ".claude/plans/a")
+	for _, want := range []string{"--path ~/.claude/plans:ro", "--path ~/.claude/plans"} {
+		k.RefusedPath(wire.Refusal{Path: filepath.Join(k.Rules.Home, ".claude/plans/a"), Rule: wire.Unshared, Writes: !strings.HasSuffix(want, ":ro")})
+		if got := k.offer(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestAProgramsLoginIsTheFolderThatHasItsName(t *testing.T) {
 	for _, c := range []struct{ program, has, want string }{
 		{"az", ".azure/a .azcopy/a", ".azure"},
