@@ -234,5 +234,5 @@ func TestAStrictMachinePolicyKeepsAServersLoginOutside(t *testing.T) {
 	m.putFiles(claudeConfig, jsonEntry{Command: "npx", Args: []string{"-y", "acme-mcp"}})
 	m.expectIn(m.says(0, "sandbox-all", "--dry-run"), "with its credentials")
 	m.setPolicy("version = 1\nstrict = true\n")
-	m.expectNotIn(m.says(0, "sandbox-all", "--rewrite-only"), "with its credentials", "includes credentials")
+	m.expectNotIn(m.says(0, "sandbox-all", "--rewrite-only"), "with its credentials", "seem to be credentials")
 }

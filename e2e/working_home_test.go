@@ -367,7 +367,7 @@ func TestHomeKeepsTheLoginThatAServerHadWithNoSandbox_Slow(t *testing.T) {
 		s.expectIn(s.MustRun("add", "acme", "--client", "cursor", "--rewrite-only", "--", "npx", "-y", "acme-mcp"), offer)
 		s.expectMissing(copied)
 
-		s.expectIn(sandboxAnew(), "includes credentials, which it could read until now: "+s.Path(login))
+		s.expectIn(sandboxAnew(), "seem to be credentials, which it could read until now: "+s.Path(login))
 		s.expectIn(s.MustRun("show", "acme"), "~/.config/acme-mcp (with its credentials)")
 		s.restart()
 		s.expectIn(s.eval(read), "first")

@@ -43,7 +43,7 @@ func (m *sandboxAll) copyIn(ctx context.Context, step *Step) error {
 		step.Notes = append(step.Notes, fmt.Sprintf("copied its data from %s, which stays as it is", pair.Original))
 	}
 	if len(copied.Logins) > 0 {
-		step.Notes = append(step.Notes, "that includes credentials, which it could read until now: "+strings.Join(copied.Logins[:min(len(copied.Logins), 3)], ", "))
+		step.Notes = append(step.Notes, "that includes what seem to be credentials, which it could read until now: "+strings.Join(copied.Logins[:min(len(copied.Logins), 3)], ", "))
 	}
 	for _, pair := range copied.Clashes {
 		step.Notes = append(step.Notes, fmt.Sprintf("its data has changed both in %s and in %s; it uses the second", pair.Original, pair.Copy))
