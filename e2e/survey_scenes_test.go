@@ -56,21 +56,9 @@ func (c *trial) serveLocally(answer string) string {
 	return server.URL
 }
 
-func linkPython(c *trial) {
-	succeed(c, os.Symlink("/usr/bin/python3", c.home.Path(".local/bin/python")))
-}
-
-// playCluster has kubectl among the system's programs, and a cluster on this machine.
-func playCluster(c *trial) {
-	rig.Need(c, "kubectl")
-	answers := map[string]string{
-		"/api":    `{"kind":"APIVersions","versions":["v1"]}`,
-		"/apis":   `{"kind":"APIGroupList","groups":[]}`,
-		"/api/v1": `{"kind":"APIResourceList","groupVersion":"v1","resources":[{"name":"pods","singularName":"pod","namespaced":true,"kind":"Pod","verbs":["list"]}]}`,
-
-		"/api/v1/namespaces/default/pods": `{"kind":"PodList","apiVersion":"v1","items":[{"metadata":{"name":"PROOF"}}]}`,
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:16443")
+// serveAt answers with the JSON for each path, where a server's code or config expects it.
+func (c *trial) serveAt(address string, answers map[string]string) {
+	listener, err := net.Listen("tcp", address)
 	succeed(c, err)
 	c.Cleanup(func() { _ = listener.Close() })
 	go func() {
@@ -79,6 +67,22 @@ func playCluster(c *trial) {
 			fmt.Fprint(w, c.fill(answers[r.URL.Path]))
 		}))
 	}()
+}
+
+func linkPython(c *trial) {
+	succeed(c, os.Symlink("/usr/bin/python3", c.home.Path(".local/bin/python")))
+}
+
+// playCluster has kubectl among the system's programs, and a cluster on this machine.
+func playCluster(c *trial) {
+	rig.Need(c, "kubectl")
+	c.serveAt("127.0.0.1:16443", map[string]string{
+		"/api":    `{"kind":"APIVersions","versions":["v1"]}`,
+		"/apis":   `{"kind":"APIGroupList","groups":[]}`,
+		"/api/v1": `{"kind":"APIResourceList","groupVersion":"v1","resources":[{"name":"pods","singularName":"pod","namespaced":true,"kind":"Pod","verbs":["list"]}]}`,
+
+		"/api/v1/namespaces/default/pods": `{"kind":"PodList","apiVersion":"v1","items":[{"metadata":{"name":"PROOF"}}]}`,
+	})
 	c.home.Write(".kube/config", `{apiVersion: v1, kind: Config, current-context: c, clusters: [{name: c, cluster: {server: "http://127.0.0.1:16443"}}],
 		users: [{name: u, user: {token: made-up}}], contexts: [{name: c, context: {cluster: c, user: u}}]}`)
 }
@@ -205,4 +209,36 @@ func downloadedBy(library, path string) func(*trial) {
 		eventuallyTrue(c, "a display", func() bool { return strings.HasSuffix(screen.Stdout.String(), "\n") })
 		c.home.Env = append(c.home.Env, "DISPLAY=:"+strings.TrimSpace(screen.Stdout.String()))
 	}
+}
+
+func playOllama(c *trial) {
+	c.serveAt("127.0.0.1:11434", map[string]string{"/api/tags": `{"models":[{"name":"PROOF"}]}`})
+}
+
+// openDiagram plays draw.io's extension, which has one document and answers every request with the proof.
+func openDiagram(c *trial) {
+	soon(func() error {
+		conn, err := websocket.Dial("ws://localhost:3333/", "", "https://app.diagrams.net")
+		if err != nil {
+			return err
+		}
+		c.Cleanup(func() { _ = conn.Close() })
+		var message struct {
+			Control string `json:"__control"`
+			Event   string `json:"__event"`
+			ID      string `json:"__request_id"`
+		}
+		fmt.Fprint(conn, `{"__control":"document-state","document":{"id":"1","title":"Jams","page_count":1}}`)
+		for message.Control != "documents-changed" {
+			if err := websocket.JSON.Receive(conn, &message); err != nil {
+				return err
+			}
+		}
+		go func() {
+			for websocket.JSON.Receive(conn, &message) == nil {
+				fmt.Fprintf(conn, `{"__event":"%s.%s","success":true,"result":[%q]}`, message.Event, message.ID, compatProof)
+			}
+		}()
+		return nil
+	})
 }

@@ -30,11 +30,15 @@ type surveyed struct {
 	waits   bool // its call stays open until the user has run the command
 	// meanwhile plays what else the user does before the call, such as a click in a browser.
 	meanwhile func(*trial)
+	// stores is a call from the days before the sandbox, whose data the server must find again.
+	stores toolCall
 	// makes is a pattern for the files of the project that hold what the call should give, in place of its answer.
 	makes string
 	// needs is "" if it works with no editing, oneYes, or the flags of the one command that show offers for it.
 	needs string
 }
+
+type toolCall struct{ tool, input string }
 
 const (
 	oneYes        = "a yes"
@@ -43,7 +47,7 @@ const (
 
 // TestSurvey makes the figures of docs/catalog.md. Each server is first used with no sandbox, as its user would have.
 func TestSurvey(t *testing.T) {
-	for sample, servers := range map[string][]surveyed{"1": firstSample(), "2": secondSample(), "browsers": browserServers()} {
+	for sample, servers := range map[string][]surveyed{"1": firstSample(), "2": secondSample(), "3": thirdSample(), "browsers": browserServers()} {
 		for _, server := range servers {
 			t.Run(sample+"/"+server.name, func(t *testing.T) {
 				t.Parallel()
@@ -51,6 +55,7 @@ func TestSurvey(t *testing.T) {
 					t.Fatal("it has a row in the catalog")
 				}
 				s := newSurvey(t, server)
+				s.store()
 				s.tryBare()
 				s.inProject("sh", "-c", "git clean -fdq && git checkout -q .")
 				run := s.home.Start(s.home.Command(s.home.CLI, "sandbox-all"))
@@ -119,6 +124,15 @@ func (c *trial) inProject(command ...string) {
 }
 
 func (s survey) entry() jsonEntry { return readEntries(s, s.home, s.config)[s.name] }
+
+// store makes the server's earlier call, if it has one. Any answer will do.
+func (s survey) store() {
+	if earlier := *s.trial; s.server.stores.tool != "" {
+		earlier.tool, earlier.input, earlier.want = s.server.stores.tool, s.server.stores.input, " "
+		s.trial = &earlier
+		s.tryBare()
+	}
+}
 
 // tryBare also ends what the server has left running, which would keep its ports.
 func (s survey) tryBare() {
