@@ -33,6 +33,22 @@ func TestWorkingAPortThatIsOnlyInTheLogIsOffered_Slow(t *testing.T) {
 	})
 }
 
+func TestWorkingAProgramThatTheImageLacksIsNamedAndTheOfferedMoveGivesIt(t *testing.T) {
+	t.Parallel()
+	s := newProjectStage(t, rig.On(rig.Container))
+	rig.Need(t, "make")
+	s.configure(claudeCodeConfig, s.server)
+	s.MustRun("sandbox-all")
+	client := s.open(claudeCodeConfig, "code/shop")
+	s.expectNotIn(s.sh(client, "absent; echo failed"), "refused")
+	answer := s.sh(client, "make --version; echo failed")
+	s.expectIn(answer, "refused the program make")
+	s.expectNotIn(answer, "--backend")
+	s.takeOfferToAcme("sandbox-all --backend native acme")
+	s.awaitOutput(s.open(claudeCodeConfig, "code/shop"), "make --version", "GNU Make")
+	s.expectNotIn(s.MustRun("show", "acme"), "Refused")
+}
+
 func TestWorkingAProgramOnTheUsersPathIsOffered(t *testing.T) {
 	t.Parallel()
 	s := newProjectStage(t, rig.On(rig.Native))

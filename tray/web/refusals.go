@@ -19,7 +19,11 @@ type refusalRow struct {
 }
 
 func (p *Page) refusalRowOf(r history.ServerRefusal) refusalRow {
-	return refusalRow{refusalKey(r), p.short(r.Subject()), r.Why, r.At.Local().Format("2 Jan, 15:04"), p.grantOf(r.Refusal), refusalControls(r)}
+	why := r.Why
+	if r.Kind == history.Program && r.Grant != "" {
+		why += " (to give it yours: " + r.Command(r.Server) + ")"
+	}
+	return refusalRow{refusalKey(r), p.short(r.Subject()), why, r.At.Local().Format("2 Jan, 15:04"), p.grantOf(r.Refusal), refusalControls(r)}
 }
 
 // grantOf names what one click would give, where that is more or other than what was tried.
@@ -42,7 +46,7 @@ func refusalKey(r history.ServerRefusal) string { return key(r.Server, r.ID(), r
 
 func refusalControls(r history.ServerRefusal) (controls []control) {
 	to := func(path string) string { return address(path, "name", r.Server, "refusal", refusalKey(r)) }
-	if r.Command(r.Server) != "" {
+	if r.Command(r.Server) != "" && r.Kind != history.Program { // which takes a move to another backend
 		controls = append(controls, control{Label: "Allow", Of: r.Subject(), Address: to("allow-refused")})
 	}
 	return append(controls, control{Label: "Dismiss", Of: r.Subject(), Address: to("dismiss"), Style: "slight"})

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/network"
 	"mcp-sandbox/bridge/policy"
@@ -34,6 +35,8 @@ const (
 	Listen Kind = "listen"
 	// Variable is one that the client has, and the server names in a complaint.
 	Variable Kind = "variable"
+	// Program is one that the user has, and that a server in an image names in a complaint.
+	Program Kind = "program"
 )
 
 // Refusal is one refusal.
@@ -57,6 +60,8 @@ type Refusal struct {
 	WithPath string `json:"with_path,omitempty"`
 	// ReadOnly says that it is enough to read Grant, a path that is Risky.
 	ReadOnly bool `json:"read_only,omitempty"`
+	// Image is the policy's, for a Program. Another may have it.
+	Image string `json:"image,omitempty"`
 	// Risky grants are for the user to type, and never one click away.
 	Risky bool      `json:"risky,omitempty"`
 	At    time.Time `json:"at"`
@@ -86,8 +91,8 @@ func (b Refusal) Subject() string {
 	if b.Kind == Page || b.Kind == OwnPage {
 		return "a page on " + plain.Line(b.What)
 	}
-	if b.Kind == Variable {
-		return "the variable " + plain.Line(b.What)
+	if b.Kind == Variable || b.Kind == Program {
+		return "the " + string(b.Kind) + " " + plain.Line(b.What)
 	}
 	return plain.Line(b.What)
 }
@@ -98,6 +103,9 @@ func (b Refusal) String() string { return b.Subject() + ": " + plain.Line(b.Why)
 func (b Refusal) Command(name string) string {
 	if b.Kind == OwnPage && b.Grant != "" {
 		return "mcp-sandbox allow " + plain.Word(name) + " --own-pages"
+	}
+	if b.Kind == Program && b.Grant != "" {
+		return "mcp-sandbox sandbox-all --backend " + backend.Native + " " + plain.Word(name)
 	}
 	flags := map[Kind]string{Host: "--host", Listen: "--listen", Path: "--path", Page: "--sign-in --host", Variable: "--env"}[b.Kind]
 	if b.Grant == "" || flags == "" {
@@ -131,6 +139,9 @@ func (b Refusal) stands(p *policy.Policy) bool {
 	}
 	if b.Kind == Variable {
 		return !p.Variables.Settles(b.What)
+	}
+	if b.Kind == Program {
+		return p.Traits().Images && p.Image == b.Image
 	}
 	if b.Kind == OwnPage {
 		return !p.OwnPages && !p.DeniedOwnPages

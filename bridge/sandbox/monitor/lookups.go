@@ -157,8 +157,7 @@ func (m *Monitor) refuseTried(b history.Refusal, writes bool) {
 // client with its hooks.
 func (m *Monitor) steersPrograms(path string) bool {
 	resolved := files.Resolve(path)
-	ofClient := m.Rules.AppData(path) && slices.ContainsFunc(files.Components(path), files.IsHostExecuted) && m.ownFolder(path) == ""
-	return ofClient || !files.IsFolder(resolved) || m.Rules.Sensitive(resolved) != nil
+	return !files.IsFolder(resolved) || m.Rules.Sensitive(resolved) != nil || m.ofClient(path) && m.ownFolder(path) == ""
 }
 
 // lackOf says what the server would have found outside its sandbox, or returns nil if that is no more.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/files/glob"
 	"mcp-sandbox/bridge/guest/wire"
@@ -91,6 +92,34 @@ func TestAProgramIsReadFromEachRuntimesError(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}
+
+func TestAnImageIsSaidToLackOnlyAProgramThatTheUserHas(t *testing.T) {
+	for stderr, want := range map[string]string{
+		"/bin/sh: 1: stir: not found":               "the program stir",
+		"/bin/sh: 1: absent: not found":             "",
+		"acme requires Node.js 24 or newer":         "the program node",
+		"ERROR: this package requires Python>=3.14": "the program python3",
+		"a graph requires nodes 1 and 2":            "",
+	} {
+		k := keep(t, policy.Policy{Backend: backend.Container, Net: network.None})
+		k.Machine.Settings.PathFolders = []string{filepath.Join(k.Rules.Home, "bin")}
+		for _, name := range []string{"stir", "node", "python3"} {
+			k.have("bin/" + name)
+			k.must(os.Chmod(filepath.Join(k.Rules.Home, "bin", name), 0o700))
+		}
+		_, _ = k.Write([]byte(stderr + "\n"))
+		if got := k.Refused(); got != want {
+			t.Errorf("%s: got %q", stderr, got)
+		}
+		past := history.History{Refusals: k.refusals()}
+		if standing := past.Standing(k.Policy); want != "" && (len(standing) != 1 || standing[0].OneClick()) {
+			t.Errorf("%s: want one refusal, which takes no click, and got %+v", stderr, standing)
+		}
+		if standing := past.Standing(&policy.Policy{Backend: backend.Container, Image: "fuller"}); len(standing) > 0 {
+			t.Errorf("with another image, there is still %+v", standing)
 		}
 	}
 }

@@ -2,9 +2,11 @@ package monitor
 
 import (
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/bridge/machine"
 	"mcp-sandbox/bridge/plan"
@@ -13,7 +15,7 @@ import (
 	"mcp-sandbox/internal/lazy"
 )
 
-// This file is about programs that a server runs, and that the user has outside the system's folders.
+// This file is about programs that a server runs, and that the user has but its sandbox lacks.
 
 // programFolders returns the user's PATH, or nothing where the sandbox's programs are not this machine's.
 func (m *Monitor) programFolders() []string {
@@ -39,7 +41,11 @@ var noProgram = lazy.Regexp(`(?m)(?:^|: )([\w.+-]+): (?:command )?not found|env:
 
 // notePrograms records the user's programs that the server says it could not find.
 func (m *Monitor) notePrograms(text string) {
-	if !slices.ContainsFunc([]string{"not found", "No such file", "ENOENT", " login"}, func(words string) bool { return strings.Contains(text, words) }) {
+	if !slices.ContainsFunc([]string{"not found", "No such file", "ENOENT", " login", "equire"}, func(words string) bool { return strings.Contains(text, words) }) {
+		return
+	}
+	if m.Policy.Traits().Images {
+		m.noteBeyondImage(text)
 		return
 	}
 	for _, found := range noProgram().FindAllStringSubmatch(text, mostNamed) {
@@ -56,6 +62,33 @@ func (m *Monitor) notePrograms(text string) {
 			}
 			m.refuseTried(b, false)
 		}
+	}
+}
+
+// otherVersion has the words of a server that finds its interpreter too old.
+var otherVersion = lazy.Regexp(`(?i)requires? (?:(node)(?:\.?js)?|(python))(?: version)?[v>= ]+\d`)
+
+// noteBeyondImage is notePrograms for a sandbox that has only the programs of its image. No share can add one.
+func (m *Monitor) noteBeyondImage(text string) {
+	var names []string
+	for _, found := range noProgram().FindAllStringSubmatch(text, mostNamed) {
+		names = append(names, strings.Join(found[1:], ""))
+	}
+	if found := otherVersion().FindStringSubmatch(text); found != nil {
+		names = append(names, strings.Replace(strings.ToLower(found[1]+found[2]), "python", "python3", 1))
+	}
+	for _, name := range names {
+		if m.lookups.watch == nil || machine.FindProgram(name, m.Machine.PathFolders()) == "" {
+			continue
+		}
+		b := history.Refusal{
+			Kind: history.Program, What: name, Grant: name, Risky: true, Image: m.Policy.Image,
+			Why: "the server names it in an error, and has only the programs of its image, not yours",
+		}
+		if runtime.GOOS != "linux" || m.Policy.System.RefuseBackend(backend.Native) != nil {
+			b.Grant, b.Why = "", b.Why+"; sandbox-all takes another with --image"
+		}
+		m.refuseTried(b, true)
 	}
 }
 

@@ -32,16 +32,28 @@ func (m *Monitor) ownFolder(path string) (own string) {
 	_, pkg, _ := strings.Cut(m.Policy.Program, ":")
 	for dir := path; m.Rules.AppData(dir) && !m.Rules.ListsPrograms(dir); dir = filepath.Dir(dir) {
 		name := strings.TrimPrefix(filepath.Base(dir), ".")
-		if !owndata.MayName(pkg, name) || !files.IsFolder(dir) {
+		// A share does not give what a link in it leads to.
+		if !owndata.MayName(pkg, name) || !files.IsFolder(dir) || !files.Within(files.Resolve(path), files.Resolve(dir)) {
 			continue
 		}
-		// The server may only be named after the program that it works with.
-		another := slices.ContainsFunc(m.Rules.PathFolders, func(bin string) bool { return files.HoldsFile(bin, name) })
-		if !another && !files.IsHostExecuted(filepath.Base(dir)) && m.Rules.Sensitive(files.Resolve(dir)) == nil {
+		// The server may only be named after the program that it works with, or after a client's hooks or skills.
+		another := slices.ContainsFunc(m.Rules.PathFolders, func(bin string) bool { return files.HoldsFile(bin, name) }) ||
+			m.ofClient(dir) && !strings.Contains(name, "-")
+		if !another && m.Rules.Sensitive(files.Resolve(dir)) == nil {
 			own = dir
 		}
 	}
 	return own
+}
+
+// ofClient reports whether path is in a folder such as ~/.claude, or in another in which a client has its config.
+func (m *Monitor) ofClient(path string) bool {
+	for dir := path; m.Rules.AppData(dir) && !m.Rules.ListsPrograms(dir); dir = filepath.Dir(dir) {
+		if files.IsHostExecuted(filepath.Base(dir)) || files.OverlapsAny(dir, m.Rules.Configs) {
+			return true
+		}
+	}
+	return false
 }
 
 // alsoLacked returns another folder of the same program that the server has been refused, as ~/.sfdx is for ~/.sf.
@@ -51,7 +63,7 @@ func (m *Monitor) alsoLacked(dir string) string {
 		return ""
 	}
 	for _, b := range m.refusals() {
-		if b.Kind == history.Path && b.Grant != dir && m.ownerOf(b.Grant) == name {
+		if b.Kind == history.Path && !b.ReadOnly && b.Grant != dir && m.ownerOf(b.Grant) == name {
 			return b.Grant
 		}
 	}

@@ -3,6 +3,7 @@
 package monitor
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,10 +18,14 @@ import (
 // withFiles returns the monitor of a user who has those files.
 func withFiles(t *testing.T, names string) *kept {
 	k := keep(t, policy.Policy{Net: network.None})
+	k.have(names)
+	return k
+}
+
+func (k *kept) have(names string) {
 	for name := range strings.FieldsSeq(names) {
 		k.must(atomicfile.Write(filepath.Join(k.Rules.Home, name), nil))
 	}
-	return k
 }
 
 // offer returns the flags of the newest offer that stands.
@@ -38,6 +43,7 @@ func TestTwoFoldersOfOneProgramAreOneOffer(t *testing.T) {
 		".config/acme/a .local/share/acme/b":  "--path ~/.config/acme --path ~/.local/share/acme",
 		".acme/a .jotter/b":                   "--path ~/.jotter",
 		".config/gh/a .config/ghostty/b":      "--path ~/.config/ghostty",
+		".agents/a .config/agents/b":          "--path ~/.config/agents",
 		".config/ssh/a .ssh/id":               "--path ~/.ssh/id:ro",
 		".config/acme/a .config/other/acme/b": "--path ~/.config/other/acme",
 	} {
@@ -68,8 +74,14 @@ func TestAServersOwnFolderIsOneOffer(t *testing.T) {
 		{"aws-mcp", ".aws/sso/a", "~/.aws/sso/a:ro"},
 		{"config-mcp", ".config/acme/a", "~/.config/acme"},
 		{"claude-mcp", ".claude/projects/a", "~/.claude/projects:ro"},
+		{"hooks-mcp", ".claude/hooks/a", "~/.claude/hooks:ro"},
+		{"acme-mcp", ".config/client/plugin/a", "~/.config/client/plugin:ro"},
+		{"linked-mcp", ".linked/data/a", "~/.linked/data"},
 	} {
-		k := withFiles(t, c.tried+" bin/docker")
+		k := withFiles(t, "bin/docker .linked/a big/a")
+		k.must(os.Symlink("../big", filepath.Join(k.Rules.Home, ".linked/data")))
+		k.Rules.Configs = []string{filepath.Join(k.Rules.Home, ".config/client/mcp.json")}
+		k.have(c.tried)
 		k.Policy.Program = "npm:" + c.pkg
 		for name := range strings.FieldsSeq(c.tried) {
 			k.RefusedPath(wire.Refusal{Path: filepath.Join(k.Rules.Home, name), Rule: wire.Unshared})
