@@ -33,12 +33,11 @@ func newKill() *cobra.Command {
 			if all {
 				ended, err = running.KillAll(cmd.Context(), dir)
 			} else if !unsandboxed {
-				for i := range names {
-					if names[i], err = policyName(dir, names[i]); err != nil {
-						return err
-					}
+				var meant []string
+				for _, name := range names {
+					meant = append(meant, policyNames(dir, name)...)
 				}
-				ended, err = running.Kill(cmd.Context(), dir, names...)
+				ended, err = running.Kill(cmd.Context(), dir, meant...)
 			}
 			for _, s := range ended {
 				out.Line("Ended %s.", s)

@@ -12,19 +12,23 @@ import (
 	"mcp-sandbox/internal/state"
 )
 
-// policyName returns name, unless only a config can have such a one, as with "My Notes". Then it is that of the entry's policy.
+// policyNames returns name, unless only a config can have such a one, as with "My Notes". Then they are those of its entries' policies.
+func policyNames(dir state.Dir, name string) []string {
+	if launch.CheckName(name) != nil {
+		if found, _ := installer.New(dir).Namesakes(name); len(found.Policies) > 0 { // scan reports a config that cannot be read
+			return found.Policies
+		}
+	}
+	return []string{name}
+}
+
+// policyName is policyNames for a command that is about one server.
 func policyName(dir state.Dir, name string) (string, error) {
-	if launch.CheckName(name) == nil {
-		return name, nil
+	names := policyNames(dir, name)
+	if len(names) > 1 {
+		return "", hint.With(fmt.Errorf("%d servers are called %q", len(names), name), "name one of %s", strings.Join(names, ", "))
 	}
-	found, _ := installer.New(dir).Namesakes(name) // scan reports a config that cannot be read
-	switch len(found.Policies) {
-	case 0:
-		return name, nil
-	case 1:
-		return found.Policies[0], nil
-	}
-	return "", hint.With(fmt.Errorf("%d servers are called %q", len(found.Policies), name), "name one of %s", strings.Join(found.Policies, ", "))
+	return names[0], nil
 }
 
 // onServer is inState for a command whose first argument names a server.
