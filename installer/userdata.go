@@ -11,6 +11,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/sandbox/userdata"
 	"mcp-sandbox/internal/hint"
+	"mcp-sandbox/internal/plain"
 )
 
 func (in *Installer) userData(name string, p *policy.Policy, s *Server) (userdata.UserData, error) {
@@ -21,7 +22,7 @@ func (in *Installer) userData(name string, p *policy.Policy, s *Server) (userdat
 // keepsLogins reports whether a server that the user is taking into a sandbox keeps the logins that it has stored.
 func (p *planner) keepsLogins(s *Server) bool {
 	// An entry that is added may be a stranger's, who could have it send the login elsewhere.
-	if added := p.system.Drafts != nil; added || p.ByGuard || p.Strict || s.prefix != nil {
+	if added := p.system.Drafts != nil; added || p.ByGuard || p.Strict || s.prefix != nil || s.conversion != nil {
 		return false
 	}
 	m, err := machine.New(p.state, p.environ)
@@ -43,7 +44,7 @@ func (m *sandboxAll) copyIn(ctx context.Context, step *Step) error {
 		step.Notes = append(step.Notes, fmt.Sprintf("copied its data from %s, which stays as it is", pair.Original))
 	}
 	if len(copied.Logins) > 0 {
-		step.Notes = append(step.Notes, "that includes what seem to be credentials, which it could read until now: "+strings.Join(copied.Logins[:min(len(copied.Logins), 3)], ", "))
+		step.Notes = append(step.Notes, "that includes what seem to be credentials, which it could read until now: "+strings.Join(plain.Few(copied.Logins, 3), ", "))
 	}
 	for _, pair := range copied.Clashes {
 		step.Notes = append(step.Notes, fmt.Sprintf("its data has changed both in %s and in %s; it uses the second", pair.Original, pair.Copy))

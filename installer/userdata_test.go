@@ -23,6 +23,7 @@ func TestALoginIsCopiedOnlyForWhatHasRunOutsideAndOnTheUsersWord(t *testing.T) {
 		"in a dry run":     {entry: npx("s", "acme-mcp"), options: Options{DryRun: true}},
 		"another scope":    {entry: npx("s", "@other/acme-mcp")},
 		"another registry": {entry: npx("s", "acme-mcp", `"env": {"npm_config_registry": "https://other.test"}`)},
+		"from the cloud":   {entry: `"s": {"command": "npx", "args": ["-y", "mcp-sandbox", "run", "--", "npx", "-y", "acme-mcp"]}`},
 		"with other code":  {entry: npx("s", "acme-mcp", `"env": {"NODE_OPTIONS": "--require x"}`)},
 	} {
 		d := newHome(t)

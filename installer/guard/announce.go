@@ -188,5 +188,5 @@ func atMost(lines []string) []string {
 	if len(lines) <= mostLines+1 {
 		return lines
 	}
-	return append(lines[:mostLines:mostLines], fmt.Sprintf("and %d more", len(lines)-mostLines))
+	return plain.Few(lines, mostLines)
 }

@@ -10,6 +10,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/variables"
 	"mcp-sandbox/installer"
+	"mcp-sandbox/internal/plain"
 	"mcp-sandbox/internal/state"
 )
 
@@ -60,16 +61,12 @@ func Risks(dir state.Dir, name string, change policy.Change) (risks []Risk, err 
 
 // contents names the first of the things in a folder, in brackets. It is "" for a file.
 func contents(dir string) string {
-	const most = 6
 	entries, _ := os.ReadDir(dir)
 	var names []string
-	for _, entry := range entries[:min(len(entries), most)] {
+	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
-	if len(entries) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(entries)-most))
-	}
-	if names == nil {
+	if names = plain.Few(names, 6); names == nil {
 		return ""
 	}
 	return " (in it: " + strings.Join(names, ", ") + ")"

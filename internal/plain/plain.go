@@ -35,6 +35,14 @@ func Cut(s string, limit int) string {
 	return string(line[:limit-1]) + "…"
 }
 
+// Few returns the first items, and in the place of the others how many those are.
+func Few(items []string, most int) []string {
+	if len(items) <= most {
+		return items
+	}
+	return append(items[:most:most], "and "+strconv.Itoa(len(items)-most)+" more")
+}
+
 // Lines is Line for text that keeps its line breaks and tabs.
 func Lines(s string) string {
 	lines := strings.Split(strings.ReplaceAll(s, "\r\n", "\n"), "\n")
