@@ -39,15 +39,20 @@ func TestWorkingAServerWithABrowsersLibraryGetsABrowser_Slow(t *testing.T) {
 	}
 	s.expectNotIn(client.MustCall("run", errand("cache")), "mcp-chromium-profile")
 
-	t.Log("a policy from before gives none, until sandbox-all")
+	t.Log("a user's no outlasts sandbox-all")
 	policy := s.State("servers", "acme.toml")
-	s.Write(policy, strings.Replace(s.Read(policy), "own_browser = true", "", 1))
+	s.Write(policy, strings.Replace(s.Read(policy), "own_browser = true", "own_browser = false", 1))
+	s.MustRun("sandbox-all")
+	s.errandFails(connectEntry(t, s.Home, claudeConfig, "acme"), "run", "downloaded")
+
+	t.Log("a policy from before gives none, until sandbox-all")
+	s.Write(policy, strings.Replace(s.Read(policy), "own_browser = false", "", 1))
 	s.errandFails(connectEntry(t, s.Home, claudeConfig, "acme"), "run", "downloaded")
 	s.MustRun("sandbox-all")
 	connectEntry(t, s.Home, claudeConfig, "acme").MustCall("run", errand("downloaded"))
 
 	t.Log("a denied browser is left out, and so are all for a server without a library")
-	s.MustRun("deny", "acme", "--path", s.Path(".cache/ms-playwright"))
+	s.expectIn(s.MustRun("deny", "acme", "--path", s.Path(".cache/ms-playwright/chromium-1200/chrome-linux64")), "Its sandbox is ended")
 	s.errandFails(connectEntry(t, s.Home, claudeConfig, "acme"), "run", "downloaded")
 	s.check(os.Remove(s.Path("servers/acme/node_modules/playwright-core")))
 	s.errandFails(connectEntry(t, s.Home, claudeConfig, "acme"), "run", "own")

@@ -35,9 +35,9 @@ func (in *Inputs) CacheKey() string {
 	s := in.Machine.Settings
 	platform := fmt.Sprint(s.Images, s.Digests, s.Runtime, s.Node)
 	granted := *in.Policy
-	granted.Logs = nil        // which would print as an address
-	granted.DeniedTools = nil // of which the server knows nothing
-	return fmt.Sprintf("%q %q %q %q %+v %+v", code, in.Run.Command, in.asGranted(in.variables), platform, granted, in.shares)
+	granted.Logs, granted.OwnBrowser = nil, nil // which would print as addresses
+	granted.DeniedTools = nil                   // of which the server knows nothing
+	return fmt.Sprintf("%q %q %q %q %+v %+v %v", code, in.Run.Command, in.asGranted(in.variables), platform, granted, in.shares, in.Policy.MayDriveBrowser())
 }
 
 // SeenKey names the launches whose answers may stand in for this one's while its engine is not running. It leaves out

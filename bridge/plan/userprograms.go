@@ -85,7 +85,7 @@ func (p *Plan) addRunner(name string, argv ...string) {
 
 // addBrowserIfDriven does for a server with a browser's library among its packages what a row of the catalog would.
 func (p *Plan) addBrowserIfDriven(in *Inputs, store string) {
-	if !in.Policy.OwnBrowser || in.Policy.Known.Checked != "" || !in.Policy.Traits().Mounts || p.Image != nil {
+	if !in.Policy.MayDriveBrowser() || !in.Policy.Traits().Mounts || p.Image != nil {
 		return
 	}
 	code := store
@@ -117,7 +117,7 @@ func (p *Plan) addBrowser(in *Inputs, all bool) string {
 	p.Browser = "a browser that it starts runs inside its sandbox, with no window"
 	if in.hostPrograms() {
 		folders := slices.DeleteFunc(browser.Folders(in.Rules.Home), func(dir string) bool {
-			return in.Policy.DeniesPath(dir) || in.Policy.DeniesPath(files.Resolve(dir))
+			return in.Policy.DeniesSomeOf(dir) || in.Policy.DeniesSomeOf(files.Resolve(dir))
 		})
 		chromium := browser.Chromium(folders)
 		for _, dir := range folders {

@@ -189,9 +189,14 @@ func (e Invocation) loadsOtherCode() bool {
 	return len(e.Command.Options)+len(e.Command.EnvFiles)+len(e.Command.Python.Requirements) > 0
 }
 
+// MayDriveBrowser reports whether a server outside the catalog gets a browser, if its packages can start one.
+func (p *Policy) MayDriveBrowser() bool {
+	return p.OwnBrowser != nil && *p.OwnBrowser && p.Known.Checked == ""
+}
+
 // TakeOwnFiles adds the logs, the data and the browser that fresh has, which is the entry's policy as inferred now.
 func (p *Policy) TakeOwnFiles(fresh *Policy) {
-	p.Logs, p.OwnBrowser = cmp.Or(p.Logs, fresh.Logs), fresh.OwnBrowser
+	p.Logs, p.OwnBrowser = cmp.Or(p.Logs, fresh.Logs), cmp.Or(p.OwnBrowser, fresh.OwnBrowser)
 	for _, c := range fresh.Carry {
 		known := slices.IndexFunc(p.Carry, func(old Carry) bool { return old.To == c.To })
 		switch original := filepath.Join(p.Home, c.To); {

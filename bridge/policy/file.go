@@ -129,7 +129,7 @@ func Update(ctx context.Context, dir state.Dir, name string, change func(*Policy
 	if p.System.File != "" { // or lifting the machine policy would not give back what the user had
 		return nil, errors.New("a policy that the machine policy has narrowed cannot be stored")
 	}
-	if p.Format, p.Home = format, files.Resolve(dir.Home); p.spelled() == before {
+	if p.Format, p.Home = format, files.Resolve(dir.Home); before != "" && p.spelled() == before {
 		return p, nil // the user's own comments and layout stay
 	}
 	return p, state.WriteTOML(Path(dir, name), p)

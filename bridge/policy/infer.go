@@ -133,7 +133,9 @@ func Infer(r *files.Rules, e Invocation, strict bool) (*Policy, []Refusal) {
 		}
 	}
 	inferDocker(r, p, e, note)
-	p.OwnBrowser = p.Known.Checked == "" && e.Command.Kind != launch.Image
+	if p.Known.Checked == "" && e.Command.Kind != launch.Image {
+		p.OwnBrowser = new(true)
+	}
 	if p.Plugin.Root == "" {
 		inferOwnFiles(r, p, e, note)
 	}

@@ -67,6 +67,9 @@ func (p *Policy) inheritFiles(r *files.Rules, old *Policy, named []Share) (taken
 	if p.WritesLogs(p.Code) && old.deniesLogs(p.Code) {
 		p.Logs, taken = new(false), append(taken, "no logs beside its code")
 	}
+	if p.MayDriveBrowser() && old.OwnBrowser != nil && !*old.OwnBrowser {
+		p.OwnBrowser, taken = new(false), append(taken, "no browser of its own")
+	}
 	return taken
 }
 

@@ -67,7 +67,7 @@ type Policy struct {
 	DeniedPaths   []string `toml:"denied_paths,omitempty"`
 	DataVariables []string `toml:"data_variables,omitempty" comment:"Variables that name a file which it replaces, so it gets that file's folder."`
 	Logs          *bool    `toml:"logs,omitempty" comment:"It may write logs beside its code. sandbox-all leaves a false as it is."`
-	OwnBrowser    bool     `toml:"own_browser,omitempty" comment:"If its packages can drive a browser, it may start this machine's in its sandbox."`
+	OwnBrowser    *bool    `toml:"own_browser,omitempty" comment:"If its packages can drive a browser, it may start this machine's in its sandbox. sandbox-all leaves a false as it is."`
 	Git           bool     `toml:"git,omitempty" comment:"It may write .git in its folders. A hook that it plants there runs as you, outside the sandbox."`
 
 	OpenProject     Access `toml:"open_project,omitempty" comment:"read, write or denied: the folder that its client starts it in, without the secret files there."`

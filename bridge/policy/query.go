@@ -49,7 +49,7 @@ const (
 // Files returns a copy of what FilesSince compares.
 func (p *Policy) Files() Policy {
 	return Policy{
-		OpenProject: p.ProjectAccess(), GitSupport: p.GitSupport, Backend: p.Backend,
+		OpenProject: p.ProjectAccess(), GitSupport: p.GitSupport, Backend: p.Backend, OwnBrowser: p.OwnBrowser, Known: p.Known,
 		Home: p.Home, Carry: slices.Clone(p.Carry), Code: p.Code, Copies: slices.Clone(p.Copies), Shares: slices.Clone(p.Shares),
 		DeniedPaths: slices.Clone(p.DeniedPaths), VariablePaths: slices.Clone(p.VariablePaths), Variables: p.Variables,
 	}
@@ -73,7 +73,7 @@ func (p *Policy) hasFilesBeyond(other *Policy) bool {
 			return files.SamePath(o.Path, s.Path) && !moved && (s.ReadOnly || !o.ReadOnly && (s.Inferred || !o.Inferred))
 		})
 	}
-	if p.ProjectAccess().rank() > other.ProjectAccess().rank() || p.GitSupport.rank() > other.GitSupport.rank() {
+	if p.ProjectAccess().rank() > other.ProjectAccess().rank() || p.GitSupport.rank() > other.GitSupport.rank() || p.MayDriveBrowser() && !other.MayDriveBrowser() {
 		return true
 	}
 	seesDenied := func(denied string) bool {
@@ -83,8 +83,8 @@ func (p *Policy) hasFilesBeyond(other *Policy) bool {
 		slices.ContainsFunc(p.VariablePaths, func(v string) bool { return !slices.Contains(other.VariablePaths, v) })
 }
 
-// mayShow reports whether a sandbox may have some of what an item of DeniedPaths stands for: in a share, in a copy or
-// among its own code.
+// mayShow reports whether a sandbox may have some of what an item of DeniedPaths stands for: in a share, in a copy, in a
+// browser or among its own code.
 func (p *Policy) mayShow(denied string) bool {
 	given := []string{p.Code}
 	for _, s := range p.Shares {
@@ -98,12 +98,17 @@ func (p *Policy) mayShow(denied string) bool {
 			given = append(given, filepath.Join(p.Home, c.To))
 		}
 	}
+	if (p.MayDriveBrowser() || p.Known.NeedsBrowser()) && p.Traits().HostPrograms && !isAnywhere(denied) {
+		for _, place := range files.BrowserPlaces(p.Home) {
+			given = append(given, place, files.Resolve(place))
+		}
+	}
 	linked := func(s Share) bool {
 		git, _ := files.LinkedGit(s.real())
 		return git != ""
 	}
 	return len(p.VariablePaths) > 0 || p.ProjectAccess() != "" || slices.ContainsFunc(p.Shares, linked) || slices.ContainsFunc(given, func(path string) bool {
-		return hasVariable(path) || path != "" && len(patterns(denied).Below(filepath.ToSlash(path))) > 0
+		return hasVariable(path) || path != "" && reaches(denied, path)
 	})
 }
 

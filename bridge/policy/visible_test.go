@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"mcp-sandbox/bridge/backend"
 	"mcp-sandbox/bridge/files"
 	"mcp-sandbox/internal/state"
 )
@@ -56,6 +57,9 @@ func TestALackSuggestsWhatTheJobNeedsAndMarksWhatIsRisky(t *testing.T) {
 
 func TestFilesSinceTellsWhatWasGivenFromWhatWasTaken(t *testing.T) {
 	a, b, readA := Share{Path: "/a"}, Share{Path: "/b"}, Share{Path: "/a", ReadOnly: true}
+	browsing := func(denied ...string) Policy {
+		return Policy{Backend: backend.Native, Home: "/h", OwnBrowser: new(true), DeniedPaths: denied}
+	}
 	for i, c := range []struct {
 		old, now Policy
 		want     Drift
@@ -71,8 +75,12 @@ func TestFilesSinceTellsWhatWasGivenFromWhatWasTaken(t *testing.T) {
 		{Policy{VariablePaths: []string{"${x}"}}, Policy{VariablePaths: []string{"${x}"}, DeniedPaths: []string{"/b"}}, Narrower},
 		{Policy{Code: "/a"}, Policy{Code: "/a", DeniedPaths: []string{"/a/.env"}}, Narrower},
 		{Policy{Copies: []Copy{{Path: "/a"}}}, Policy{Copies: []Copy{{Path: "/a"}}, DeniedPaths: []string{"/a/x"}}, Narrower},
+		{browsing(), browsing("/h/.cache/puppeteer/chrome"), Narrower},
+		{browsing(), browsing("/h/notes", "**/*.pem"), Same},
+		{browsing(), Policy{OwnBrowser: new(false)}, Narrower},
 	} {
-		if got := c.now.FilesSince(&c.old); got != c.want {
+		old := c.old.Files()
+		if got := c.now.FilesSince(&old); got != c.want {
 			t.Errorf("case %d: got %d", i, got)
 		}
 	}

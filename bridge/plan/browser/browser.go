@@ -47,11 +47,12 @@ func Driven(code string) bool {
 
 // Folders returns those that hold a browser and nothing else, outside the system's. The profiles beside them are left out.
 func Folders(home string) []string {
-	folders := []string{"/opt/google/chrome", "/opt/microsoft/msedge"}
+	places := files.BrowserPlaces(home)
+	folders, playwright, puppeteer := []string{places[0], places[1]}, places[2], places[3]
 	for name := range strings.FieldsSeq("chromium chromium_headless_shell firefox webkit ffmpeg") {
-		folders = append(folders, matches(home, ".cache/ms-playwright/"+name+"-[0-9]*")...)
+		folders = append(folders, matches(playwright, name+"-[0-9]*")...)
 	}
-	folders = append(folders, matches(home, ".cache/puppeteer/*/linux-[0-9]*")...)
+	folders = append(folders, matches(puppeteer, "*/linux-[0-9]*")...)
 	// A link must not make a browser of some other folder.
 	return slices.DeleteFunc(folders, func(dir string) bool {
 		target, err := peek.Real(dir)
