@@ -42,11 +42,23 @@ func TestWorkingAProgramThatTheImageLacksIsNamedAndTheOfferedMoveGivesIt(t *test
 	client := s.open(claudeCodeConfig, "code/shop")
 	s.expectNotIn(s.sh(client, "absent; echo failed"), "refused")
 	answer := s.sh(client, "make --version; echo failed")
-	s.expectIn(answer, "refused the program make")
+	s.expectIn(answer, "refused this machine's make")
 	s.expectNotIn(answer, "--backend")
 	s.takeOfferToAcme("sandbox-all --backend native acme")
 	s.awaitOutput(s.open(claudeCodeConfig, "code/shop"), "make --version", "GNU Make")
 	s.expectNotIn(s.MustRun("show", "acme"), "Refused")
+}
+
+func TestWorkingANodeServerInAnImageHasPythonAndIsToldOfALibrary(t *testing.T) {
+	t.Parallel()
+	s := &stage{Home: rig.NewHome(t, rig.On(rig.Container)), t: t}
+	client := s.sandboxAsAcme(s.diallerEntry(`
+		python: async () => String(require('child_process').execSync('command -v python; python -c "print(6 * 7)"')),
+		library: async () => String(require('child_process').execSync('python -c "import ctypes; ctypes.CDLL(\'libgtk-3.so.0\')"')),`))
+	answer := client.MustCall("run", errand("python"))
+	s.expectIn(answer, "/sandbox/bin/python", "42")
+	s.errandFails(client, "run", "library")
+	s.expectIn(s.MustRun("show", "acme"), "this machine's libgtk-3.so.0", "sandbox-all --backend native acme")
 }
 
 func TestWorkingAProgramOnTheUsersPathIsOffered(t *testing.T) {

@@ -21,6 +21,10 @@ import (
 // addUserPrograms comes before the view's mounts are taken, as it adds code to them.
 func (p *Plan) addUserPrograms(ctx context.Context, in *Inputs) {
 	if !in.hostPrograms() {
+		// Node's images have Python only as python3, and most users have it by both names.
+		if in.Policy.Known.Checked == "" && in.Invocation.Command.Interpreter() == "node" {
+			p.addRunner("python", "python3")
+		}
 		return
 	}
 	folders := in.Machine.PathFolders()

@@ -35,7 +35,7 @@ const (
 	Listen Kind = "listen"
 	// Variable is one that the client has, and the server names in a complaint.
 	Variable Kind = "variable"
-	// Program is one that the user has, and that a server in an image names in a complaint.
+	// Program is one that the user has, or a library, and that a server in an image names in a complaint.
 	Program Kind = "program"
 )
 
@@ -91,8 +91,11 @@ func (b Refusal) Subject() string {
 	if b.Kind == Page || b.Kind == OwnPage {
 		return "a page on " + plain.Line(b.What)
 	}
-	if b.Kind == Variable || b.Kind == Program {
-		return "the " + string(b.Kind) + " " + plain.Line(b.What)
+	if b.Kind == Variable {
+		return "the variable " + plain.Line(b.What)
+	}
+	if b.Kind == Program {
+		return "this machine's " + plain.Line(b.What)
 	}
 	return plain.Line(b.What)
 }

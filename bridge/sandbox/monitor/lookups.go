@@ -239,8 +239,9 @@ func (m *Monitor) Write(stderr []byte) (int, error) {
 	end := bytes.LastIndexByte(text, '\n') + 1
 	l.line = bytes.Clone(text[end:min(len(text), end+longest)])
 	l.mu.Unlock()
-	// A flood is not worth reading.
-	lines := string(text[max(0, end-longest):end])
+	// A flood is not worth reading, but its cause comes before a stack trace or, in Python, after it.
+	head := bytes.LastIndexByte(text[:min(end, longest)], '\n') + 1
+	lines := string(text[:head]) + string(text[max(head, end-longest):end])
 	m.notePaths(lines, false)
 	m.notePrograms(lines)
 	m.hearPorts(lines)

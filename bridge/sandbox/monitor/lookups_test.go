@@ -53,6 +53,16 @@ func TestAPathIsReadFromEachRuntimesError(t *testing.T) {
 	}
 }
 
+func TestAnErrorIsHeardAtEitherEndOfALongTrace(t *testing.T) {
+	const cause = "ENOENT 'HOME/notes/a.txt'\n"
+	trace := strings.Repeat("    at some.function (file.js:1:1)\n", 500)
+	for _, stderr := range []string{cause + trace, trace + cause} {
+		if got := hearing(t, stderr, 0).Refused(); !strings.HasSuffix(got, "notes/a.txt") {
+			t.Errorf("%.40s: got %q", stderr, got)
+		}
+	}
+}
+
 func FuzzStderrNamesNoPathThatTheUserLacks(f *testing.F) {
 	f.Add("ENOENT 'HOME/notes/a.txt' ~/x (file://HOME/../y)", 9)
 	f.Fuzz(func(t *testing.T, stderr string, cut int) {
@@ -98,10 +108,11 @@ func TestAProgramIsReadFromEachRuntimesError(t *testing.T) {
 
 func TestAnImageIsSaidToLackOnlyAProgramThatTheUserHas(t *testing.T) {
 	for stderr, want := range map[string]string{
-		"/bin/sh: 1: stir: not found":               "the program stir",
+		"/bin/sh: 1: stir: not found":               "this machine's stir",
 		"/bin/sh: 1: absent: not found":             "",
-		"acme requires Node.js 24 or newer":         "the program node",
-		"ERROR: this package requires Python>=3.14": "the program python3",
+		"acme requires Node.js 24 or newer":         "this machine's node",
+		"ERROR: this package requires Python>=3.14": "this machine's python3",
+		"Please install libabsent first":            "",
 		"a graph requires nodes 1 and 2":            "",
 	} {
 		k := keep(t, policy.Policy{Backend: backend.Container, Net: network.None})

@@ -13,6 +13,7 @@ import (
 	"mcp-sandbox/bridge/policy"
 	"mcp-sandbox/bridge/policy/history"
 	"mcp-sandbox/internal/lazy"
+	"mcp-sandbox/internal/peek"
 )
 
 // This file is about programs that a server runs, and that the user has but its sandbox lacks.
@@ -41,7 +42,8 @@ var noProgram = lazy.Regexp(`(?m)(?:^|: )([\w.+-]+): (?:command )?not found|env:
 
 // notePrograms records the user's programs that the server says it could not find.
 func (m *Monitor) notePrograms(text string) {
-	if !slices.ContainsFunc([]string{"not found", "No such file", "ENOENT", " login", "equire"}, func(words string) bool { return strings.Contains(text, words) }) {
+	signs := []string{"not found", "No such file", "ENOENT", " login", "equire", "install lib"}
+	if m.lookups.watch == nil || !slices.ContainsFunc(signs, func(words string) bool { return strings.Contains(text, words) }) {
 		return
 	}
 	if m.Policy.Traits().Images {
@@ -65,10 +67,14 @@ func (m *Monitor) notePrograms(text string) {
 	}
 }
 
-// otherVersion has the words of a server that finds its interpreter too old.
-var otherVersion = lazy.Regexp(`(?i)requires? (?:(node)(?:\.?js)?|(python))(?: version)?[v>= ]+\d`)
+var (
+	// otherVersion has the words of a server that finds its interpreter too old.
+	otherVersion = lazy.Regexp(`(?i)requires? (?:(node)(?:\.?js)?|(python))(?: version)?[v>= ]+\d`)
+	// noLibrary has those of the loader, and of a runtime that loads one by itself.
+	noLibrary = lazy.Regexp(`\b(lib[\w.+-]{1,60}): cannot open shared object|install (lib[\w.+-]{1,60})`)
+)
 
-// noteBeyondImage is notePrograms for a sandbox that has only the programs of its image. No share can add one.
+// noteBeyondImage is notePrograms for a sandbox that has only the programs and libraries of its image. No share can add one.
 func (m *Monitor) noteBeyondImage(text string) {
 	var names []string
 	for _, found := range noProgram().FindAllStringSubmatch(text, mostNamed) {
@@ -77,19 +83,25 @@ func (m *Monitor) noteBeyondImage(text string) {
 	if found := otherVersion().FindStringSubmatch(text); found != nil {
 		names = append(names, strings.Replace(strings.ToLower(found[1]+found[2]), "python", "python3", 1))
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return machine.FindProgram(name, m.Machine.PathFolders()) == "" })
+	if found := noLibrary().FindStringSubmatch(text); found != nil && hasLibrary(found[1]+found[2]) {
+		names = append(names, found[1]+found[2])
+	}
 	for _, name := range names {
-		if m.lookups.watch == nil || machine.FindProgram(name, m.Machine.PathFolders()) == "" {
-			continue
-		}
 		b := history.Refusal{
 			Kind: history.Program, What: name, Grant: name, Risky: true, Image: m.Policy.Image,
-			Why: "the server names it in an error, and has only the programs of its image, not yours",
+			Why: "the server names it in an error, and has only the programs and libraries of its image",
 		}
 		if runtime.GOOS != "linux" || m.Policy.System.RefuseBackend(backend.Native) != nil {
 			b.Grant, b.Why = "", b.Why+"; sandbox-all takes another with --image"
 		}
 		m.refuseTried(b, true)
 	}
+}
+
+// hasLibrary reports whether the system has a shared library whose name begins so.
+func hasLibrary(name string) bool {
+	return slices.ContainsFunc([]string{"lib/", "lib64/", "lib/*-linux-*/"}, func(dir string) bool { return len(peek.Glob("/usr", dir+name+"*")) > 0 })
 }
 
 // noteBrowser logs what holds for a browser that the server may start, and keeps it for `show` and `sandbox-all`.
