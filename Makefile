@@ -95,10 +95,10 @@ compat: FORMAT = testname
 compat:
 	MCP_SANDBOX_COMPAT=1 MCP_SANDBOX_COMPAT_ROWS='$(ROWS)' CI=true $(GOTEST) -run '^TestCompat$$/^($(or $(SERVERS),.*))$$' ./e2e
 
-# One real call on each of 45 servers that the catalog does not know. It needs .ci/setup-survey, and SERVERS narrows it.
+# One real call on each of 65 servers that the catalog does not know. It needs .ci/setup-survey. SERVERS narrows it, and BACKEND=container moves it.
 survey: FORMAT = testname
 survey:
-	CI=true $(GOTEST) -tags survey -run '^TestSurvey$$/.*/^($(or $(SERVERS),.*))$$' ./e2e
+	CI=true $(GOTEST) -tags survey -run '^TestSurvey$$/.*/^($(or $(SERVERS),.*))$$' ./e2e -survey-backend $(or $(BACKEND),native)
 
 # It needs .ci/setup and .ci/setup-bench. It takes half an hour, unless BENCH narrows it.
 bench:

@@ -12,7 +12,7 @@ func thirdSample() []surveyed {
 			name: "vault", spec: "obsidian-mcp@2.0.1", args: []string{"$HOME/vault"}, before: withFiles("vault/jam.md", "PROOF", "vault/.obsidian/app.json", "{}"),
 			tool: "obsidian_read_note", input: `{"vault":"vault","path":"jam.md"}`,
 		}},
-		{realServer: r{name: "ripgrep", spec: "mcp-ripgrep@0.4.0", before: source, tool: "search", input: `{"pattern":"boil","path":"$PROJECT"}`}},
+		{moves: true, realServer: r{name: "ripgrep", spec: "mcp-ripgrep@0.4.0", before: source, tool: "search", input: `{"pattern":"boil","path":"$PROJECT"}`}},
 		{realServer: r{
 			name: "octocode", spec: "octocode-mcp@19.1.0", before: source,
 			tool: "localGetFileContent", input: `{"queries":[{"path":"$PROJECT/jam.ts","fullContent":true}]}`,

@@ -123,7 +123,7 @@ func firstSample() []surveyed {
 			},
 			tool: "list-calendars", input: `{}`,
 		}},
-		{desktop: true, needs: "--host localhost:16443 --path $HOME/.kube/config:ro", realServer: r{
+		{desktop: true, moves: true, needs: "--host localhost:16443 --path $HOME/.kube/config:ro", realServer: r{
 			name: "kubernetes", spec: "mcp-server-kubernetes@4.1.7", before: playCluster, tool: "kubectl_get", input: `{"resourceType":"pods","namespace":"default"}`,
 		}},
 		{meanwhile: annotate, needs: "--listen 4747", realServer: r{
@@ -229,7 +229,7 @@ func secondSample() []surveyed {
 			name: "react-grab", spec: "@react-grab/mcp@0.1.37", args: []string{"--stdio"}, tool: "get_element_context", input: `{}`,
 		}},
 		{meanwhile: connectExtension, needs: "--listen 9009", realServer: r{name: "browsermcp", spec: "@browsermcp/mcp@0.1.3", tool: "browser_snapshot", input: `{}`}},
-		{needs: "--path $HOME/.azure --path $HOME/.local/bin/az:ro", realServer: r{
+		{moves: true, needs: "--path $HOME/.azure --path $HOME/.local/bin/az:ro", realServer: r{
 			// Its variables keep it from trying a cloud's metadata address.
 			name: "azure", spec: "@azure/mcp@2.0.5", args: []string{"server", "start"}, tool: "subscription_list", input: `{}`,
 			env: m{"AZURE_TOKEN_CREDENTIALS": "AzureCliCredential", "AZURE_MCP_COLLECT_TELEMETRY": "false", "APPLICATIONINSIGHTS_STATSBEAT_DISABLED": "true"}, before: signInToAzure,

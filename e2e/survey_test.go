@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -28,6 +29,7 @@ type surveyed struct {
 	desktop bool // Claude Desktop starts it, with no project. Otherwise Claude Code does, in the repository ~/code/shop.
 	chatty  bool // it prints lines that are no messages, which most clients skip and the Go SDK does not
 	waits   bool // its call stays open until the user has run the command
+	moves   bool // it runs a program or a library that the image lacks, so on container it first takes the offered move
 	// meanwhile plays what else the user does before the call, such as a click in a browser.
 	meanwhile func(*trial)
 	// stores is a call from the days before the sandbox, whose data the server must find again.
@@ -38,11 +40,14 @@ type surveyed struct {
 	needs string
 }
 
+var surveyBackend = flag.String("survey-backend", string(rig.Native), "where the survey's servers run")
+
 type toolCall struct{ tool, input string }
 
 const (
 	oneYes        = "a yes"
 	surveyProject = "code/shop"
+	surveyImage   = "127.0.0.1:5055/survey:test"
 )
 
 // TestSurvey makes the figures of docs/catalog.md. Each server is first used with no sandbox, as its user would have.
@@ -50,7 +55,9 @@ func TestSurvey(t *testing.T) {
 	for sample, servers := range map[string][]surveyed{"1": firstSample(), "2": secondSample(), "3": thirdSample(), "browsers": browserServers()} {
 		for _, server := range servers {
 			t.Run(sample+"/"+server.name, func(t *testing.T) {
-				t.Parallel()
+				if t.Parallel(); sample == "browsers" && *surveyBackend != string(rig.Native) {
+					t.Skip("the image has no browser")
+				}
 				if _, known := catalog.Find(server.program()); known {
 					t.Fatal("it has a row in the catalog")
 				}
@@ -58,11 +65,9 @@ func TestSurvey(t *testing.T) {
 				s.store()
 				s.tryBare()
 				s.inProject("sh", "-c", "git clean -fdq && git checkout -q .")
-				run := s.home.Start(s.home.Command(s.home.CLI, "sandbox-all"))
-				<-run.Done() // the largest installs outlast the rig's patience on a loaded machine
-				t.Logf("sandbox-all: %v", run.Wait())
-				if s.entry().Command != s.home.CLI {
-					t.Fatal("it was left unsandboxed")
+				s.sandbox()
+				if server.moves && s.home.Backend == rig.Container {
+					s.move()
 				}
 				s.checkNeeds()
 			})
@@ -79,11 +84,12 @@ type survey struct {
 func newSurvey(t *testing.T, server surveyed) survey {
 	before := server.before
 	server.before = nil
-	s := survey{newTrial(t, server.realServer, rig.Native), server, claudeCodeConfig}
+	s := survey{newTrial(t, server.realServer, rig.Backend(*surveyBackend)), server, claudeCodeConfig}
 	if server.desktop {
 		s.config = claudeConfig
 	}
 	h := s.home
+	h.MustRun("config", "set", "images.node", surveyImage)
 	h.Env = append(h.Env, "NODE_EXTRA_CA_CERTS="+rig.VendorCA(), "SSL_CERT_FILE="+rig.VendorCA(),
 		"PATH="+h.Path(".local/bin")+":"+filepath.Dir(rig.Runtime(t, "node"))+":/usr/bin:/bin")
 	h.Write(".gitconfig", "[user]\nname = Zoë Cook\nemail = zoe@recipes.test\n")
@@ -144,6 +150,26 @@ func (s survey) tryBare() {
 		if !slices.ContainsFunc(scene, func(old rig.Process) bool { return old.PID == p.PID || old.PID == p.Parent }) {
 			_ = syscall.Kill(p.PID, syscall.SIGKILL)
 		}
+	}
+}
+
+func (s survey) move() {
+	offer := "mcp-sandbox sandbox-all --backend native " + s.name
+	if err := s.try(0); err == nil || !strings.Contains(err.Error(), "refused this machine's") {
+		s.Fatalf("the client was not told what the image lacks: %v", err)
+	}
+	if !strings.Contains(s.home.MustRun("show", s.name), offer+"\n") {
+		s.Fatalf("%s is not offered", offer)
+	}
+	s.sandbox(strings.Fields(offer)[2:]...)
+}
+
+func (s survey) sandbox(flags ...string) {
+	run := s.home.Start(s.home.Command(s.home.CLI, append([]string{"sandbox-all"}, flags...)...))
+	<-run.Done() // the largest installs outlast the rig's patience on a loaded machine
+	s.Logf("sandbox-all: %v", run.Wait())
+	if s.entry().Command != s.home.CLI {
+		s.Fatal("it was left unsandboxed")
 	}
 }
 
