@@ -109,3 +109,15 @@ func TestAFlagAddedToAnEntryDoesNotMoveItToE2B(t *testing.T) {
 		t.Error("the repair moved it")
 	}
 }
+
+func TestAMoveTakesOutAnEntrysFlagThatWouldBeRefused(t *testing.T) {
+	d := newHome(t)
+	d.put(cursorFile, servers(npx("s", "server")))
+	d.sandboxAll(Options{Backend: backend.Container, Runtime: "runsc", RewriteOnly: true})
+	d.replace(cursorFile, `"run"`, `"run", "--backend", "container", "--runtime", "runsc"`)
+	d.statuses(Sandboxed)
+	d.sandboxAll(Options{Backend: backend.Native, RewriteOnly: true})
+	if d.statuses(Sandboxed); d.policyOf("s").Backend != backend.Native || slices.Contains(d.servers()[0].entry.Command, "--runtime") {
+		t.Errorf("it is on %s, as %q", d.policyOf("s").Backend, d.servers()[0].entry.Command)
+	}
+}

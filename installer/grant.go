@@ -138,6 +138,14 @@ func (p *planner) flags(step *Step) launch.Run {
 			run.Trace += ".jsonl"
 		}
 	}
+	// What the user has just chosen is in the policy, which would refuse a launch that asks for something else.
+	if to := step.policy; to != nil && s.sound && (backend.ChosenLocal(p.Backend) || p.Image+p.Runtime != "") {
+		for flag, chosen := range map[*string]string{&run.Backend: to.Backend, &run.Image: to.Image, &run.Runtime: to.Runtime} {
+			if *flag != chosen {
+				*flag = ""
+			}
+		}
+	}
 	run.Name, run.Command, run.Overrides, run.Portable = step.Policy, s.Command, step.mark, false
 	if setsHome(s.entry) && run.State == "" {
 		run.State = p.state.Root

@@ -17,6 +17,7 @@ import (
 // Why a running sandbox no longer fits its policy.
 var (
 	errFilesTaken    = errors.New("the sandbox was ended, as its policy no longer grants all of its files and variables")
+	errMoved         = errors.New("the sandbox is replaced, as its policy now names another backend, image or runtime")
 	errFilesGiven    = errors.New("the sandbox is replaced, as its policy now grants more files or variables")
 	errShareReplaced = errors.New("the sandbox is replaced, as one of its shares is another file now")
 	errSystemChanged = errors.New("the sandbox was ended, as the machine policy has changed")
@@ -131,6 +132,10 @@ func (f *follower) outdatedBy(p *policy.Policy) error {
 		return errFilesTaken
 	case policy.Wider:
 		return errFilesGiven
+	}
+	// A policy with no backend is given the one that its launch has chosen.
+	if before.Backend != "" && now.Backend != before.Backend || now.Image != before.Image || now.Runtime != before.Runtime {
+		return errMoved
 	}
 	if !f.offline || p.Net == network.None {
 		return nil
