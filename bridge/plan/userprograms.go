@@ -23,7 +23,7 @@ func (p *Plan) addUserPrograms(ctx context.Context, in *Inputs) {
 	if !in.hostPrograms() {
 		// Node's images have Python only as python3, and most users have it by both names.
 		if in.Policy.Known.Checked == "" && in.Invocation.Command.Interpreter() == "node" {
-			p.addRunner("python", "python3")
+			p.addScript("python", "#!/bin/sh\nexec python3 \"$@\"\n")
 		}
 		return
 	}
@@ -121,12 +121,14 @@ func (p *Plan) addBrowser(in *Inputs, all bool) string {
 	p.Browser = "a browser that it starts runs inside its sandbox, with no window"
 	if in.hostPrograms() {
 		folders := slices.DeleteFunc(browser.Folders(in.Rules.Home), func(dir string) bool {
-			return in.Policy.DeniesSomeOf(dir) || in.Policy.DeniesSomeOf(files.Resolve(dir))
+			return in.Policy.DeniesPath(dir) || in.Policy.DeniesPath(files.Resolve(dir))
 		})
 		chromium := browser.Chromium(folders)
 		for _, dir := range folders {
 			if all || files.Within(chromium, dir) {
-				p.Mounts = append(p.Mounts, policy.Mount{Source: files.Resolve(dir), Path: dir, ReadOnly: true})
+				m := policy.Mount{Source: files.Resolve(dir), Path: dir, ReadOnly: true}
+				m.Rules.Hidden = in.Policy.DeniedIn(m.Source)
+				p.Mounts = append(p.Mounts, m)
 			}
 		}
 		if p.Env[browser.Variable] = chromium; chromium == "" {

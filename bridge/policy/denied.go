@@ -26,13 +26,10 @@ func (p *Policy) DeniesPath(path string) bool {
 	return patterns(p.DeniedPaths...).Covers(filepath.ToSlash(path)) || p.System.DeniesPath(path)
 }
 
-// DeniesSomeOf is DeniesPath for a folder that is given whole or not at all, as a browser's is. Patterns for every folder are for shares.
-func (p *Policy) DeniesSomeOf(dir string) bool {
-	return p.DeniesPath(dir) || slices.ContainsFunc(p.DeniedPaths, func(denied string) bool { return !isAnywhere(denied) && reaches(denied, dir) })
+// DeniedIn returns what the user has denied inside a folder that is no share, apart from the patterns that hold in every folder.
+func (p *Policy) DeniedIn(folder string) glob.Set {
+	return patterns(slices.DeleteFunc(slices.Clone(p.DeniedPaths), isAnywhere)...).Below(filepath.ToSlash(folder))
 }
-
-// reaches reports whether an item of DeniedPaths can stand for dir, or for something in it.
-func reaches(denied, dir string) bool { return len(patterns(denied).Below(filepath.ToSlash(dir))) > 0 }
 
 // hiddenPaths returns all that DeniesPath goes by.
 func (p *Policy) hiddenPaths() []string { return slices.Concat(p.DeniedPaths, p.System.DeniedPaths()) }

@@ -108,7 +108,7 @@ func (p *Policy) mayShow(denied string) bool {
 		return git != ""
 	}
 	return len(p.VariablePaths) > 0 || p.ProjectAccess() != "" || slices.ContainsFunc(p.Shares, linked) || slices.ContainsFunc(given, func(path string) bool {
-		return hasVariable(path) || path != "" && reaches(denied, path)
+		return hasVariable(path) || path != "" && len(patterns(denied).Below(filepath.ToSlash(path))) > 0
 	})
 }
 

@@ -160,6 +160,9 @@ func Environ(m *machine.Machine, p *plan.Plan, extraCA bool) []string {
 	if own := p.Env["PATH"]; own != "" && runtime.GOOS != "windows" {
 		path = slices.Insert(path, len(p.Path), own)
 	}
+	if len(p.Scripts) > 0 && !slices.Contains(path, plan.ScriptDir) { // last, so that the image's own programs count
+		path = append(path, plan.ScriptDir)
+	}
 	for _, key := range []string{"LANG", "LC_ALL", "TZ"} {
 		if value := m.Given.Get(key); value != "" {
 			env[key] = value
