@@ -45,7 +45,7 @@ func TestWorkingAProgramThatTheImageLacksIsNamedAndTheOfferedMoveGivesIt(t *test
 	s.expectIn(answer, "refused this machine's make")
 	s.expectNotIn(answer, "--backend")
 	s.takeOfferToAcme("sandbox-all --backend native acme")
-	s.awaitOutput(s.open(claudeCodeConfig, "code/shop"), "make --version", "GNU Make")
+	s.awaitOutput(client, "make --version", "GNU Make")
 	s.expectNotIn(s.MustRun("show", "acme"), "Refused")
 }
 
@@ -53,10 +53,10 @@ func TestWorkingANodeServerInAnImageHasPythonAndIsToldOfALibrary(t *testing.T) {
 	t.Parallel()
 	s := &stage{Home: rig.NewHome(t, rig.On(rig.Container)), t: t}
 	client := s.sandboxAsAcme(s.diallerEntry(`
-		python: async () => String(require('child_process').execSync('command -v python; python -c "print(6 * 7)"')),
+		python: async () => String(require('child_process').execSync('command -v python; PATH=/usr/bin:${PATH##*:} python -c "print(6 * 7)"')),
 		library: async () => String(require('child_process').execSync('python -c "import ctypes; ctypes.CDLL(\'libgtk-3.so.0\')"')),`))
 	answer := client.MustCall("run", errand("python"))
-	s.expectIn(answer, "/sandbox/bin/python", "42")
+	s.expectIn(answer, "/usr/local/bin/python", "42") // the image's own counts, and is not needed
 	s.errandFails(client, "run", "library")
 	s.expectIn(s.MustRun("show", "acme"), "this machine's libgtk-3.so.0", "sandbox-all --backend native acme")
 }

@@ -21,7 +21,7 @@ type refusalRow struct {
 func (p *Page) refusalRowOf(r history.ServerRefusal) refusalRow {
 	why := r.Why
 	if r.Kind == history.Program && r.Grant != "" {
-		why += " (to give it yours: " + r.Command(r.Server) + ")"
+		why += " (to move it: " + r.Command(r.Server) + ")"
 	}
 	return refusalRow{refusalKey(r), p.short(r.Subject()), why, r.At.Local().Format("2 Jan, 15:04"), p.grantOf(r.Refusal), refusalControls(r)}
 }

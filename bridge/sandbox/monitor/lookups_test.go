@@ -106,22 +106,40 @@ func TestAProgramIsReadFromEachRuntimesError(t *testing.T) {
 	}
 }
 
+// inImage gives stderr to the monitor of a container, whose user has the program stir.
+func inImage(t *testing.T, p policy.Policy, stderr string) *kept {
+	p.Backend, p.Net = backend.Container, network.None
+	k := keep(t, p)
+	k.Machine.Settings.PathFolders = []string{filepath.Join(k.Rules.Home, "bin")}
+	k.have("bin/stir")
+	k.must(os.Chmod(filepath.Join(k.Rules.Home, "bin/stir"), 0o700))
+	_, _ = k.Write([]byte(stderr + "\n"))
+	return k
+}
+
+func TestNoMoveIsOfferedOutOfWhatTheUserChoseOrForAVersion(t *testing.T) {
+	const lacks = "sh: 1: stir: not found"
+	for _, k := range []*kept{
+		inImage(t, policy.Policy{Runtime: "runsc"}, lacks), inImage(t, policy.Policy{Image: "mine"}, lacks), inImage(t, policy.Policy{}, "requires Node 99"),
+	} {
+		if b := k.refusals()[0]; b.Command("s") != "" || !strings.Contains(b.Why, "--image") {
+			t.Errorf("got %+v", b)
+		}
+	}
+}
+
 func TestAnImageIsSaidToLackOnlyAProgramThatTheUserHas(t *testing.T) {
 	for stderr, want := range map[string]string{
 		"/bin/sh: 1: stir: not found":               "this machine's stir",
 		"/bin/sh: 1: absent: not found":             "",
-		"acme requires Node.js 24 or newer":         "this machine's node",
-		"ERROR: this package requires Python>=3.14": "this machine's python3",
+		"acme requires Node.js 24 or newer":         "this machine's Node.js",
+		"ERROR: this package requires Python>=3.14": "this machine's Python",
 		"Please install libabsent first":            "",
+		"Error: stir: not found":                    "",
+		"Please run `stir login`":                   "",
 		"a graph requires nodes 1 and 2":            "",
 	} {
-		k := keep(t, policy.Policy{Backend: backend.Container, Net: network.None})
-		k.Machine.Settings.PathFolders = []string{filepath.Join(k.Rules.Home, "bin")}
-		for _, name := range []string{"stir", "node", "python3"} {
-			k.have("bin/" + name)
-			k.must(os.Chmod(filepath.Join(k.Rules.Home, "bin", name), 0o700))
-		}
-		_, _ = k.Write([]byte(stderr + "\n"))
+		k := inImage(t, policy.Policy{}, stderr)
 		if got := k.Refused(); got != want {
 			t.Errorf("%s: got %q", stderr, got)
 		}

@@ -69,34 +69,48 @@ func (m *Monitor) notePrograms(text string) {
 
 var (
 	// otherVersion has the words of a server that finds its interpreter too old.
-	otherVersion = lazy.Regexp(`(?i)requires? (?:(node)(?:\.?js)?|(python))(?: version)?[v>= ]+\d`)
+	otherVersion = lazy.Regexp(`(?i)requires? (node(?:\.?js)?|python)(?: version)?[v>= ]+\d`)
+	// fromShell has a shell's name, or a line's number, before the program.
+	fromShell = lazy.Regexp(`(?:sh|\d): [\w.+-]+: (?:command )?not found`)
 	// noLibrary has those of the loader, and of a runtime that loads one by itself.
 	noLibrary = lazy.Regexp(`\b(lib[\w.+-]{1,60}): cannot open shared object|install (lib[\w.+-]{1,60})`)
 )
 
 // noteBeyondImage is notePrograms for a sandbox that has only the programs and libraries of its image. No share can add one.
 func (m *Monitor) noteBeyondImage(text string) {
-	var names []string
 	for _, found := range noProgram().FindAllStringSubmatch(text, mostNamed) {
-		names = append(names, strings.Join(found[1:], ""))
+		// The image may have a program that is not signed in, and "id: not found" is of a program only from a shell.
+		if strings.HasSuffix(found[0], " login") || found[1] != "" && !fromShell().MatchString(text) {
+			continue
+		}
+		if program := machine.FindProgram(strings.Join(found[1:], ""), m.Machine.PathFolders()); program != "" {
+			m.refuseBeyondImage(filepath.Base(program), true)
+		}
+	}
+	if found := noLibrary().FindStringSubmatch(text); found != nil && hasLibrary(found[1]+found[2]) {
+		m.refuseBeyondImage(found[1]+found[2], true)
 	}
 	if found := otherVersion().FindStringSubmatch(text); found != nil {
-		names = append(names, strings.Replace(strings.ToLower(found[1]+found[2]), "python", "python3", 1))
+		m.refuseBeyondImage(found[1], false) // the user's may be no newer
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return machine.FindProgram(name, m.Machine.PathFolders()) == "" })
-	if found := noLibrary().FindStringSubmatch(text); found != nil && hasLibrary(found[1]+found[2]) {
-		names = append(names, found[1]+found[2])
+}
+
+// refuseBeyondImage records at most a few programs, as each tells a model what the user has. usersWillDo offers the move to native.
+func (m *Monitor) refuseBeyondImage(name string, usersWillDo bool) {
+	others := slices.DeleteFunc(m.refusals(), func(b history.Refusal) bool { return b.Kind != history.Program || b.What == name })
+	if len(others) >= mostNamed {
+		return
 	}
-	for _, name := range names {
-		b := history.Refusal{
-			Kind: history.Program, What: name, Grant: name, Risky: true, Image: m.Policy.Image,
-			Why: "the server names it in an error, and has only the programs and libraries of its image",
-		}
-		if runtime.GOOS != "linux" || m.Policy.System.RefuseBackend(backend.Native) != nil {
-			b.Grant, b.Why = "", b.Why+"; sandbox-all takes another with --image"
-		}
-		m.refuseTried(b, true)
+	b := history.Refusal{
+		Kind: history.Program, What: name, Grant: name, Risky: true, Image: m.Policy.Image,
+		Why: "the server names it in an error, and has only the programs and libraries of its image",
 	}
+	// A server must not talk its way out of an image or a runtime that the user has chosen.
+	chosen := m.Policy.Image+m.Policy.Runtime+m.Machine.Settings.Runtime != ""
+	if !usersWillDo || chosen || m.Run.Name == "" || runtime.GOOS != "linux" || m.Policy.System.RefuseBackend(backend.Native) != nil {
+		b.Grant, b.Why = "", b.Why+"; the user can choose another with --image"
+	}
+	m.refuse(b)
 }
 
 // hasLibrary reports whether the system has a shared library whose name begins so.

@@ -38,7 +38,7 @@ func (m *Monitor) ownFolder(path string) (own string) {
 		}
 		// The server may only be named after the program that it works with, or after a client's hooks or skills.
 		another := slices.ContainsFunc(m.Rules.PathFolders, func(bin string) bool { return files.HoldsFile(bin, name) }) ||
-			m.ofClient(dir) && !strings.Contains(name, "-")
+			m.ofClient(dir) && (!strings.Contains(name, "-") || !files.IsHostExecuted(filepath.Base(filepath.Dir(dir))))
 		if !another && m.Rules.Sensitive(files.Resolve(dir)) == nil {
 			own = dir
 		}

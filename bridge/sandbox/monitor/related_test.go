@@ -74,6 +74,7 @@ func TestAServersOwnFolderIsOneOffer(t *testing.T) {
 		{"aws-mcp", ".aws/sso/a", "~/.aws/sso/a:ro"},
 		{"config-mcp", ".config/acme/a", "~/.config/acme"},
 		{"claude-mcp", ".claude/projects/a", "~/.claude/projects:ro"},
+		{"pdf-tools-mcp", ".claude/skills/pdf-tools/a", "~/.claude/skills/pdf-tools:ro"},
 		{"hooks-mcp", ".claude/hooks/a", "~/.claude/hooks:ro"},
 		{"acme-mcp", ".config/client/plugin/a", "~/.config/client/plugin:ro"},
 		{"linked-mcp", ".linked/data/a", "~/.linked/data"},
