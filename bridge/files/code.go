@@ -106,6 +106,6 @@ func (r *Rules) Interpreter(program string) ([]string, error) {
 }
 
 // BrowserPlaces returns where browsers are installed outside the system's folders: Chrome, Edge, and the downloads of Playwright and Puppeteer.
-func BrowserPlaces(home string) [4]string {
-	return [4]string{"/opt/google/chrome", "/opt/microsoft/msedge", filepath.Join(home, ".cache/ms-playwright"), filepath.Join(home, ".cache/puppeteer")}
+func BrowserPlaces(home string) (installed []string, playwright, puppeteer string) {
+	return []string{"/opt/google/chrome", "/opt/microsoft/msedge"}, filepath.Join(home, ".cache/ms-playwright"), filepath.Join(home, ".cache/puppeteer")
 }

@@ -99,7 +99,8 @@ func (p *Policy) mayShow(denied string) bool {
 		}
 	}
 	if (p.MayDriveBrowser() || p.Known.NeedsBrowser()) && p.Traits().HostPrograms && !isAnywhere(denied) {
-		for _, place := range files.BrowserPlaces(p.Home) {
+		installed, playwright, puppeteer := files.BrowserPlaces(p.Home)
+		for _, place := range append(installed, playwright, puppeteer) {
 			given = append(given, place, files.Resolve(place))
 		}
 	}

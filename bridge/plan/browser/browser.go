@@ -47,8 +47,7 @@ func Driven(code string) bool {
 
 // Folders returns those that hold a browser and nothing else, outside the system's. The profiles beside them are left out.
 func Folders(home string) []string {
-	places := files.BrowserPlaces(home)
-	folders, playwright, puppeteer := []string{places[0], places[1]}, places[2], places[3]
+	folders, playwright, puppeteer := files.BrowserPlaces(home)
 	for name := range strings.FieldsSeq("chromium chromium_headless_shell firefox webkit ffmpeg") {
 		folders = append(folders, matches(playwright, name+"-[0-9]*")...)
 	}
