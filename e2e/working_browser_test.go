@@ -51,8 +51,15 @@ func TestWorkingAServerWithABrowsersLibraryGetsABrowser_Slow(t *testing.T) {
 	s.MustRun("sandbox-all")
 	connectEntry(t, s.Home, claudeConfig, "acme").MustCall("run", errand("downloaded"))
 
+	t.Log("a denial holds inside a browser's folder")
+	inside := s.Path(".cache/ms-playwright/chromium-1200/chrome-linux64")
+	s.expectIn(s.MustRun("deny", "acme", "--path", inside), "Its sandbox is ended")
+	s.errandFails(connectEntry(t, s.Home, claudeConfig, "acme"), "run", "downloaded")
+	s.Write(policy, strings.Replace(s.Read(policy), inside, s.Path("unrelated"), 1))
+	connectEntry(t, s.Home, claudeConfig, "acme").MustCall("run", errand("downloaded"))
+
 	t.Log("a denied browser is left out, and so are all for a server without a library")
-	s.expectIn(s.MustRun("deny", "acme", "--path", s.Path(".cache/ms-playwright/chromium-1200/chrome-linux64")), "Its sandbox is ended")
+	s.MustRun("deny", "acme", "--path", s.Path(".cache/ms-playwright"))
 	s.errandFails(connectEntry(t, s.Home, claudeConfig, "acme"), "run", "downloaded")
 	s.check(os.Remove(s.Path("servers/acme/node_modules/playwright-core")))
 	s.errandFails(connectEntry(t, s.Home, claudeConfig, "acme"), "run", "own")
